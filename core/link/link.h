@@ -1,0 +1,60 @@
+/*
+ * The launcher's side of its link to the guest. The guest shares the agent's UID, so the link is
+ * accepted once, carries our orders, and grants no request. Every wait on it is bounded.
+ */
+#ifndef CH_CORE_LINK_H
+#define CH_CORE_LINK_H
+
+#include "util/base.h"
+
+struct link;
+
+struct link_setup {
+    const ch_place *place; /* its folders exist */
+    const char *libexec;
+    const char *architecture; /* of the engine's kernel */
+    bool stream;              /* no Unix socket crosses the wall: use one of the engine's streams */
+};
+
+struct link_command {
+    const char *const *argv; /* none: a shell */
+    const char *folder;
+    const ch_variable *const *variables; /* applied in order to the image's environment */
+    size_t variable_count;
+};
+
+/* Puts the guest's files in the place's share folder, and gets ready for it to call. */
+int link_open(const struct link_setup *setup, struct link **link, ch_error *err);
+/* The guest on the host, to be mounted at CH_SANDBOX_GUEST; NULL if the share folder holds it. */
+const char *link_guest_program(const struct link *link);
+/* The sandbox's first process. */
+const char *const *link_guest_argv(const struct link *link);
+
+/* With `stream`: what the runtime must run in the sandbox once it is launched, and a descriptor for
+ * that program's standard input and output, which the caller closes. */
+int link_stream_end(struct link *link, const char *const **argv, int *fd, ch_error *err);
+
+/* Readable when link_receive() has work. Ask again after each call. */
+int link_descriptor(const struct link *link);
+enum link_state {
+    LINK_WAITING,
+    LINK_UP,
+    LINK_CLOSED
+};
+/* Takes in what has arrived, without blocking. Fails if the peer breaks the protocol, or does not
+ * see the files that we see. LINK_CLOSED: the guest has gone, or the stream has. */
+int link_receive(struct link *link, enum link_state *state, ch_error *err);
+
+/* The rest needs LINK_UP. See the functions of these names in ch_host. */
+pid_t link_guest_pid(const struct link *link);
+int link_listen(struct link *link, const ch_gate *gate, int *fd, ch_error *err);
+int link_dial(struct link *link, const char *address, uint32_t port, int *fd, ch_error *err);
+/* The guest exits with the command's code: 126 or 127 if it cannot run, 128 plus a signal. */
+int link_run(struct link *link, const struct link_command *command, ch_error *err);
+/* Has the guest pass one of the host's signals to the command. */
+int link_signal(struct link *link, int number, ch_error *err);
+
+/* Closes the link, at which the guest stops the sandbox, and frees it. NULL is fine. */
+void link_close(struct link *link);
+
+#endif

@@ -1,0 +1,15 @@
+pkginclude_HEADERS = %D%/include/copilot_here/plugin.h
+
+noinst_LTLIBRARIES += %D%/libutil.la
+sdk_libutil_la_SOURCES = \
+	%D%/util/base.c %D%/util/base.h \
+	%D%/util/digest.c %D%/util/digest.h \
+	%D%/util/entries.c %D%/util/entries.h \
+	%D%/util/file.c %D%/util/file.h %D%/util/remove.c \
+	%D%/util/path.c %D%/util/path.h \
+	%D%/util/socket.c %D%/util/socket.h \
+	%D%/util/spawn.c %D%/util/spawn.h \
+	%D%/util/strbuf.c %D%/util/strbuf.h \
+	%D%/util/strvec.c %D%/util/strvec.h \
+	%D%/util/text.c %D%/util/text.h
+sdk_libutil_la_LIBADD = $(MD_LIBS)

@@ -1,0 +1,36 @@
+/* Small questions about strings, and making them fit to parse or to show. */
+#ifndef CH_UTIL_TEXT_H
+#define CH_UTIL_TEXT_H
+
+#include "util/strbuf.h"
+
+/* Either may be NULL, which equals only NULL. */
+bool ch_equal(const char *left, const char *right);
+bool ch_equal_any_case(const char *left, const char *right);
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *ch_skip_prefix(const char *text, const char *prefix);
+bool ch_has_suffix(const char *text, const char *suffix);
+/* These two work in place, and give the same pointer. */
+char *ch_trim(char *text);
+char *ch_lower(char *text);
+
+/* The variable's value, or NULL if it is unset or empty. */
+const char *ch_getenv(const char *name);
+/* Digits alone, up to `most`. */
+bool ch_parse_number(const char *text, uint64_t most, uint64_t *number);
+
+/* Makes a text file as people save it read like a clean one: no BOM, LF line ends. Fails on
+ * UTF-16 and on NUL bytes. */
+int ch_clean_text(ch_strbuf *text, ch_error *err);
+
+/* A copy that is safe on a terminal: control characters, direction overrides and broken UTF-8
+ * become '?'. With `lines`, newlines stay. */
+char *ch_printable(const char *text, bool lines);
+
+/* The candidate that the word is most likely a slip for, or NULL. */
+const char *ch_closest(const char *word, const char *const *candidates);
+
+/* "default", "system", "global", "parent folder", "local", "flag" or "policy". */
+const char *ch_layer_name(ch_layer layer);
+
+#endif
