@@ -1,0 +1,25 @@
+/* A request of the program's own, such as a look-up that a verdict depends on. */
+#ifndef CH_HTTP_FETCH_H
+#define CH_HTTP_FETCH_H
+
+#include "common/http/message.h"
+
+#include <event2/event.h>
+
+/* Gets the response with its body held, or NULL and the cause. Both last only for the call. */
+typedef void http_fetched(const http_message *response, const char *failure, void *data);
+
+typedef struct http_fetch_request {
+    const char *socket; /* the path of a Unix socket */
+    const char *method;
+    const char *target;
+    const char *json; /* the body, or NULL */
+    size_t limit;     /* of the response's body */
+    int seconds;
+} http_fetch_request;
+
+/* Calls `then` exactly once, and never before it has returned. */
+void http_fetch(struct event_base *base, const http_fetch_request *request, http_fetched *then,
+                void *data);
+
+#endif

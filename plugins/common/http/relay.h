@@ -1,0 +1,100 @@
+/*
+ * An HTTP/1.1 relay. It parses each request, lets its owner judge and change it, and writes it out
+ * afresh. Bodies stream, and neither side is read faster than the other takes. It refuses
+ * ambiguous framing by itself. The program must ignore SIGPIPE.
+ *
+ * An http_step is given the exchange, and must hand it back with exactly one of the calls under
+ * "Verdicts", at once or from any later event. Until then the exchange stands still and stays
+ * valid, even if the client has gone, so nothing needs cancelling. Do not touch it afterwards.
+ */
+#ifndef CH_HTTP_RELAY_H
+#define CH_HTTP_RELAY_H
+
+#include "common/http/message.h"
+#include "common/http/stream.h"
+
+enum {
+    HTTP_CONNECTION_LIMIT = 2048, /* more wait to be accepted */
+    HTTP_HEAD_SECONDS = 120,      /* for a client to send the head of its next request */
+};
+
+typedef struct http_relay http_relay;
+typedef struct http_exchange http_exchange;
+
+typedef void http_step(http_exchange *exchange);
+/* Sees each piece of a body before it is passed on, and then an empty one before the end is. A
+ * failure cuts the body short, and is a 403 unless the response has begun. Every byte of a
+ * request with a Content-Length has been passed on by the time of the empty piece: to be able to
+ * refuse then, set request.framing to HTTP_BY_CHUNKS first. */
+typedef int http_inspector(http_exchange *exchange, const char *bytes, size_t length,
+                           ch_error *err);
+
+struct http_exchange {
+    void *owner;       /* as given to http_relay_new() */
+    void *client_data; /* the owner's, for as long as the client's connection lasts */
+    void *data;        /* the owner's, for this exchange; starts as NULL */
+    http_message request;
+    http_message response; /* its status is 0 until there is one */
+    uint64_t sent;         /* bytes of the request's body, and of what followed an upgrade */
+    uint64_t received;
+    const char *failure; /* why the relay itself refused or gave up, or NULL */
+
+    /* The owner may set these before http_forward(), and the last two before http_deliver(). */
+    bool may_upgrade; /* pass request.upgrade on; after a 101, bytes flow unread both ways */
+    http_inspector *inspect_request;
+    bool take_over; /* the same after a 200 with no framing, as Docker's attach and exec give */
+    http_inspector *inspect_response;
+};
+
+typedef struct http_hooks {
+    /* A request's head has arrived. Its body has not been touched. */
+    http_step *request;
+    /* Optional: the head of its final response has arrived. */
+    http_step *response;
+    /* Optional: the exchange is over, in whichever way. Log it and free `data`. After a malformed
+     * request this is the only hook that is called, and the method and target may be NULL. */
+    void (*done)(http_exchange *exchange);
+    /* Optional: a client's connection has ended. */
+    void (*closed)(void *client_data);
+    /* Optional: writes the body of a refusal, and gives its content type. The default is text. */
+    const char *(*explain)(const char *message, ch_strbuf *body);
+    /* Optional: connects, for http_dialled() or http_refuse(). Without it, the origin that
+     * http_forward() is given is the path of a Unix socket. */
+    http_step *dial;
+} http_hooks;
+
+/* Also raises the limit on open files, so call it before confine(). */
+http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, void *owner);
+/* Serves a listening socket, or one connection. Both take the descriptor. */
+void http_relay_listen(http_relay *relay, int fd);
+void http_relay_serve(http_relay *relay, int fd);
+/* Ends every exchange, those that wait for a verdict too: give none after this. */
+void http_relay_free(http_relay *relay);
+
+/* ---- Verdicts -------------------------------------------------------------------------------- */
+
+/* Answers in the origin's place, at any step. Headers added to `response` beforehand are lost. */
+void http_reply(http_exchange *exchange, int status, const char *content_type, const char *body);
+/* The same, with a message that goes through the `explain` hook. */
+void http_refuse(http_exchange *exchange, int status, const char *format, ...) CH_PRINTF(3, 4);
+
+/* On a request: collects request.body and calls `then`. Past the limit the answer is 413. */
+void http_hold_request(http_exchange *exchange, size_t limit, http_step *then);
+/* On a request: sends it on. Requests with the same `origin` may share a connection. A CONNECT is
+ * not sent: it is answered with 200 once the origin is reached, and bytes then flow unread. */
+void http_forward(http_exchange *exchange, const char *origin);
+/* On a CONNECT, before http_forward() or http_intercept(): all that follows the 200 goes through
+ * this filter, which the relay now owns. This is no verdict. */
+void http_filter_client(http_exchange *exchange, http_filter *filter);
+/* On a CONNECT: answers 200, and takes what follows as more requests. */
+void http_intercept(http_exchange *exchange);
+
+/* On a dial: takes the connected socket, and its filter if it has one. */
+void http_dialled(http_exchange *exchange, int fd, http_filter *filter);
+
+/* On a response: collects response.body and calls `then`. Past the limit the answer is 502. */
+void http_hold_response(http_exchange *exchange, size_t limit, http_step *then);
+/* On a response: sends it to the client. */
+void http_deliver(http_exchange *exchange);
+
+#endif

@@ -1,0 +1,47 @@
+/* What network.json and docker-broker.json share: four switches, and the commands that edit them.
+ */
+#ifndef CH_JSON_RULES_FILE_H
+#define CH_JSON_RULES_FILE_H
+
+#include "common/json/json.h"
+
+typedef struct rules_switches {
+    bool enabled;
+    bool monitor;
+    bool logging;
+    bool inherit; /* the default rules apply too */
+} rules_switches;
+
+/* The start of such a file's table of fields. */
+/* clang-format off */
+#define RULES_FILE_FIELDS                                                                          \
+    {"enabled", JSON_BOOLEAN}, {"mode", JSON_STRING}, {"enable_logging", JSON_BOOLEAN, "logging"}, \
+    {"inherit_default_rules", JSON_BOOLEAN, "inherit"}
+/* clang-format on */
+
+/* Parses the file, where a blank one is {}, checks its top-level fields and reads the switches.
+ * The error gives the line, and not the file's name. */
+int rules_file_parse(const char *text, const json_field *fields, json_document *document,
+                     rules_switches *switches, ch_error *err);
+
+typedef struct rules_file {
+    const char *name;    /* of a declared ch_file, whose `describe` checks what is saved */
+    const char *title;   /* "Airlock" */
+    const char *initial; /* the text of a new file, when there is no global one to start from */
+} rules_file;
+
+/* `fresh`: the file did not exist. */
+typedef int rules_change(const ch_host *host, cJSON *root, bool fresh, void *data, ch_error *err);
+
+/* Changes the global or local file. A local file replaces the global one whole, so a new one
+ * starts as a copy of that. */
+int rules_file_change(const ch_host *host, const rules_file *file, ch_layer layer,
+                      rules_change *change, void *data, ch_error *err);
+/* Sets "enabled" and says so. With `ask_mode`, enabling a new file asks on a terminal which mode.
+ */
+int rules_file_enable(const ch_host *host, const rules_file *file, ch_layer layer, bool enabled,
+                      bool ask_mode, ch_error *err);
+/* Opens a private copy in the user's editor, and saves it if it is valid. */
+int rules_file_edit(const ch_host *host, const rules_file *file, ch_layer layer, ch_error *err);
+
+#endif
