@@ -1,0 +1,38 @@
+/*
+ * Where a repository keeps its parts, found without running git. Every file of a project is
+ * hostile, so a pointer that leads out of the work tree counts only if its far end points back.
+ */
+#ifndef CH_GIT_REPOSITORY_H
+#define CH_GIT_REPOSITORY_H
+
+#include "util/strvec.h"
+
+/* All paths are absolute and resolved. Start it as {0}. */
+typedef struct git_repository {
+    char *work_tree;  /* the folder that holds ".git" */
+    char *git_dir;    /* HEAD and the index */
+    char *common_dir; /* objects, refs, config and hooks; not git_dir in a linked worktree */
+} git_repository;
+
+#define GIT_AUTO_REPOSITORY CH_CLEANUP(git_repository_free)
+
+/* These give 1, or 0 if there is no repository, or -1 if ".git" leads where it may not. The first
+ * looks at the resolved folder alone, and the second at the folders above it too. */
+int git_repository_open(const char *work_tree, git_repository *repository, ch_error *err);
+int git_repository_find(const char *folder, git_repository *repository, ch_error *err);
+void git_repository_free(git_repository *repository);
+
+/* Whether the folder has HEAD, objects and refs. */
+bool git_is_common_dir(const char *folder);
+/* The first line of a small file such as HEAD, or NULL. The file itself may be no link. */
+char *git_read_line(const char *folder, const char *name);
+/* The branch that is checked out in a git dir, without "refs/heads/", or NULL. */
+char *git_current_branch(const char *git_dir);
+/* Adds the git dir of each linked worktree. */
+void git_list_worktrees(const char *common_dir, ch_strvec *git_dirs);
+/* Adds the git dir of each submodule that is kept directly in this git dir. */
+void git_list_modules(const char *git_dir, ch_strvec *git_dirs);
+/* The work tree that a linked worktree's or a submodule's git dir claims, resolved, or NULL. */
+char *git_claimed_work_tree(const char *git_dir);
+
+#endif
