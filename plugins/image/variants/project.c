@@ -1,0 +1,138 @@
+#include "project.h"
+
+#include "pull.h"
+#include "util/digest.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+/* The words that start an instruction which runs or sets something inside the base image. */
+static const char *const allowed_instructions[] = {"RUN",     "ENV",   "ARG",   "USER",
+                                                   "WORKDIR", "SHELL", "LABEL", NULL};
+
+/* Adds the instructions, each on one line, as an engine reads them: comment lines go, and a final
+ * backslash joins the next line. */
+static void split_instructions(const char *text, ch_strvec *instructions)
+{
+    CH_AUTO_STRBUF ch_strbuf joined = {0};
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        const char *line = text;
+        text += length + (text[length] != '\0');
+        while (length && strchr(" \t\r", line[length - 1]))
+            length--;
+        if (!length || line[strspn(line, " \t")] == '#')
+            continue;
+        bool continued = line[length - 1] == '\\';
+        ch_strbuf_add(&joined, line, length - continued);
+        if (!continued)
+            ch_strvec_adopt(instructions, ch_trim(ch_strbuf_take(&joined)));
+    }
+    if (joined.length)
+        ch_strvec_adopt(instructions, ch_trim(ch_strbuf_take(&joined)));
+}
+
+/* Nothing may bring in another image or a file of the host, or loosen the build's own sandbox. */
+static int check_instruction(const char *instruction, ch_error *err)
+{
+    CH_AUTO char *word = ch_copy_n(instruction, strcspn(instruction, " \t"));
+    const char *rest = instruction + strlen(word);
+    rest += strspn(rest, " \t");
+    if (ch_equal_any_case(word, "FROM"))
+        return ch_fail(err,
+                       "it is built on the project's image, so remove \"%.200s\"; choose "
+                       "that image with --set-image",
+                       instruction);
+    if (!ch_list_has_any_case(allowed_instructions, word)) {
+        CH_AUTO char *allowed = ch_list_join(allowed_instructions, ", ");
+        return ch_fail(err,
+                       "\"%.200s\" is not allowed, since the build gets no other file or "
+                       "image; use %s",
+                       instruction, allowed);
+    }
+    if (ch_skip_prefix(rest, "--"))
+        return ch_fail(err,
+                       "\"%.200s\" has a flag, which could open the host to the build; "
+                       "remove it",
+                       instruction);
+    if (ch_has_suffix(instruction, "\\"))
+        return ch_fail(err, "\"%.200s\" ends in a backslash; remove it", instruction);
+    return 0;
+}
+
+static int read_instructions(const ch_source *source, ch_strvec *instructions, ch_error *err)
+{
+    split_instructions(source->text, instructions);
+    CH_EACH_STRING (instruction, ch_strvec_list(instructions))
+        if (check_instruction(instruction, err) < 0)
+            return -1;
+    return 0;
+}
+
+int project_describe(const ch_host *host, const ch_source *source, ch_effects *effects,
+                     ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec instructions = {0};
+    if (read_instructions(source, &instructions, err) < 0)
+        return -1;
+    host->effect(effects, CH_EFFECT_GRANT,
+                 "build their own image, as its root and with an open network");
+    CH_EACH_STRING (instruction, ch_strvec_list(&instructions))
+        host->effect(effects, CH_EFFECT_GRANT, "build it with: %s", instruction);
+    return 0;
+}
+
+const ch_source *project_file(const ch_host *host)
+{
+    CH_EACH_SOURCE (source, host, PROJECT_FILE)
+        if (source->layer == CH_LAYER_LOCAL)
+            return source;
+    return NULL;
+}
+
+/* The engine gets the instructions as they were judged, and an empty folder as the context. */
+static int build(const ch_host *host, const ch_plan *plan, const char *text, const char *image,
+                 ch_error *err)
+{
+    const char *folder = host->place(plan)->folder;
+    CH_AUTO char *file = ch_path_join(folder, PROJECT_FILE);
+    CH_AUTO char *context = ch_path_join(folder, "build-context");
+    const ch_build request = {
+        .size = sizeof request, .reference = image, .containerfile = file, .context = context};
+    if (ch_write_file(file, text, 0600, false, err) < 0 || ch_make_folders(context, 0700, err) < 0)
+        return -1;
+    return host->build_image(host, &request, err);
+}
+
+int project_image(const ch_host *host, const ch_plan *plan, const char *base, const char **image,
+                  ch_error *err)
+{
+    const ch_source *source = project_file(host);
+    CH_AUTO_STRVEC ch_strvec instructions = {0};
+    const ch_image_facts *facts = NULL;
+    if (read_instructions(source, &instructions, err) < 0 ||
+        host->inspect_image(host, base, &facts, err) < 0)
+        return -1;
+    if (!facts->id)
+        return ch_fail(err,
+                       "%s builds on the image %s, which is not on this machine; allow a pull, "
+                       "or choose another with --image",
+                       source->path, base);
+
+    CH_AUTO char *steps = ch_list_join(ch_strvec_list(&instructions), "\n");
+    CH_AUTO char *inputs = ch_format("%s\n%s", facts->id, steps);
+    CH_AUTO char *version = ch_digest(inputs, strlen(inputs));
+    CH_AUTO char *owner = ch_digest(source->path, strlen(source->path));
+    CH_AUTO char *repository = ch_format("localhost/copilot_here/project-%.16s", owner);
+    *image = host->keep(host, "%s:%.32s", repository, version);
+    int present = engine_has(host, *image, err);
+    if (present)
+        return present < 0 ? -1 : 0;
+
+    host->say(host, CH_LEVEL_INFO, "building %s on %s", source->path, base);
+    CH_AUTO char *text = ch_format("FROM %s\nUSER root\n%s\n", base, steps);
+    if (build(host, plan, text, *image, err) < 0)
+        return ch_fail_within(err, "cannot build %s", source->path);
+    clean_up(host, repository, *image);
+    return 0;
+}

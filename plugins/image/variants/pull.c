@@ -1,0 +1,96 @@
+#include "pull.h"
+
+#include "util/digest.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <time.h>
+
+enum {
+    SECONDS_A_DAY = 24 * 60 * 60,
+    DAYS_TO_KEEP = 7
+};
+
+int engine_has(const ch_host *host, const char *reference, ch_error *err)
+{
+    const ch_image_facts *facts = NULL;
+    if (host->inspect_image(host, reference, &facts, err) < 0)
+        return -1;
+    return facts->id != NULL;
+}
+
+bool never_changes(const char *reference)
+{
+    return strchr(reference, '@') || ch_skip_prefix(reference, "localhost/") ||
+           ch_skip_prefix(reference, "sha256:");
+}
+
+/* A file whose time is that of the image's last pull. */
+static char *stamp_of(const ch_host *host, const char *reference)
+{
+    CH_AUTO char *digest = ch_digest(reference, strlen(reference));
+    return ch_format("%s/pulls/%.32s", host->paths->cache, digest);
+}
+
+static bool pulled_today(const ch_host *host, const char *reference)
+{
+    CH_AUTO char *stamp = stamp_of(host, reference);
+    struct stat status;
+    if (stat(stamp, &status) < 0)
+        return false;
+    time_t age = time(NULL) - status.st_mtime;
+    return age > -SECONDS_A_DAY && age < SECONDS_A_DAY;
+}
+
+void clean_up(const ch_host *host, const char *repository, const char *keep)
+{
+    if (ch_setting_on(host, "image.cleanup"))
+        host->prune_images(host, repository, keep, DAYS_TO_KEEP);
+}
+
+int pull_now(const ch_host *host, const char *reference, ch_error *err)
+{
+    if (host->pull_image(host, reference, err) < 0)
+        return -1;
+    CH_AUTO char *stamp = stamp_of(host, reference);
+    ch_error unwritten;
+    if (ch_write_file(stamp, reference, 0600, false, &unwritten) < 0)
+        host->say(host, CH_LEVEL_DEBUG, "%s", unwritten.message);
+
+    /* A repository that a project names may be one whose images the user wants to keep. */
+    const ch_value *repository = host->value(host, "image.repository");
+    const char *rest = ch_skip_prefix(reference, repository->text);
+    if (rest && *rest == ':' && repository->layer != CH_LAYER_LOCAL)
+        clean_up(host, repository->text, reference);
+    return 0;
+}
+
+int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, ch_error *err)
+{
+    if (policy == PULL_NEVER)
+        return 0;
+    if (policy == PULL_MISSING || never_changes(reference) ||
+        (policy == PULL_DAILY && pulled_today(host, reference))) {
+        int present = engine_has(host, reference, err);
+        if (present)
+            return present < 0 ? -1 : 0;
+    }
+    ch_error failure;
+    if (pull_now(host, reference, &failure) == 0)
+        return 0;
+    int present = engine_has(host, reference, err);
+    if (present < 0)
+        return -1;
+    if (!present)
+        return ch_fail(err,
+                       "the image %s is not on this machine and could not be pulled: %s\n"
+                       "Check its name, the network and your sign-in to the registry, or choose "
+                       "another with --image",
+                       reference, failure.message);
+    host->say(host, CH_LEVEL_WARNING,
+              "could not pull %s, so this run uses the local copy (--no-pull skips the attempt)",
+              reference);
+    host->say(host, CH_LEVEL_DEBUG, "%s", failure.message);
+    return 0;
+}

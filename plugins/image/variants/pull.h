@@ -1,0 +1,26 @@
+/* Getting a published image into the engine, as the pull policy says. */
+#ifndef VARIANTS_PULL_H
+#define VARIANTS_PULL_H
+
+#include "util/base.h"
+
+/* In the order of the choices of image.pull. */
+typedef enum pull_policy {
+    PULL_ALWAYS,
+    PULL_DAILY,
+    PULL_MISSING,
+    PULL_NEVER,
+} pull_policy;
+
+/* Gives 1 if the engine has the image, 0 if not, or -1. */
+int engine_has(const ch_host *host, const char *reference, ch_error *err);
+/* Whether no registry can have a newer image of that name. */
+bool never_changes(const char *reference);
+/* Pulls, and then sets the clean-up going. */
+int pull_now(const ch_host *host, const char *reference, ch_error *err);
+/* Pulls if that is due. A pull that fails is only a warning where the engine has a copy. */
+int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, ch_error *err);
+/* Unless that is switched off, removes the repository's other old images in the background. */
+void clean_up(const ch_host *host, const char *repository, const char *keep);
+
+#endif

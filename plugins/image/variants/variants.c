@@ -1,0 +1,300 @@
+/* Chooses the image of a run, and has it ready in the engine. */
+#include "catalogue.h"
+#include "common/image/default.h"
+#include "project.h"
+#include "pull.h"
+#include "recipes.h"
+#include "util/entries.h"
+#include "util/text.h"
+
+#define ROLE_BUILT "built"
+#define ROLE_DERIVED "derived"
+
+static const char *chosen_name(const ch_host *host)
+{
+    return ch_setting_text(host, "image.name");
+}
+
+/* The image that --build-image made for the chosen variant, or NULL. */
+static const char *chosen_build(const ch_host *host, const char *runtime)
+{
+    const variant *item = catalogue_find(host, chosen_name(host));
+    return item ? built_image(host, runtime, item) : NULL;
+}
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_value *name = host->value(host, "image.name");
+    const ch_source *project = project_file(host);
+    ch_image image = {CH_ENTRY(ch_image), CH_FROM(name),
+                      .reference = reference_of(host, name->text), .tag = tag_of(host, name->text),
+                      .required = project || name->layer != CH_LAYER_DEFAULT};
+    if (project) {
+        image.entry.flags |= CH_ENTRY_PENDING;
+        if (name->layer == CH_LAYER_DEFAULT)
+            image.entry.origin = project->path;
+        if (CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
+                   .text = "image: with the additions of .copilot_here/" PROJECT_FILE) < 0)
+            return -1;
+    }
+    return host->add(host, plan, &image.entry, err);
+}
+
+/* The plan's image, unless another plugin has put its own in place of ours. */
+static const ch_image *our_image(const ch_host *host, const ch_plan *plan)
+{
+    const ch_image *image = CH_FIRST(ch_image, host, plan);
+    if (image && (ch_equal(image->entry.role, ROLE_BUILT) ||
+                  ch_equal(image->reference, reference_of(host, chosen_name(host)))))
+        return image;
+    return NULL;
+}
+
+static int replace_image(const ch_host *host, ch_plan *plan, const ch_image *old,
+                         const char *reference, const char *role, ch_error *err)
+{
+    ch_image image = *old;
+    image.reference = reference;
+    image.entry.role = role;
+    if (ch_equal(role, ROLE_DERIVED))
+        image.entry.flags &= ~(uint32_t)CH_ENTRY_PENDING;
+    return host->replace(host, plan, &old->entry, &image.entry, err);
+}
+
+/* Whether there is a local build depends on the runtime, which is known only now. */
+static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_image *image = our_image(host, plan);
+    const char *built = image ? chosen_build(host, host->runtime(host)->name) : NULL;
+    return built ? replace_image(host, plan, image, built, ROLE_BUILT, err) : 0;
+}
+
+static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image, ch_error *err)
+{
+    pull_policy policy = (pull_policy)host->value(host, "image.pull")->number;
+    if (policy == PULL_NEVER)
+        return 0;
+    if (ch_equal(image->entry.role, ROLE_BUILT)) {
+        int present = engine_has(host, image->reference, err);
+        if (present)
+            return present < 0 ? -1 : 0;
+        return ch_fail(err,
+                       "the image %s, which was built here, is gone; run --build-image %s again, "
+                       "or --clear-built-image %s for the published one",
+                       image->reference, image->tag, image->tag);
+    }
+    if (ch_network_of(host, plan) == CH_NETWORK_NONE)
+        policy = PULL_MISSING;
+    if (pull_if_due(host, image->reference, policy, err) == 0)
+        return 0;
+    const char *name = chosen_name(host);
+    const variant *known = catalogue_find(host, name);
+    if (known && known->recipes.count)
+        return ch_fail_adding(err, ". --build-image %s builds it here", known->name);
+    if (!known && !is_reference(name))
+        return ch_fail_adding(err,
+                              ". A bare word is a tag of ours: for the image \"%s\", write "
+                              "%s:latest",
+                              name, name);
+    return -1;
+}
+
+static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_image *image = our_image(host, plan);
+    if (!image)
+        return 0;
+    if (fetch(host, plan, image, err) < 0)
+        return -1;
+    if (!project_file(host))
+        return 0;
+    const char *derived = NULL;
+    if (project_image(host, plan, image->reference, &derived, err) < 0)
+        return -1;
+    return replace_image(host, plan, image, derived, ROLE_DERIVED, err);
+}
+
+/* ---- Commands -------------------------------------------------------------------------------- */
+
+/* The engine that runs would use, or NULL. Having none is no fault: bubblewrap needs no image. */
+static const ch_engine *engine_in_use(const ch_host *host)
+{
+    const ch_engine *engine = NULL;
+    ch_error none;
+    if (ch_equal(ch_setting_text(host, "runtime.name"), "bwrap") ||
+        host->describe_engine(host, &engine, &none) < 0)
+        return NULL;
+    return engine;
+}
+
+static int refresh(const ch_host *host, const char *reference, ch_error *err)
+{
+    if (pull_now(host, reference, err) < 0)
+        return ch_fail_within(err, "cannot update the image %s", reference);
+    printf("The image %s is up to date.\n", reference);
+    return 0;
+}
+
+/* Pulls the chosen image again, and each variant that the engine has. */
+static int update(const ch_host *host, ch_error *err)
+{
+    const ch_engine *engine = engine_in_use(host);
+    if (!engine)
+        return 0;
+    CH_AUTO_STRVEC ch_strvec due = {0};
+    if (!chosen_build(host, engine->name))
+        ch_strvec_push(&due, reference_of(host, chosen_name(host)));
+    for (const variant *item = catalogue_first(host); item; item = item->next) {
+        const char *reference = reference_of(host, item->name);
+        if (built_image(host, engine->name, item))
+            printf("The variant %s was built here; --build-image %s builds it again.\n", item->name,
+                   item->name);
+        else if (!ch_list_has(ch_strvec_list(&due), reference) &&
+                 engine_has(host, reference, err) > 0)
+            ch_strvec_push(&due, reference);
+    }
+    int status = 0;
+    CH_EACH_STRING (reference, ch_strvec_list(&due)) {
+        ch_error failure;
+        if (never_changes(reference) || refresh(host, reference, &failure) == 0)
+            continue;
+        if (status < 0)
+            host->say(host, CH_LEVEL_WARNING, "%s", err->message);
+        *err = failure;
+        status = -1;
+    }
+    return status;
+}
+
+static void doctor(const ch_host *host)
+{
+    const ch_engine *engine = engine_in_use(host);
+    if (!engine)
+        return;
+    const char *built = chosen_build(host, engine->name);
+    const char *reference = built ? built : reference_of(host, chosen_name(host));
+    ch_error err;
+    int present = engine_has(host, reference, &err);
+    if (present < 0) {
+        host->finding(host, CH_LEVEL_FAULT, err.message, "check that the engine works");
+        return;
+    }
+    const char *text = host->keep(host, "%s %s the image %s", engine->name,
+                                  present ? "has" : "does not have", reference);
+    if (present)
+        host->finding(host, CH_LEVEL_INFO, text, NULL);
+    else if (built)
+        host->finding(host, CH_LEVEL_FAULT, text,
+                      host->keep(host, "run copilot_here --build-image %s", chosen_name(host)));
+    else if (host->value(host, "image.pull")->number == PULL_NEVER)
+        host->finding(host, CH_LEVEL_FAULT, host->keep(host, "%s, and image.pull is never", text),
+                      "run copilot_here --update to pull it once");
+    else
+        host->finding(host, CH_LEVEL_INFO, host->keep(host, "%s yet; a run pulls it", text), NULL);
+}
+
+static int list_images(const ch_host *host, CH_UNUSED const ch_option *option,
+                       CH_UNUSED const char *argument, CH_UNUSED ch_error *err)
+{
+    const variant *chosen = catalogue_find(host, chosen_name(host));
+    for (const variant *item = catalogue_first(host); item; item = item->next) {
+        printf("%c %-18s %-20s %s\n    %s\n", item == chosen ? '*' : ' ', item->name,
+               item->flag ? item->flag : "", item->help, reference_of(host, item->name));
+        for (const ch_plugin *plugin = host->next_plugin(host, NULL); plugin;
+             plugin = host->next_plugin(host, plugin)) {
+            const char *built = plugin->runtime ? built_image(host, plugin->name, item) : NULL;
+            if (built)
+                printf("    %s, built here, is used on %s\n", built, plugin->name);
+        }
+    }
+    if (!chosen)
+        printf("* %s\n", reference_of(host, chosen_name(host)));
+    return 0;
+}
+
+static int build_image(const ch_host *host, CH_UNUSED const ch_option *option, const char *argument,
+                       ch_error *err)
+{
+    return build_variant(host, argument, err);
+}
+
+static int clear_built_image(const ch_host *host, CH_UNUSED const ch_option *option,
+                             const char *argument, ch_error *err)
+{
+    return forget_built_variant(host, argument, err);
+}
+
+/* ---- Tables ---------------------------------------------------------------------------------- */
+
+static bool is_built_in(const ch_host *host, const char *name)
+{
+    const variant *item = catalogue_find(host, name);
+    return item && item->layer == CH_LAYER_DEFAULT;
+}
+
+static const ch_setting settings[] = {
+    CH_SETTING(.name = "image.name", .file = "image.conf", .fallback = CH_IMAGE_DEFAULT_VARIANT,
+               .help = "a variant, a tag of the repository, or a whole image reference",
+               .grant = "use the image", .harmless = is_built_in, .check = check_image_name),
+    CH_SETTING(.name = "image.repository", .fallback = CH_IMAGE_REPOSITORY,
+               .help = "where the variants' images come from", .grant = "take images from",
+               .check = check_repository),
+    CH_SETTING(.name = "image.pull", .type = CH_CHOICE, .fallback = "always",
+               .choices = CH_LIST("always", "daily", "missing", "never"),
+               .help = "when a run pulls its image"),
+    CH_SETTING(.name = "image.cleanup", .type = CH_BOOLEAN, .fallback = "true",
+               .flags = CH_SETTING_GRANT_IF_ON, .grant = "remove old images:",
+               .help = "after a pull, remove the repository's unused images older than 7 days"),
+    CH_SETTING(.name = "image.build_base", .fallback = "debian:13-slim",
+               .flags = CH_SETTING_NOT_LOCAL, .check = check_image_name,
+               .help = "the Debian image that --build-image starts from"),
+    {0},
+};
+
+#define IMAGE_OPTION(...) CH_OPTION(.group = "Image", __VA_ARGS__)
+#define NAME_OPTION(...) IMAGE_OPTION(.setting = "image.name", __VA_ARGS__)
+
+static const ch_option options[] = {
+    NAME_OPTION(.name = "--image", .aliases = CH_LIST("-i"), .argument = "REF",
+                .help = "use this variant, tag or image"),
+    IMAGE_OPTION(.name = "--no-pull", .aliases = CH_LIST("--skip-pull"), .setting = "image.pull",
+                 .value = "never", .help = "use the image that is on this machine"),
+    IMAGE_OPTION(.name = "--no-cleanup", .setting = "image.cleanup", .value = "false",
+                 .help = "keep old images"),
+    IMAGE_OPTION(.name = "--list-images", .action = CH_ACTION_RUN, .run = list_images,
+                 .help = "list the variants and their images"),
+    NAME_OPTION(.name = "--show-image", .action = CH_ACTION_SHOW,
+                .help = "show the saved image, and where it comes from"),
+    NAME_OPTION(.name = "--set-image", .argument = "REF", .action = CH_ACTION_SAVE,
+                .layer = CH_LAYER_LOCAL, .help = "save the image for this folder"),
+    NAME_OPTION(.name = "--set-image-global", .argument = "REF", .action = CH_ACTION_SAVE,
+                .layer = CH_LAYER_GLOBAL, .help = "save the image for all folders"),
+    NAME_OPTION(.name = "--clear-image", .action = CH_ACTION_CLEAR, .layer = CH_LAYER_LOCAL,
+                .help = "remove this folder's saved image"),
+    NAME_OPTION(.name = "--clear-image-global", .action = CH_ACTION_CLEAR, .layer = CH_LAYER_GLOBAL,
+                .help = "remove the image saved for all folders"),
+    IMAGE_OPTION(.name = "--build-image", .argument = "VARIANT", .action = CH_ACTION_RUN,
+                 .run = build_image, .help = "build a variant here, and use that from now on"),
+    IMAGE_OPTION(.name = "--clear-built-image", .argument = "VARIANT", .action = CH_ACTION_RUN,
+                 .run = clear_built_image, .help = "go back to the variant's published image"),
+    {0},
+};
+
+static const ch_file files[] = {
+    CH_FILE(.name = PROJECT_FILE, .describe = project_describe),
+    {0},
+};
+
+static const ch_ops ops = {.size = sizeof ops,
+                           .declare = catalogue_load,
+                           .contribute = contribute,
+                           .adjust = adjust,
+                           .prepare = prepare,
+                           .release = catalogue_free,
+                           .doctor = doctor,
+                           .update = update};
+
+CH_PLUGIN(.kind = CH_KIND_IMAGE, .order = 10, .name = "variants",
+          .help = "the published images, a team's variants and local builds",
+          .state_size = sizeof(catalogue), .options = options, .settings = settings, .files = files,
+          .ops = &ops)
