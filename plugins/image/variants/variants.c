@@ -31,8 +31,9 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
                       .required = project || name->layer != CH_LAYER_DEFAULT};
     if (project) {
         image.entry.flags |= CH_ENTRY_PENDING;
-        if (name->layer == CH_LAYER_DEFAULT)
-            image.entry.origin = project->path;
+        /* Whoever chose the base, it is the project that decides what is in this image. */
+        image.entry.layer = CH_LAYER_LOCAL;
+        image.entry.origin = project->path;
         if (CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
                    .text = "image: with the additions of .copilot_here/" PROJECT_FILE) < 0)
             return -1;
