@@ -1,0 +1,52 @@
+# The tests' folders ship whole; dist-hook drops what Python leaves in them.
+EXTRA_DIST += %D%/bench %D%/debian-root %D%/fetch %D%/fetch.d %D%/fuzz %D%/mocks %D%/pytest.ini \
+	%D%/run-staged %D%/system %D%/testbed %D%/conftest.py
+
+dist-hook:
+	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
+
+# The program finds its plugins relative to itself, so a staged install is a working one.
+STAGE = $(abs_builddir)/stage
+STAGED = TEST_PROGRAM="$(STAGE)$(bindir)/copilot_here" TEST_SYSCONFDIR="$(sysconfdir)"
+
+stage: all
+	rm -rf "$(STAGE)"
+	$(MAKE) $(AM_MAKEFLAGS) -s install DESTDIR="$(STAGE)" LIBTOOLFLAGS=--silent
+
+check-local: stage
+	$(STAGED) $(srcdir)/%D%/run-staged
+
+bench: stage
+	$(srcdir)/%D%/fetch
+	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/bench -k "$(BENCH)"
+
+# Fuzzers are built by clang, whatever CC is, and each from its sources in one step.
+FUZZ_CC = clang
+FUZZ_OPTIONS = -seed=1 -runs=20000 -max_total_time=10
+FUZZ_COMPILE = $(FUZZ_CC) $(DEFS) -I. -I$(srcdir) $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -g -O1 \
+	-fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_INPUT = $(srcdir)/%D%/fuzz/$*
+
+fuzz/libutil.a: $(sdk_libutil_la_SOURCES) config.h
+	@$(MKDIR_P) fuzz/util
+	$(AM_V_GEN)for source in $(filter %.c,$^); do \
+		$(FUZZ_COMPILE) -fsanitize=fuzzer-no-link -c -o fuzz/util/$${source##*/}.o $$source || exit; \
+	done; $(AR) rcs $@ fuzz/util/*.o
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%: fuzz/libutil.a $(BUILT_SOURCES)
+	$(AM_V_GEN)$(FUZZ_COMPILE) -fsanitize=fuzzer -o fuzz/$* $(FUZZ_INPUT)_fuzz.c \
+		$(addprefix $(srcdir)/,$(filter %.c,$($*_FUZZ_FILES))) fuzz/libutil.a \
+		$($*_FUZZ_FLAGS) $(sdk_libutil_la_LIBADD)
+	@rm -rf fuzz/$*_corpus && $(MKDIR_P) fuzz/$*_corpus
+	$(AM_V_at)fuzz/$* $(FUZZ_OPTIONS) -timeout=60 -rss_limit_mb=2048 -artifact_prefix=fuzz/$*- \
+		$(addprefix -dict=,$(wildcard $(FUZZ_INPUT).dict)) \
+		fuzz/$*_corpus $(wildcard $(FUZZ_INPUT)_seeds) >fuzz/$*.log 2>&1 \
+		|| { tail -n 60 fuzz/$*.log; exit 1; }
+	@echo "$*: $$(grep '^Done' fuzz/$*.log)"
+
+clean-local:
+	rm -rf "$(STAGE)" fuzz
+
+.PHONY: stage bench fuzz
