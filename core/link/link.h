@@ -41,12 +41,14 @@ enum link_state {
     LINK_UP,
     LINK_CLOSED
 };
-/* Takes in what has arrived, without blocking. Fails if the peer breaks the protocol, or does not
- * see the files that we see. LINK_CLOSED: the guest has gone, or the stream has. */
+/* Takes in what has arrived, without blocking. Fails if the peer breaks the protocol.
+ * LINK_CLOSED: the guest has gone, or the stream has. */
 int link_receive(struct link *link, enum link_state *state, ch_error *err);
 
 /* The rest needs LINK_UP. See the functions of these names in ch_host. */
 pid_t link_guest_pid(const struct link *link);
+/* Fails unless the sandbox sees, at the mount's target, the folder that we see at its source. */
+int link_check_mount(struct link *link, const ch_mount *mount, ch_error *err);
 int link_listen(struct link *link, const ch_gate *gate, int *fd, ch_error *err);
 int link_dial(struct link *link, const char *address, uint32_t port, int *fd, ch_error *err);
 /* The guest exits with the command's code: 126 or 127 if it cannot run, 128 plus a signal. */

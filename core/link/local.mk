@@ -1,0 +1,10 @@
+sdk_libutil_la_SOURCES += sdk/util/tcp.c sdk/util/tcp.h
+
+noinst_LTLIBRARIES += %D%/liblink.la
+%C%_liblink_la_SOURCES = \
+	%D%/command.c %D%/gates.c %D%/link.c %D%/link.h %D%/private.h %D%/witness.c \
+	core/guest/wire.c
+
+pkglibexec_PROGRAMS += %D%/stream-relay
+%C%_stream_relay_SOURCES = %D%/relay.c %D%/relay.h %D%/relay_main.c core/guest/mux.c
+%C%_stream_relay_LDADD = %D%/liblink.la $(UTIL)

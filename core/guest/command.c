@@ -1,0 +1,79 @@
+/* Starts the command. */
+#include "guest.h"
+
+#include "util/spawn.h"
+#include "util/strvec.h"
+
+#include <signal.h>
+#include <sys/ioctl.h>
+
+enum {
+    CANNOT_RUN = 126,
+    NOT_FOUND = 127,
+};
+
+/* A runtime may hand over a terminal that no session controls yet. */
+static void adopt_terminal(void)
+{
+    if (!isatty(STDIN_FILENO) || tcgetpgrp(STDIN_FILENO) >= 0)
+        return;
+    (void)setsid();
+    (void)ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+}
+
+void guest_give_terminal(pid_t group)
+{
+    (void)tcsetpgrp(STDIN_FILENO, group); /* SIGTTOU is blocked */
+}
+
+static void restore_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        (void)signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static int execute(ch_strvec *argv)
+{
+    if (argv->count == 0) {
+        CH_AUTO char *bash = ch_find_program("bash");
+        ch_strvec_push(argv, bash ? "bash" : "sh");
+    }
+    execvp(argv->items[0], argv->items);
+    int code = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
+    guest_fail("cannot run %s in the sandbox", argv->items[0]);
+    return code;
+}
+
+/* Returns only on failure, with the exit code. */
+static int become_command(const ch_strbuf *fields)
+{
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    (void)setpgid(0, 0);
+    guest_give_terminal(getpid());
+    EACH (field, fields) {
+        const char *text = field + 1;
+        if (field[0] == WIRE_ARGUMENT)
+            ch_strvec_push(&argv, text);
+        else if (field[0] != WIRE_FOLDER)
+            guest_set_variable(text, (ch_join)(field[0] - WIRE_VARIABLE));
+        else if (chdir(text) < 0 || setenv("PWD", text, 1) < 0)
+            return guest_fail("cannot enter %s in the sandbox", text);
+    }
+    guest_settle_term();
+    restore_signals();
+    return execute(&argv);
+}
+
+pid_t guest_start_command(const ch_strbuf *fields)
+{
+    adopt_terminal();
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(become_command(fields));
+    if (pid > 0)
+        (void)setpgid(pid, pid); /* as the child does: a signal may come before it has */
+    return pid;
+}

@@ -1,0 +1,58 @@
+/* Builds the command's environment upon the image's. */
+#include "guest.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+static const char usual_path[] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+static const char usual_terminfo[] =
+    "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:/usr/lib/terminfo:/usr/local/share/terminfo";
+
+static char *joined(const char *old, const char *value, ch_join join)
+{
+    if (old && join == CH_JOIN_PREPEND_PATH)
+        return ch_format("%s:%s", value, old);
+    if (old && join == CH_JOIN_APPEND_WORDS)
+        return ch_format("%s %s", old, value);
+    return ch_copy(value);
+}
+
+void guest_set_variable(const char *assignment, ch_join join)
+{
+    size_t length = strcspn(assignment, "=");
+    CH_AUTO char *name = ch_copy_n(assignment, length);
+    if (!assignment[length]) {
+        (void)unsetenv(name);
+        return;
+    }
+    const char *old = ch_getenv(name);
+    if (!old && ch_equal(name, "PATH"))
+        old = usual_path;
+    CH_AUTO char *value = joined(old, assignment + length + 1, join);
+    (void)setenv(name, value, join != CH_JOIN_IF_UNSET);
+}
+
+static bool is_described(const char *term)
+{
+    CH_AUTO_STRVEC ch_strvec folders = {0};
+    ch_strvec_split(&folders, getenv("TERMINFO"), ":");
+    ch_strvec_split(&folders, getenv("TERMINFO_DIRS"), ":");
+    ch_strvec_split(&folders, usual_terminfo, ":");
+    ch_strvec_push(&folders, CH_SANDBOX_HOME "/.terminfo");
+    CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
+        CH_AUTO char *path = ch_format("%s/%c/%s", folder, term[0], term);
+        if (access(path, R_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Newer terminals name themselves, as xterm-kitty does, and most images have not heard of them. */
+void guest_settle_term(void)
+{
+    const char *term = ch_getenv("TERM");
+    if (!term || ch_equal(term, "dumb") || is_described(term))
+        return;
+    bool plain_only = !is_described("xterm-256color") && is_described("xterm");
+    (void)setenv("TERM", plain_only ? "xterm" : "xterm-256color", 1);
+}

@@ -1,0 +1,67 @@
+/*
+ * What the launcher and the guest say to each other: a header, then `length` bytes. Both come from
+ * one build and run on little-endian machines, so the header is sent as it lies in memory.
+ *
+ * On one kernel these cross a Unix socket, and an answer may carry a descriptor. Otherwise a relay
+ * stands at each end of one of the engine's streams, and the two add the frames of mux.h.
+ */
+#ifndef CH_GUEST_WIRE_H
+#define CH_GUEST_WIRE_H
+
+#include "util/strbuf.h"
+
+#define WIRE_SOCKET "link" /* in the share folder */
+
+enum {
+    WIRE_MAGIC = 0x63680001,
+    WIRE_ORDER_LIMIT = 4 << 20,
+    WIRE_WAIT_MS = 30000,
+};
+
+enum wire_type {
+    /* From the guest, with no bytes after them. */
+    WIRE_HELLO = 1, /* number: WIRE_MAGIC */
+    WIRE_ANSWER,    /* id: the order's; number: 0, or from wire_from_errno() */
+    /* From the host's relay: the stream held something that is not allowed. */
+    WIRE_BROKEN,
+    /* Orders. The first three are answered, but for a WIRE_DIAL on a stream. */
+    WIRE_LISTEN, /* number: a port; or else the bytes are a path */
+    WIRE_DIAL,   /* number: a port; bytes: an address, or none for the loopback */
+    WIRE_LOOK,   /* bytes: paths, each ending in NUL; does every one exist? */
+    WIRE_RUN,    /* bytes: fields, each an enum wire_field, text and a NUL */
+    WIRE_SIGNAL, /* number: from wire_from_signal() */
+    /* Between the relays; `id` is a channel. */
+    WIRE_OPEN,   /* from the guest; number: the id of the WIRE_LISTEN */
+    WIRE_DATA,   /* bytes: within the credit that was given */
+    WIRE_CREDIT, /* number: this many more bytes may be sent */
+    WIRE_END,    /* the sender has no more data, and still takes some */
+    WIRE_CLOSE,  /* the sender has forgotten the channel */
+};
+
+enum wire_field {
+    WIRE_ARGUMENT = 'a',
+    WIRE_FOLDER = 'f',
+    WIRE_VARIABLE = '0', /* plus its ch_join; NAME=VALUE, or NAME to unset it */
+};
+
+struct wire_header {
+    uint32_t type;
+    uint32_t id;
+    uint32_t number;
+    uint32_t length;
+};
+
+/* Signals and errors are numbered differently on macOS, so their places in a list are sent. Both
+ * functions give 0 for what their list lacks. */
+uint32_t wire_from_signal(int number);
+int wire_to_signal(uint32_t place);
+/* An error that is not listed crosses as EIO. */
+uint32_t wire_from_errno(int number);
+int wire_to_errno(uint32_t place);
+
+/* These two take at most WIRE_WAIT_MS, and set errno only. A descriptor of -1 is none. */
+int wire_send(int link, const struct wire_header *header, const void *bytes, int fd);
+/* Gives 1, or 0 if the link is closed. More than `limit` bytes is EPROTO. */
+int wire_receive(int link, size_t limit, struct wire_header *header, ch_strbuf *bytes, int *fd);
+
+#endif

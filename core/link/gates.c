@@ -1,0 +1,129 @@
+/* Gates: sockets that the guest passes out or, with a stream, ours that stand in for them. */
+#include "private.h"
+
+#include "util/socket.h"
+#include "util/text.h"
+
+#include <netinet/in.h>
+
+static uint32_t length_of(const char *text)
+{
+    return text ? (uint32_t)strlen(text) : 0;
+}
+
+static bool has_option(int fd, int option, int expected)
+{
+    int value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) == 0 &&
+           value == expected;
+}
+
+static bool is_what_was_ordered(int fd, const struct wire_header *order)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in four;
+        struct sockaddr_storage room;
+    } name = {.room = {0}};
+    bool listens = order->type == WIRE_LISTEN;
+    if (!has_option(fd, SO_TYPE, SOCK_STREAM) || !has_option(fd, SO_ACCEPTCONN, listens) ||
+        getsockname(fd, &name.any, &(socklen_t){sizeof name}) < 0)
+        return false;
+    if (!listens)
+        return name.any.sa_family == AF_INET || name.any.sa_family == AF_INET6;
+    if (order->length)
+        return name.any.sa_family == AF_UNIX;
+    return name.any.sa_family == AF_INET && ntohs(name.four.sin_port) == order->number &&
+           ntohl(name.four.sin_addr.s_addr) == INADDR_LOOPBACK;
+}
+
+/* Gives the socket that the order makes in the sandbox, or -1 and errno. */
+static int fetch_socket(struct link *link, const struct wire_header *order, const char *text)
+{
+    CH_AUTO_FD int fd = -1;
+    if (link_ask(link, order, text, &fd) < 0)
+        return -1;
+    if (!is_what_was_ordered(fd, order)) {
+        errno = EPROTO;
+        return -1;
+    }
+    /* A socket that lingers would hold up whoever closes it. */
+    if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger)) < 0 ||
+        ch_set_blocking(fd, false) < 0)
+        return -1;
+    return ch_take_fd(&fd);
+}
+
+/* The same for each opening of one port or path. */
+static uint32_t gate_id(struct link *link, const ch_gate *gate)
+{
+    if (!gate->path)
+        return gate->port;
+    uint32_t place = 0;
+    while (place < link->gate_paths.count && !ch_equal(link->gate_paths.items[place], gate->path))
+        place++;
+    if (place == link->gate_paths.count)
+        ch_strvec_push(&link->gate_paths, gate->path);
+    return UINT16_MAX + 1 + place;
+}
+
+/* Our relay calls this socket, named by the gate's id, for each connection in the sandbox. */
+static int listen_by_stream(struct link *link, const struct wire_header *order, const char *text)
+{
+    ch_error unused;
+    CH_AUTO char *path = ch_format("%s/%u", link->gates, order->id);
+    CH_AUTO_FD int earlier = ch_unix_connect(path, &unused);
+    if (earlier >= 0) {
+        errno = EADDRINUSE;
+        return -1;
+    }
+    (void)unlink(path);
+    CH_AUTO_FD int fd = ch_unix_listen(path, &unused);
+    if (fd < 0 || ch_set_blocking(fd, false) < 0 || link_ask(link, order, text, NULL) < 0)
+        return -1;
+    return ch_take_fd(&fd);
+}
+
+static int dial_by_stream(struct link *link, const struct wire_header *order, const char *text)
+{
+    ch_error unused;
+    int ends[2];
+    if (ch_socket_pair(SOCK_STREAM, ends, &unused) < 0)
+        return -1;
+    CH_AUTO_FD int ours = ends[0];
+    CH_AUTO_FD int relays = ends[1];
+    if (ch_set_blocking(ours, false) < 0 || ch_set_blocking(relays, false) < 0 ||
+        link_tell(link, order, text, relays) < 0)
+        return -1;
+    return ch_take_fd(&ours);
+}
+
+static int check_port(uint32_t port, ch_error *err)
+{
+    return port >= 1 && port <= UINT16_MAX ? 0 : ch_fail(err, "%u is not a port", port);
+}
+
+int link_listen(struct link *link, const ch_gate *gate, int *fd, ch_error *err)
+{
+    if (gate->path && gate->path[0] != '/')
+        return ch_fail(err, "the gate %s is not an absolute path", gate->path);
+    if (!gate->path && check_port(gate->port, err) < 0)
+        return -1;
+    struct wire_header order = {WIRE_LISTEN, gate_id(link, gate), gate->port,
+                                length_of(gate->path)};
+    *fd = (link->stream ? listen_by_stream : fetch_socket)(link, &order, gate->path);
+    if (*fd >= 0)
+        return 0;
+    if (gate->path)
+        return ch_fail_errno(err, "cannot open %s in the sandbox", gate->path);
+    return ch_fail_errno(err, "cannot open port %u in the sandbox", gate->port);
+}
+
+int link_dial(struct link *link, const char *address, uint32_t port, int *fd, ch_error *err)
+{
+    if (check_port(port, err) < 0)
+        return -1;
+    struct wire_header order = {WIRE_DIAL, link_new_id(link), port, length_of(address)};
+    *fd = (link->stream ? dial_by_stream : fetch_socket)(link, &order, address);
+    return *fd < 0 ? ch_fail_errno(err, "cannot reach port %u from the sandbox", port) : 0;
+}
