@@ -16,6 +16,9 @@ stage: all
 check-local: stage
 	$(STAGED) $(srcdir)/%D%/run-staged
 
+check-units: $(check_PROGRAMS) $(check_LTLIBRARIES)
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS VERBOSE=1
+
 bench: stage
 	$(srcdir)/%D%/fetch
 	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/bench -k "$(BENCH)"
@@ -46,7 +49,13 @@ fuzz-%: fuzz/libutil.a $(BUILT_SOURCES)
 		|| { tail -n 60 fuzz/$*.log; exit 1; }
 	@echo "$*: $$(grep '^Done' fuzz/$*.log)"
 
+# For clang-tidy and clangd: the preprocessor flags of all targets together, one a line.
+compile_flags.txt: Makefile config.h $(BUILT_SOURCES)
+	$(AM_V_GEN)printf '%s\n' -std=gnu11 $(DEFS) -I$(abs_builddir) $(subst -I$(srcdir),-I$(abs_srcdir), \
+		$(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))) >$@
+CLEANFILES += compile_flags.txt
+
 clean-local:
 	rm -rf "$(STAGE)" fuzz
 
-.PHONY: stage bench fuzz
+.PHONY: check-units stage bench fuzz

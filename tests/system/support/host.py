@@ -58,7 +58,9 @@ def _bwrap_works():
 
 def tool(name):
     """Returns the folder that tests/fetch.d/NAME.sh filled."""
-    need(TOOLS and (TOOLS / name).exists(), f"tests/fetch {name}, and the testbed (contrib/test)")
+    need_testbed()
+    if not (TOOLS / name).exists():  # not every machine has micromamba
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs `tests/fetch {name}`")
     return (TOOLS / name).resolve()
 
 
