@@ -1,0 +1,20 @@
+if HTTP_RELAY
+HTTP_RELAY_LIB = %D%/libhttp.la
+HTTP_RELAY_SOURCE_FILES = \
+	%D%/buffer.c %D%/buffer.h \
+	%D%/connection.c %D%/connection.h \
+	%D%/fetch.c %D%/fetch.h \
+	%D%/message.c %D%/message.h \
+	%D%/parser.h \
+	%D%/phases.c \
+	%D%/pool.c \
+	%D%/reader.c %D%/reader.h \
+	%D%/relay.c %D%/relay.h \
+	%D%/stream.c %D%/stream.h \
+	%D%/verdicts.c
+
+noinst_LTLIBRARIES += %D%/libhttp.la
+%C%_libhttp_la_SOURCES = $(HTTP_RELAY_SOURCE_FILES)
+%C%_libhttp_la_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS) $(HTTP_CFLAGS)
+%C%_libhttp_la_LIBADD = $(EVENT_LIBS) $(HTTP_LIBS)
+endif

@@ -1,0 +1,125 @@
+#include "common/http/message.h"
+
+#include "util/text.h"
+
+#include <inttypes.h>
+
+const char *http_header_value(const http_message *message, const char *name)
+{
+    for (size_t i = 0; i < message->header_count; i++)
+        if (ch_equal_any_case(message->headers[i].name, name))
+            return message->headers[i].value;
+    return NULL;
+}
+
+size_t http_header_count(const http_message *message, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < message->header_count; i++)
+        count += ch_equal_any_case(message->headers[i].name, name);
+    return count;
+}
+
+void http_add_header(http_message *message, const char *name, const char *value)
+{
+    message->headers = ch_resize(message->headers, message->header_count + 1, sizeof(http_header));
+    message->headers[message->header_count++] = (http_header){ch_copy(name), ch_copy(value)};
+}
+
+void http_set_header(http_message *message, const char *name, const char *value)
+{
+    size_t old_count = message->header_count, kept = 0;
+    /* Added first, since `value` may be one of those that go. */
+    if (value)
+        http_add_header(message, name, value);
+    for (size_t i = 0; i < message->header_count; i++) {
+        http_header header = message->headers[i];
+        if (i < old_count && ch_equal_any_case(header.name, name)) {
+            free(header.name);
+            free(header.value);
+        } else {
+            message->headers[kept++] = header;
+        }
+    }
+    message->header_count = kept;
+}
+
+bool http_has_body(const http_message *request)
+{
+    return request->framing == HTTP_BY_CHUNKS ||
+           (request->framing == HTTP_BY_LENGTH && request->length > 0);
+}
+
+static void write_header(http_buffer *out, const char *name, const char *value)
+{
+    CH_EACH_STRING (part, CH_LIST(name, ": ", value, "\r\n"))
+        http_buffer_puts(out, part);
+}
+
+static void write_first_line(const http_message *message, http_buffer *out)
+{
+    CH_AUTO char *line =
+        message->method ? ch_format("%s %s HTTP/1.1\r\n", message->method, message->target)
+                        : ch_format("HTTP/1.1 %03d %s\r\n", message->status,
+                                    message->reason ? message->reason : "");
+    http_buffer_puts(out, line);
+}
+
+static void write_framing(const http_message *message, http_buffer *out)
+{
+    bool sized = message->held && (message->body.length || message->framing != HTTP_NO_FRAMING);
+    if (sized || message->framing == HTTP_BY_LENGTH) {
+        char digits[24];
+        (void)snprintf(digits, sizeof digits, "%" PRIu64,
+                       sized ? (uint64_t)message->body.length : message->length);
+        write_header(out, "Content-Length", digits);
+    } else if (message->framing == HTTP_BY_CHUNKS) {
+        write_header(out, "Transfer-Encoding", "chunked");
+    }
+}
+
+void http_write_message(const http_message *message, http_buffer *out)
+{
+    write_first_line(message, out);
+    for (size_t i = 0; i < message->header_count; i++)
+        write_header(out, message->headers[i].name, message->headers[i].value);
+    write_framing(message, out);
+    if (message->upgrade) {
+        write_header(out, "Connection", "Upgrade");
+        write_header(out, "Upgrade", message->upgrade);
+    } else if (message->last) {
+        write_header(out, "Connection", "close");
+    }
+    http_buffer_puts(out, "\r\n");
+    if (message->held)
+        http_buffer_add(out, message->body.data, message->body.length);
+}
+
+void http_write_body(const http_message *message, const char *bytes, size_t length,
+                     http_buffer *out)
+{
+    if (message->framing != HTTP_BY_CHUNKS) {
+        http_buffer_add(out, bytes, length);
+        return;
+    }
+    char size[24];
+    (void)snprintf(size, sizeof size, "%zx\r\n", length);
+    http_buffer_puts(out, size);
+    http_buffer_add(out, bytes, length);
+    http_buffer_puts(out, "\r\n");
+}
+
+void http_message_free(http_message *message)
+{
+    for (size_t i = 0; i < message->header_count; i++) {
+        free(message->headers[i].name);
+        free(message->headers[i].value);
+    }
+    free(message->headers);
+    free(message->method);
+    free(message->target);
+    free(message->reason);
+    free(message->upgrade);
+    ch_strbuf_free(&message->body);
+    *message = (http_message){0};
+}

@@ -1,0 +1,279 @@
+#include "common/http/reader.h"
+
+#include "common/http/parser.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
+#define TOKEN_CHARACTERS                                                                           \
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
+
+struct http_reader {
+    parser_state parser;
+    size_t scanned;        /* bytes of the head that are known to be sound */
+    http_message *message; /* while its head is parsed */
+    http_sink *sink;
+    void *data;
+    bool done;
+    bool until_close;
+    const char *fault;
+};
+
+static const char *const hop_headers[] = {
+    "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Proxy-Authenticate",
+    "TE",         "Trailer",    "Upgrade",          "Transfer-Encoding",   "Content-Length",
+    "Expect",     NULL};
+
+/* The parser gets each head in one piece, so it reports each part in one call. */
+
+static int on_url(parser_state *parser, const char *bytes, size_t length)
+{
+    http_reader *reader = parser->data;
+    if (reader->message->target)
+        return -1;
+    reader->message->target = ch_copy_n(bytes, length);
+    return 0;
+}
+
+static int on_status(parser_state *parser, const char *bytes, size_t length)
+{
+    http_reader *reader = parser->data;
+    free(reader->message->reason);
+    reader->message->reason = ch_copy_n(bytes, length);
+    return 0;
+}
+
+static int on_header_field(parser_state *parser, const char *bytes, size_t length)
+{
+    http_reader *reader = parser->data;
+    if (!reader->message)
+        return 0;
+    if (reader->message->header_count == HTTP_HEADER_LIMIT) {
+        reader->fault = "it has more than 256 headers";
+        return -1;
+    }
+    CH_AUTO char *name = ch_copy_n(bytes, length);
+    http_add_header(reader->message, name, "");
+    return 0;
+}
+
+static int on_header_value(parser_state *parser, const char *bytes, size_t length)
+{
+    http_reader *reader = parser->data;
+    if (!reader->message || !length)
+        return 0;
+    if (!reader->message->header_count)
+        return -1;
+    http_header *header = &reader->message->headers[reader->message->header_count - 1];
+    if (*header->value)
+        return -1;
+    free(header->value);
+    header->value = ch_trim(ch_copy_n(bytes, length));
+    return 0;
+}
+
+static int on_body(parser_state *parser, const char *bytes, size_t length)
+{
+    http_reader *reader = parser->data;
+    if (reader->message)
+        return -1;
+    if (length)
+        reader->sink(reader->data, bytes, length);
+    return 0;
+}
+
+static int on_message_complete(parser_state *parser)
+{
+    ((http_reader *)parser->data)->done = true;
+    return parser_stop(parser);
+}
+
+static const parser_callbacks callbacks = {
+    .on_url = on_url,
+    .on_status = on_status,
+    .on_header_field = on_header_field,
+    .on_header_value = on_header_value,
+    .on_body = on_body,
+    .on_message_complete = on_message_complete,
+};
+
+http_reader *http_reader_new(void)
+{
+    return ch_alloc(sizeof(http_reader));
+}
+
+void http_reader_free(http_reader *reader)
+{
+    free(reader);
+}
+
+static http_progress malformed(http_reader *reader, const char *fault)
+{
+    if (!reader->fault)
+        reader->fault = fault;
+    reader->scanned = 0;
+    return HTTP_MALFORMED;
+}
+
+/* Finds the blank line, and on the way refuses the line breaks that parsers disagree about. */
+static http_progress scan_head(http_reader *reader, http_buffer *in)
+{
+    while (in->length >= 2 && memcmp(in->data, "\r\n", 2) == 0) {
+        http_buffer_consume(in, 2);
+        reader->scanned = 0;
+    }
+    while (reader->scanned < in->length) {
+        size_t at = reader->scanned++;
+        unsigned char byte = (unsigned char)in->data[at];
+        int before = at ? in->data[at - 1] : 0;
+        if (at >= HTTP_HEAD_LIMIT)
+            return malformed(reader, "its headers are larger than 64 KiB");
+        if ((byte == '\n') != (before == '\r'))
+            return malformed(reader, "a line does not end with CR LF");
+        if (before == '\n' && (byte == ' ' || byte == '\t'))
+            return malformed(reader, "a header is folded over two lines");
+        if ((byte < ' ' && byte != '\r' && byte != '\n' && byte != '\t') || byte == 0x7f)
+            return malformed(reader, "its head holds a control character");
+        if (byte == '\n' && at >= 3 && in->data[at - 2] == '\n')
+            return HTTP_COMPLETE;
+    }
+    return HTTP_INCOMPLETE;
+}
+
+static const char *take_framing(http_message *message)
+{
+    size_t lengths = http_header_count(message, "Content-Length");
+    size_t codings = http_header_count(message, "Transfer-Encoding");
+    if (lengths + codings > 1)
+        return "it gives its length in more than one way";
+    if (codings) {
+        if (message->old ||
+            !ch_equal_any_case(http_header_value(message, "Transfer-Encoding"), "chunked"))
+            return "its Transfer-Encoding is not plain \"chunked\"";
+        message->framing = HTTP_BY_CHUNKS;
+    } else if (lengths) {
+        if (!ch_parse_number(http_header_value(message, "Content-Length"), INT64_MAX,
+                             &message->length))
+            return "its Content-Length is not a number";
+        message->framing = HTTP_BY_LENGTH;
+    }
+    return NULL;
+}
+
+static void take_hop_headers(http_message *message)
+{
+    CH_AUTO_STRVEC ch_strvec options = {0};
+    for (size_t i = 0; i < message->header_count; i++)
+        if (ch_equal_any_case(message->headers[i].name, "Connection"))
+            ch_strvec_split(&options, message->headers[i].value, ",");
+    message->last = message->old || ch_list_has_any_case(ch_strvec_list(&options), "close");
+    message->expecting =
+        !message->old && ch_equal_any_case(http_header_value(message, "Expect"), "100-continue");
+    if (message->method ? ch_list_has_any_case(ch_strvec_list(&options), "upgrade")
+                        : message->status == 101)
+        message->upgrade = ch_copy(http_header_value(message, "Upgrade"));
+    ch_strvec_extend(&options, hop_headers);
+    CH_EACH_STRING (name, ch_strvec_list(&options))
+        http_set_header(message, name, NULL);
+}
+
+static const char *check_request(const http_message *request)
+{
+    if (!request->target)
+        return "it has no target";
+    for (const unsigned char *at = (const unsigned char *)request->target; *at; at++)
+        if (*at <= ' ' || *at >= 0x7f || *at == '#')
+            return "its target holds a character that must be percent-encoded";
+    if (http_header_count(request, "Host") > 1)
+        return "it has more than one Host header";
+    if (ch_equal(request->method, "CONNECT") && http_has_body(request))
+        return "a CONNECT has no body";
+    return NULL;
+}
+
+static const char *finish_head(const parser_state *parser, bool request, http_message *message)
+{
+    if (parser->http_major != 1 || parser->http_minor > 1)
+        return "it is neither HTTP/1.0 nor HTTP/1.1";
+    message->old = parser->http_minor == 0;
+    if (request)
+        message->method = ch_copy(parser_method(parser));
+    else if ((message->status = parser->status_code) < 100)
+        return "its status is below 100";
+    for (size_t i = 0; i < message->header_count; i++) {
+        const char *name = message->headers[i].name;
+        if (!*name || name[strspn(name, TOKEN_CHARACTERS)])
+            return "a header's name is not a token";
+    }
+    const char *fault = take_framing(message);
+    if (fault)
+        return fault;
+    take_hop_headers(message);
+    return request ? check_request(message) : NULL;
+}
+
+static bool is_bodiless(const http_message *message, const char *answering)
+{
+    if (!answering)
+        return !http_has_body(message);
+    return message->status < 200 || message->status == 204 || message->status == 304 ||
+           ch_equal(answering, "HEAD") || (message->framing == HTTP_BY_LENGTH && !message->length);
+}
+
+http_progress http_read_head(http_reader *reader, http_buffer *in, const char *answering,
+                             http_message *message)
+{
+    reader->fault = NULL;
+    http_progress progress = scan_head(reader, in);
+    if (progress != HTTP_COMPLETE)
+        return progress;
+
+    size_t length = reader->scanned, used;
+    *reader = (http_reader){.message = message};
+    parser_start(&reader->parser, !answering, &callbacks);
+    reader->parser.data = reader;
+    const char *fault = parser_feed(&reader->parser, &callbacks, in->data, length, &used);
+    reader->message = NULL;
+    http_buffer_consume(in, length);
+    if (fault || (fault = finish_head(&reader->parser, !answering, message)))
+        return malformed(reader, fault);
+
+    bool bodiless = is_bodiless(message, answering);
+    if (reader->done && !bodiless)
+        return malformed(reader, "whether it has a body is unclear");
+    reader->done = bodiless;
+    reader->until_close = !bodiless && message->framing == HTTP_NO_FRAMING;
+    message->last |= reader->until_close;
+    return HTTP_COMPLETE;
+}
+
+http_progress http_read_body(http_reader *reader, http_buffer *in, bool ended, http_sink *sink,
+                             void *data)
+{
+    if (!reader->done && in->length) {
+        size_t used = in->length;
+        const char *fault = NULL;
+        reader->sink = sink;
+        reader->data = data;
+        if (reader->until_close)
+            sink(data, in->data, in->length);
+        else
+            fault = parser_feed(&reader->parser, &callbacks, in->data, in->length, &used);
+        if (fault || (used < in->length && !reader->done))
+            return malformed(reader, fault ? fault : "its body is malformed");
+        http_buffer_consume(in, used);
+    }
+    reader->done |= reader->until_close && ended;
+    if (reader->done)
+        return HTTP_COMPLETE;
+    return ended ? malformed(reader, "its body was cut short") : HTTP_INCOMPLETE;
+}
+
+bool http_reader_done(const http_reader *reader)
+{
+    return reader->done;
+}
+
+const char *http_reader_fault(const http_reader *reader)
+{
+    return reader->fault;
+}

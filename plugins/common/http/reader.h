@@ -1,0 +1,33 @@
+/* Takes messages from a queue of bytes, refusing whatever two servers might read differently. */
+#ifndef CH_HTTP_READER_H
+#define CH_HTTP_READER_H
+
+#include "common/http/message.h"
+
+typedef struct http_reader http_reader;
+
+typedef enum http_progress {
+    HTTP_MALFORMED = -1, /* see http_reader_fault() */
+    HTTP_INCOMPLETE,     /* call again when more has arrived */
+    HTTP_COMPLETE,
+} http_progress;
+
+/* Gets each piece of a body, never an empty one. */
+typedef void http_sink(void *data, const char *bytes, size_t length);
+
+http_reader *http_reader_new(void);
+void http_reader_free(http_reader *reader);
+
+/* Fills an empty message from the next head. `answering` is NULL to read a request, or else the
+ * method of the request that the response is to. */
+http_progress http_read_head(http_reader *reader, http_buffer *in, const char *answering,
+                             http_message *message);
+/* Reads the body that follows that head. `ended`: `in` holds all that will ever come. Trailers are
+ * dropped. */
+http_progress http_read_body(http_reader *reader, http_buffer *in, bool ended, http_sink *sink,
+                             void *data);
+/* Whether the last head's body has been read, or it has none. */
+bool http_reader_done(const http_reader *reader);
+const char *http_reader_fault(const http_reader *reader);
+
+#endif

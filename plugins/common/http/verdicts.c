@@ -1,0 +1,213 @@
+/* The calls with which the owner hands an exchange back. */
+#include "common/http/connection.h"
+#include "util/socket.h"
+#include "util/text.h"
+
+static http_connection *connection_of(http_exchange *exchange)
+{
+    return (http_connection *)exchange;
+}
+
+static const char *reason_of(int status)
+{
+    static const struct {
+        int status;
+        const char *reason;
+    } reasons[] = {{200, "OK"},        {400, "Bad Request"},       {403, "Forbidden"},
+                   {404, "Not Found"}, {413, "Content Too Large"}, {502, "Bad Gateway"}};
+    for (size_t i = 0; i < CH_COUNT(reasons); i++)
+        if (reasons[i].status == status)
+            return reasons[i].reason;
+    return status < 400 ? "Done" : "Refused";
+}
+
+void http_reply(http_exchange *exchange, int status, const char *content_type, const char *body)
+{
+    http_connection *connection = connection_of(exchange);
+    http_message *response = &exchange->response;
+    /* What the origin has begun to say would be taken for its next answer. */
+    if (response->status)
+        http_stream_close(&connection->upstream);
+    connection->last |= !http_reader_done(connection->requests) ||
+                        ch_equal(exchange->request.method, "CONNECT");
+    CH_AUTO char *text = ch_copy(body); /* it may be a part of the response that goes */
+    http_message_free(response);
+    *response = (http_message){.status = status,
+                               .reason = ch_copy(reason_of(status)),
+                               .framing = status == 204 ? HTTP_NO_FRAMING : HTTP_BY_LENGTH,
+                               .length = strlen(text),
+                               .last = connection->last};
+    http_add_header(response, "Content-Type", content_type);
+    http_write_message(response, &connection->client->out);
+    if (status != 204 && !ch_equal(exchange->request.method, "HEAD"))
+        http_buffer_puts(&connection->client->out, text);
+    http_connection_enter(connection, PHASE_ANSWERED);
+}
+
+void http_refuse(http_exchange *exchange, int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    CH_AUTO char *message = ch_vformat(format, arguments);
+    va_end(arguments);
+
+    const http_hooks *hooks = &connection_of(exchange)->relay->hooks;
+    CH_AUTO_STRBUF ch_strbuf body = {0};
+    const char *type = "text/plain; charset=utf-8";
+    if (hooks->explain)
+        type = hooks->explain(message, &body);
+    else
+        ch_strbuf_printf(&body, "%s\n", message);
+    http_reply(exchange, status, type, ch_strbuf_text(&body));
+}
+
+void http_give_up(http_connection *connection, int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *cause = ch_vformat(format, arguments);
+    va_end(arguments);
+    free(connection->cause);
+    connection->exchange.failure = connection->cause = cause;
+    connection->last = true;
+    http_stream_close(&connection->upstream);
+    if (connection->answering)
+        http_connection_enter(connection, PHASE_CLOSING);
+    else
+        http_refuse(&connection->exchange, status, "%s", cause);
+}
+
+static void invite_body(http_connection *connection)
+{
+    if (connection->exchange.request.expecting && !http_reader_done(connection->requests))
+        http_buffer_puts(&connection->client->out, "HTTP/1.1 100 Continue\r\n\r\n");
+    connection->exchange.request.expecting = false;
+}
+
+static void hold(http_connection *connection, size_t limit, http_step *then, http_phase phase)
+{
+    connection->hold_limit = limit;
+    connection->after_hold = then;
+    http_connection_enter(connection, phase);
+}
+
+void http_hold_request(http_exchange *exchange, size_t limit, http_step *then)
+{
+    http_connection *connection = connection_of(exchange);
+    if (exchange->request.framing == HTTP_BY_LENGTH && exchange->request.length > limit) {
+        http_give_up(connection, 413, "the request's body is larger than %zu bytes", limit);
+        return;
+    }
+    invite_body(connection);
+    hold(connection, limit, then, PHASE_HOLD_REQUEST);
+}
+
+void http_hold_response(http_exchange *exchange, size_t limit, http_step *then)
+{
+    hold(connection_of(exchange), limit, then, PHASE_HOLD_RESPONSE);
+}
+
+void http_filter_client(http_exchange *exchange, http_filter *filter)
+{
+    connection_of(exchange)->client_filter = filter;
+}
+
+static void accept_connect(http_connection *connection, http_phase phase)
+{
+    if (connection->client->filter) {
+        http_give_up(connection, 400, "a CONNECT cannot be sent inside another");
+        return;
+    }
+    connection->exchange.response.status = 200;
+    connection->answering = true;
+    connection->last = false;
+    http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
+    if (connection->client_filter)
+        http_stream_set_filter(connection->client, CH_TAKE(connection->client_filter));
+    http_connection_enter(connection, phase);
+}
+
+void http_intercept(http_exchange *exchange)
+{
+    accept_connect(connection_of(exchange), PHASE_ANSWERED);
+}
+
+static void send_request(http_connection *connection)
+{
+    http_message *request = &connection->exchange.request;
+    if (ch_equal(request->method, "CONNECT")) {
+        accept_connect(connection, PHASE_SPLICE);
+        return;
+    }
+    if (!connection->exchange.may_upgrade)
+        free(CH_TAKE(request->upgrade));
+    http_write_message(request, &connection->upstream->out);
+    connection->uploading = !request->held && request->framing != HTTP_NO_FRAMING;
+    invite_body(connection);
+    http_connection_enter(connection, PHASE_AWAIT_RESPONSE);
+}
+
+void http_dialled(http_exchange *exchange, int fd, http_filter *filter)
+{
+    http_connection *connection = connection_of(exchange);
+    connection->upstream =
+        http_stream_new(connection->relay->base, fd, http_connection_run, connection);
+    if (filter)
+        http_stream_set_filter(connection->upstream, filter);
+    send_request(connection);
+}
+
+void http_dial(http_connection *connection)
+{
+    http_connection_enter(connection, PHASE_WITH_OWNER);
+    if (connection->relay->hooks.dial) {
+        connection->relay->hooks.dial(&connection->exchange);
+        return;
+    }
+    ch_error err;
+    int fd = ch_unix_connect(connection->origin, &err);
+    if (fd < 0)
+        http_give_up(connection, 502, "%s", err.message);
+    else
+        http_dialled(&connection->exchange, fd, NULL);
+}
+
+void http_forward(http_exchange *exchange, const char *origin)
+{
+    http_connection *connection = connection_of(exchange);
+    const http_message *request = &exchange->request;
+    if (!ch_equal(connection->origin, origin) || !http_is_idle(connection->upstream) ||
+        ch_equal(request->method, "CONNECT")) {
+        http_pool_put(connection);
+        free(connection->origin);
+        connection->origin = ch_copy(origin);
+        /* Only a request that can be sent again may risk a connection that is about to close. */
+        if (ch_equal(request->method, "GET") && !http_has_body(request))
+            http_pool_take(connection);
+    }
+    connection->reused = connection->upstream != NULL;
+    if (connection->upstream)
+        send_request(connection);
+    else
+        http_dial(connection);
+}
+
+void http_deliver(http_exchange *exchange)
+{
+    http_connection *connection = connection_of(exchange);
+    http_message *response = &exchange->response;
+    bool complete = response->held || http_reader_done(connection->responses);
+    bool raw = response->status == 101 || (exchange->take_over && response->status == 200 &&
+                                           response->framing == HTTP_NO_FRAMING && !complete);
+    if (exchange->request.old && response->framing == HTTP_BY_CHUNKS && !response->held)
+        response->framing = HTTP_NO_FRAMING;
+    /* Where the origin closes, so do we: the client then knows not to count on the connection. */
+    connection->last |= response->last || connection->uploading;
+    response->last = connection->last && !raw;
+    connection->answering = true;
+    http_write_message(response, &connection->client->out);
+    if (raw)
+        http_connection_enter(connection, PHASE_SPLICE);
+    else
+        http_connection_enter(connection, complete ? PHASE_ANSWERED : PHASE_RELAY_RESPONSE);
+}
