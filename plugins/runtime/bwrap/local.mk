@@ -1,0 +1,25 @@
+if PLUGIN_BWRAP
+plugin_LTLIBRARIES += %D%/bwrap.la
+%C%_bwrap_la_SOURCES = %D%/bwrap.c %D%/command.c %D%/command.h %D%/descriptors.h \
+	%D%/system.c %D%/system.h
+%C%_bwrap_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+%C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(UTIL)
+
+pkglibexec_PROGRAMS += %D%/bwrap-supervisor %D%/bwrap-enter
+%C%_bwrap_supervisor_SOURCES = %D%/supervisor.c %D%/relay.c %D%/relay.h %D%/uplink.c %D%/uplink.h
+%C%_bwrap_supervisor_LDADD = $(UTIL) -lpthread
+%C%_bwrap_enter_SOURCES = %D%/enter.c
+%C%_bwrap_enter_CFLAGS = $(STATIC_CFLAGS)
+%C%_bwrap_enter_LDFLAGS = $(STATIC_LDFLAGS)
+
+# The filter is compiled here, so that no start pays for libseccomp.
+EXTRA_DIST += %D%/filter.c
+CLEANFILES += %D%/filter %D%/bwrap-filter.bpf
+bwrapfilterexecdir = $(pkglibexecdir)
+bwrapfilterexec_DATA = %D%/bwrap-filter.bpf
+%D%/bwrap-filter.bpf: %D%/filter.c
+	$(AM_V_at)$(MKDIR_P) %D%
+	$(AM_V_GEN)$(CC) -D_GNU_SOURCE $(STATIC_CFLAGS) $(SECCOMP_CFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o %D%/filter $(srcdir)/%D%/filter.c $(SECCOMP_LIBS)
+	$(AM_V_at)%D%/filter >$@.new && mv $@.new $@
+endif

@@ -1,0 +1,201 @@
+/* The bubblewrap runtime: the host's own system, with no daemon and no image. */
+#include "command.h"
+#include "common/engine/live.h"
+#include "common/engine/userns.h"
+#include "descriptors.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+#define LOG_NAME "bwrap.log"
+#define NO_UPLINK "bubblewrap needs slirp4netns or pasta to give the sandbox a network"
+#define UPLINK_FIX "install the package slirp4netns, or run with --offline or Airlock"
+#define TUN_FIX "let users open /dev/net/tun (mode 0666), or run with --offline or Airlock"
+
+enum {
+    LOG_LIMIT = 1 << 20,
+    TRIAL_SECONDS = 30
+};
+
+struct state {
+    struct system system;
+    struct paused paused;
+};
+
+static const struct system *system_of(const ch_host *host)
+{
+    struct state *state = host->state;
+    system_survey(&state->system, host->paths);
+    return &state->system;
+}
+
+static char *find_uplink(void)
+{
+    char *program = ch_find_program("slirp4netns");
+    return program ? program : ch_find_program("pasta");
+}
+
+static bool can_open_tun(void)
+{
+    return access("/dev/net/tun", R_OK | W_OK) == 0;
+}
+
+static char *find_bwrap(ch_error *err)
+{
+    char *program = ch_find_program("bwrap");
+    if (!program)
+        (void)ch_fail(err, "bwrap is not on the PATH; install the package bubblewrap");
+    return program;
+}
+
+/* Whether namespaces work shows only by trying, and the launch is that trial: see explain(). */
+static int probe(const ch_host *host CH_UNUSED, ch_error *err)
+{
+    CH_AUTO char *program = find_bwrap(err);
+    return program ? 0 : -1;
+}
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const struct system *system = system_of(host);
+    const ch_strvec *lists[] = {&system->shown, &system->hidden};
+    for (size_t i = 0; i < CH_COUNT(lists); i++)
+        CH_EACH_STRING (path, ch_strvec_list(lists[i]))
+            if (CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_SYSTEM, .source = path,
+                       .target = path, .access = i ? CH_ACCESS_HIDDEN : CH_ACCESS_READ_ONLY) < 0)
+                return -1;
+    return 0;
+}
+
+/* Gives the network's program, or "none". */
+static char *choose_uplink(bool online, ch_error *err)
+{
+    CH_AUTO char *program = online ? find_uplink() : ch_copy("none");
+    if (!program)
+        (void)ch_fail(err, NO_UPLINK "; " UPLINK_FIX);
+    else if (online && !can_open_tun())
+        (void)ch_fail(err, "bubblewrap cannot give the sandbox a network; " TUN_FIX);
+    else
+        return CH_TAKE(program);
+    return NULL;
+}
+
+static int spawn_supervisor(const ch_host *host, const ch_plan *plan, ch_process process,
+                            bool online, pid_t *pid, ch_error *err)
+{
+    CH_AUTO char *log_path = ch_path_join(host->place(plan)->folder, LOG_NAME);
+    CH_AUTO char *filter_path = ch_path_join(host->paths->libexec, "bwrap-filter.bpf");
+    CH_AUTO_FD int filter = open(filter_path, O_RDONLY | O_CLOEXEC);
+    if (filter < 0)
+        return ch_fail_errno(err, "the install is incomplete: cannot read %s", filter_path);
+    CH_AUTO_FD int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    CH_AUTO_FD int hosts = command_open_hosts(online);
+    CH_AUTO_FD int resolver = command_open_resolver(online);
+    CH_AUTO_FD int name_services = command_open_name_services();
+    if (log < 0 || hosts < 0 || resolver < 0 || name_services < 0)
+        return ch_fail_errno(err, "cannot make the sandbox's files");
+    const int more[] = {log, filter, hosts, resolver, name_services};
+    _Static_assert(FD_ASIDE + CH_COUNT(more) == FD_CONTROL, "see descriptors.h");
+    process.more = more;
+    process.more_count = CH_COUNT(more);
+    return ch_spawn(&process, pid, err);
+}
+
+static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how, pid_t *pid,
+                  ch_error *err)
+{
+    bool online = ch_network_of(host, plan) == CH_NETWORK_OPEN;
+    CH_AUTO char *bwrap = find_bwrap(err);
+    CH_AUTO char *uplink = bwrap ? choose_uplink(online, err) : NULL;
+    if (!uplink)
+        return -1;
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    CH_AUTO_STRVEC ch_strvec env = {0};
+    ch_strvec_pushf(&argv, "%s/bwrap-supervisor", host->paths->libexec);
+    ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink, bwrap);
+    command_add_arguments(host, plan, system_of(host), &argv);
+    ch_strvec_extend(&argv, how->argv);
+    command_add_environment(system_of(host), &env);
+    ch_process process = {.argv = ch_strvec_list(&argv),
+                          .env = ch_strvec_list(&env),
+                          .clear_env = true,
+                          .in = CH_FD(how->in),
+                          .out = CH_FD(how->out),
+                          .err = CH_FD(how->err)};
+    return spawn_supervisor(host, plan, process, online, pid, err);
+}
+
+/* Fails unless bwrap can make the namespaces of a sandbox. */
+static int try_namespaces(const char *bwrap, ch_error *err)
+{
+    /* It gets as far as running the command only if all else has worked. */
+    const char *const *argv = CH_LIST(bwrap, "--unshare-all", "--unshare-user", "--ro-bind", "/",
+                                      "/", "--proc", "/proc", "--", bwrap, "--version");
+    if (ch_run(&(ch_process){.argv = argv}, TRIAL_SECONDS, NULL, err) == 0)
+        return 0;
+    return ch_fail_within(err, "bubblewrap cannot make user namespaces here");
+}
+
+static void explain(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    ch_error trial;
+    CH_AUTO char *bwrap = find_bwrap(&trial);
+    CH_AUTO char *path = ch_path_join(host->place(plan)->folder, LOG_NAME);
+    CH_AUTO_STRBUF ch_strbuf log = {0};
+    if (bwrap && try_namespaces(bwrap, &trial) < 0)
+        (void)ch_fail(err, "%.1000s\nTo fix it, %s", trial.message, userns_fix(""));
+    else if (ch_read_file(path, LOG_LIMIT, &log, &trial) > 0 && log.length && *ch_trim(log.data))
+        (void)ch_fail(err, "the sandbox did not start: %s\nRun copilot_here --doctor", log.data);
+}
+
+static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err)
+{
+    struct state *state = host->state;
+    return live_pause(&state->paused, host->pid_of(sandbox), paused, err);
+}
+
+static void doctor(const ch_host *host)
+{
+    ch_error err;
+    CH_AUTO char *bwrap = ch_find_program("bwrap");
+    CH_AUTO char *uplink = find_uplink();
+    if (!bwrap)
+        host->finding(host, CH_LEVEL_INFO, "bubblewrap is not installed", NULL);
+    else if (try_namespaces(bwrap, &err) < 0)
+        host->finding(host, CH_LEVEL_WARNING, err.message, userns_fix(""));
+    else if (!uplink)
+        host->finding(host, CH_LEVEL_WARNING, NO_UPLINK, UPLINK_FIX);
+    else if (!can_open_tun())
+        host->finding(host, CH_LEVEL_WARNING, "bubblewrap works, but with no network", TUN_FIX);
+    else
+        host->finding(
+            host, CH_LEVEL_INFO,
+            host->keep(host, "bubblewrap works, with user namespaces and %s", ch_path_name(uplink)),
+            NULL);
+}
+
+static void release(const ch_host *host)
+{
+    struct state *state = host->state;
+    system_free(&state->system);
+    paused_free(&state->paused);
+}
+
+static const ch_ops ops = {
+    .size = sizeof ops, .contribute = contribute, .release = release, .doctor = doctor};
+
+static const ch_runtime_ops runtime = {
+    .size = sizeof runtime,
+    .can = CH_CAN_READ_ONLY | CH_CAN_NO_NETWORK | CH_CAN_OPEN_NETWORK,
+    .probe = probe,
+    .launch = launch,
+    .explain = explain,
+    .pause = pause_sandbox,
+    .cover = live_cover,
+};
+
+CH_PLUGIN(.kind = CH_KIND_RUNTIME, .order = 30, .name = "bwrap",
+          .help = "bubblewrap: the host's system, with no daemon and no image",
+          .state_size = sizeof(struct state), .ops = &ops, .runtime = &runtime)

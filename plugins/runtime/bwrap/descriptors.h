@@ -1,0 +1,23 @@
+/*
+ * A sandbox starts as a chain: the plugin runs bwrap-supervisor, which runs bwrap, which runs
+ * bwrap-enter inside, which becomes the guest. These descriptors go down that chain.
+ */
+#ifndef CH_BWRAP_DESCRIPTORS_H
+#define CH_BWRAP_DESCRIPTORS_H
+
+enum {
+    /* The supervisor gets the log here. bwrap gets the log as its standard error, and the
+     * sandbox's standard error here, so that the two never mix. */
+    FD_ASIDE = 3,
+    FD_FILTER,
+    FD_HOSTS,
+    FD_RESOLVER,
+    FD_NAME_SERVICES,
+    /* From the supervisor on: bwrap-enter sends a byte, and gets one when it may go on. */
+    FD_CONTROL,
+};
+
+/* Where the network's program answers DNS queries. */
+#define SANDBOX_RESOLVER "10.0.2.3"
+
+#endif

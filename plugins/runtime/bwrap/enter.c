@@ -1,0 +1,48 @@
+/* bwrap-enter PROGRAM [ARG...]: the last steps of a start, which bwrap cannot take. Static. */
+#include "descriptors.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool wait_for_supervisor(void)
+{
+    char byte = 0;
+    return write(FD_CONTROL, &byte, 1) == 1 && read(FD_CONTROL, &byte, 1) == 1;
+}
+
+/* A session of its own keeps the terminal's signals from bwrap, which would die of them. */
+static bool start_session(void)
+{
+    return setsid() >= 0 && (!isatty(STDIN_FILENO) || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0);
+}
+
+/* Whatever the user's shell left open would be a way to the host's files. */
+static bool keep_only_standard_streams(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+    return closedir(folder) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    int log = dup(STDERR_FILENO);
+    if (argc < 2 || !wait_for_supervisor())
+        return EXIT_FAILURE;
+    if (start_session() && keep_only_standard_streams() && dup2(FD_ASIDE, STDERR_FILENO) >= 0)
+        execv(argv[1], argv + 1);
+    dup2(log, STDERR_FILENO);
+    perror(argv[1]);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,152 @@
+/*
+ * bwrap-supervisor terminal|pipes UPLINK|none BWRAP [ARG...]
+ *
+ * Runs bwrap, relays its streams and gives it a network. It exits with bwrap's code, or ends the
+ * sandbox at once when its parent dies or sends SIGTERM. See descriptors.h for what it inherits.
+ */
+#include "descriptors.h"
+#include "relay.h"
+#include "uplink.h"
+#include "util/socket.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum {
+    EXIT_LAUNCHER = 125
+};
+
+struct supervisor {
+    pid_t parent, bwrap, uplink;
+    int control;
+    struct relay relay;
+};
+
+/* The launcher passes the user's signals on to the command, so here they only get in the way. */
+static void take_signals(sigset_t *signals)
+{
+    static const int taken[] = {SIGCHLD, SIGWINCH, SIGCONT, SIGTERM, SIGINT, SIGHUP,
+                                SIGQUIT, SIGPIPE,  SIGTTIN, SIGUSR1, SIGUSR2};
+    sigemptyset(signals);
+    for (size_t i = 0; i < CH_COUNT(taken); i++)
+        sigaddset(signals, taken[i]);
+    sigprocmask(SIG_BLOCK, signals, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static int start_bwrap(struct supervisor *self, const char *const *argv, ch_error *err)
+{
+    int ends[2];
+    if (ch_socket_pair(SOCK_SEQPACKET, ends, err) < 0)
+        return -1;
+    self->control = ends[0];
+    CH_AUTO_FD int inside = ends[1];
+    if (setsockopt(self->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
+        return ch_fail_errno(err, "cannot set up a socket");
+    const int more[] = {self->relay.inside[STDERR_FILENO],
+                        FD_FILTER,
+                        FD_HOSTS,
+                        FD_RESOLVER,
+                        FD_NAME_SERVICES,
+                        inside};
+    _Static_assert(FD_ASIDE + CH_COUNT(more) == FD_CONTROL + 1, "see descriptors.h");
+    ch_process process = {.argv = argv,
+                          .in = CH_FD(self->relay.inside[STDIN_FILENO]),
+                          .out = CH_FD(self->relay.inside[STDOUT_FILENO]),
+                          .err = CH_FD(FD_ASIDE),
+                          .more = more,
+                          .more_count = CH_COUNT(more),
+                          .own_session = true,
+                          .tied = true};
+    return ch_spawn(&process, &self->bwrap, err);
+}
+
+/* Waits until bwrap has built the sandbox, and learns its first process from the kernel. */
+static int await_sandbox(int control, pid_t *first, ch_error *err)
+{
+    char byte;
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(struct ucred))];
+    } extra;
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &extra,
+                             .msg_controllen = sizeof extra};
+    if (recvmsg(control, &message, 0) != 1 || !CMSG_FIRSTHDR(&message))
+        return ch_fail(err, "%s", ""); /* bwrap has said why */
+    struct ucred sender;
+    memcpy(&sender, CMSG_DATA(&extra.header), sizeof sender);
+    *first = sender.pid;
+    return 0;
+}
+
+static int start(struct supervisor *self, const char *const *argv, ch_error *err)
+{
+    pid_t first;
+    if (relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
+        start_bwrap(self, argv + 3, err) < 0 || await_sandbox(self->control, &first, err) < 0)
+        return -1;
+    if (!ch_equal(argv[2], "none") &&
+        uplink_start(argv[2], first, FD_ASIDE, &self->uplink, err) < 0)
+        return -1;
+    if (relay_start(&self->relay, err) < 0)
+        return -1;
+    return write(self->control, "", 1) == 1 ? 0 : ch_fail_errno(err, "the sandbox has gone");
+}
+
+/* Gives the exit code. */
+static int supervise(struct supervisor *self, const sigset_t *signals)
+{
+    for (;;) {
+        siginfo_t info;
+        int status;
+        int number = sigwaitinfo(signals, &info);
+        if (number == SIGWINCH || number == SIGCONT)
+            relay_resize(&self->relay);
+        if (number == SIGTERM && (info.si_pid == self->parent || getppid() != self->parent))
+            return 128 + SIGTERM;
+        if (number == SIGCHLD && waitpid(self->bwrap, &status, WNOHANG) > 0) {
+            self->bwrap = 0;
+            return ch_exit_code(status);
+        }
+    }
+}
+
+static void end_child(pid_t pid)
+{
+    if (pid > 0 && kill(pid, SIGKILL) == 0)
+        ch_wait(pid);
+}
+
+int main(int argc, char **argv)
+{
+    /* The relay's threads use it until the process is gone. */
+    static struct supervisor self;
+    if (argc < 4)
+        return EXIT_LAUNCHER;
+    sigset_t signals;
+    self.parent = getppid();
+    take_signals(&signals);
+    for (int fd = FD_ASIDE; fd < FD_CONTROL; fd++)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+
+    ch_error err;
+    int code = EXIT_LAUNCHER;
+    if (start(&self, (const char *const *)argv, &err) == 0)
+        code = supervise(&self, &signals);
+    else
+        dprintf(FD_ASIDE, "%s\n", err.message);
+
+    end_child(self.uplink);
+    if (self.bwrap)
+        end_child(self.bwrap);
+    else
+        relay_drain(&self.relay);
+    relay_restore_terminal(&self.relay);
+    return code;
+}

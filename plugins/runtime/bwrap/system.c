@@ -1,0 +1,106 @@
+#include "system.h"
+
+#include "util/file.h"
+#include "util/path.h"
+
+#include <glob.h>
+
+/*
+ * /etc is given by name and not whole. Root could read its password hashes and host keys even with
+ * no capabilities, and anyone the credentials in its proxy, package and service settings.
+ */
+/* clang-format off */
+static const char *const wanted[] = {
+    "/usr", "/opt", "/nix/store", "/gnu/store",
+    "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+    /* Finding programs and libraries. */
+    "/etc/alternatives", "/etc/ld.so.cache", "/etc/ld-musl-*.path",
+    /* Public certificates, without the private keys beside them. */
+    "/etc/ca-certificates/extracted", "/etc/pki/ca-trust", "/var/lib/ca-certificates",
+    "/etc/crypto-policies", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem",
+    "/etc/pki/tls/openssl.cnf", "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/openssl.cnf",
+    /* Tables. */
+    "/etc/os-release", "/etc/localtime", "/etc/protocols", "/etc/services", "/etc/mime.types",
+    "/etc/terminfo", "/etc/fonts",
+    /* What a language's own files in /usr link to. */
+    "/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/php", "/etc/mono", "/etc/R",
+    "/etc/dotnet", "/etc/texmf",
+};
+/* clang-format on */
+
+static bool is_within(const ch_strvec *folders, const char *path)
+{
+    CH_EACH_STRING (folder, ch_strvec_list(folders))
+        if (ch_path_below(path, folder))
+            return true;
+    return false;
+}
+
+/* A link stays a link, so that a path hidden in /usr/bin is hidden in /bin too. */
+static void consider(struct system *system, const char *path)
+{
+    CH_AUTO char *real = realpath(path, NULL);
+    if (!real || is_within(&system->shown, path))
+        return;
+    if (is_within(&system->shown, real))
+        ch_strvec_push(&system->links, real, path);
+    else
+        ch_strvec_push(&system->shown, path);
+}
+
+static void consider_matches(struct system *system, const char *pattern)
+{
+    glob_t matches = {0};
+    if (glob(pattern, 0, NULL, &matches) == 0)
+        CH_EACH_STRING (path, (const char *const *)matches.gl_pathv)
+            consider(system, path);
+    globfree(&matches);
+}
+
+/* Some homes are in /opt or /usr. */
+static void hide_private_folder(struct system *system, const char *folder)
+{
+    CH_AUTO char *real = realpath(folder, NULL);
+    CH_EACH_STRING (shown, real ? ch_strvec_list(&system->shown) : NULL) {
+        CH_AUTO char *source = ch_path_resolve(shown);
+        const char *rest = ch_path_below(real, source);
+        CH_AUTO char *inside = rest ? ch_path_join(shown, rest) : NULL;
+        if (inside && !is_within(&system->hidden, inside))
+            ch_strvec_push(&system->hidden, inside);
+    }
+}
+
+void system_survey(struct system *system, const ch_paths *paths)
+{
+    if (system->shown.count)
+        return;
+    for (size_t i = 0; i < CH_COUNT(wanted); i++)
+        consider_matches(system, wanted[i]);
+    CH_EACH_STRING (folder,
+                    CH_LIST(paths->home, paths->global, paths->state, paths->cache, paths->runs))
+        hide_private_folder(system, folder);
+}
+
+char *system_search_path(const struct system *system)
+{
+    CH_AUTO_STRVEC ch_strvec candidates = {0};
+    CH_AUTO_STRVEC ch_strvec folders = {0};
+    ch_strvec_split(&candidates, getenv("PATH"), ":");
+    ch_strvec_push(&candidates, "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin",
+                   "/sbin", "/bin");
+    CH_EACH_STRING (candidate, ch_strvec_list(&candidates)) {
+        CH_AUTO char *real = realpath(candidate, NULL);
+        if (real && is_within(&system->shown, real) && !is_within(&system->hidden, real) &&
+            !ch_list_has(ch_strvec_list(&folders), real))
+            ch_strvec_push(&folders, real);
+    }
+    return ch_list_join(ch_strvec_list(&folders), ":");
+}
+
+void system_free(struct system *system)
+{
+    ch_strvec_free(&system->shown);
+    ch_strvec_free(&system->hidden);
+    ch_strvec_free(&system->links);
+}

@@ -1,0 +1,90 @@
+#include "uplink.h"
+
+#include "descriptors.h"
+#include "util/path.h"
+#include "util/socket.h"
+#include "util/spawn.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+enum {
+    READY_LIMIT_MS = 30000
+};
+
+struct namespaces {
+    const char *network;
+    const char *user;
+};
+
+/* Confined, slirp4netns sees only /etc and /run, and it must still find the host's resolver. */
+static bool resolver_survives_confinement(void)
+{
+    CH_AUTO char *path = ch_path_resolve("/etc/resolv.conf");
+    return ch_path_below(path, "/etc") || ch_path_below(path, "/run");
+}
+
+/* Each program writes to its standard output when it is ready, or to descriptor 3, its twin. */
+static void add_slirp_arguments(ch_strvec *argv, const struct namespaces *paths)
+{
+    ch_strvec_push(argv, "--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3",
+                   "--exit-fd=4", "--enable-seccomp", "--netns-type=path", "--userns-path",
+                   paths->user);
+    if (resolver_survives_confinement())
+        ch_strvec_push(argv, "--enable-sandbox");
+    ch_strvec_push(argv, paths->network, "tap0");
+}
+
+static void add_pasta_arguments(ch_strvec *argv, const struct namespaces *paths)
+{
+    ch_strvec_push(argv, "--config-net", "--foreground", "--quiet", "--no-netns-quit",
+                   "--no-map-gw", "--tcp-ports=none", "--udp-ports=none", "--tcp-ns=none",
+                   "--udp-ns=none", "--dns-forward", SANDBOX_RESOLVER, "--pid", "/proc/self/fd/1",
+                   "--userns", paths->user, "--netns", paths->network);
+}
+
+static int start_and_wait(const ch_strvec *argv, bool pasta, int log, pid_t *pid, ch_error *err)
+{
+    int ready[2];
+    int lifeline[2]; /* our end stays open until we exit */
+    if (ch_pipe(ready, err) < 0 || ch_pipe(lifeline, err) < 0)
+        return -1;
+    CH_AUTO_FD int reading = ready[0];
+    ch_process process = {.argv = ch_strvec_list(argv),
+                          .out = CH_FD(pasta ? ready[1] : -1),
+                          .err = CH_FD(log),
+                          .more = (int[]){ready[1], lifeline[0]},
+                          .more_count = 2,
+                          .own_session = true,
+                          .tied = true};
+    int result = ch_spawn(&process, pid, err);
+    ch_close(&ready[1]);
+    ch_close(&lifeline[0]);
+    char byte;
+    if (result == 0 && (poll(&(struct pollfd){reading, POLLIN}, 1, READY_LIMIT_MS) != 1 ||
+                        read(reading, &byte, 1) != 1))
+        return ch_fail(err, "%s could not give the sandbox a network", argv->items[0]);
+    return result;
+}
+
+int uplink_start(const char *program, pid_t sandbox, int log, pid_t *pid, ch_error *err)
+{
+    /* bwrap has by now moved on to a second user namespace, which has no say over the network. */
+    CH_AUTO char *network_path = ch_format("/proc/%d/ns/net", sandbox);
+    CH_AUTO_FD int network = open(network_path, O_RDONLY | O_CLOEXEC);
+    CH_AUTO_FD int owner = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
+    if (owner < 0)
+        return ch_fail_errno(err, "cannot open %s", network_path);
+    CH_AUTO char *owner_path = ch_format("/proc/%d/fd/%d", getpid(), owner);
+
+    bool pasta = ch_equal(ch_path_name(program), "pasta");
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    ch_strvec_push(&argv, program);
+    (pasta ? add_pasta_arguments : add_slirp_arguments)(
+        &argv, &(struct namespaces){.network = network_path, .user = owner_path});
+    return start_and_wait(&argv, pasta, log, pid, err);
+}

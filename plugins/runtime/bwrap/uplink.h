@@ -1,0 +1,11 @@
+/* A way out of the sandbox's network namespace, which does not lead to the host's loopback. */
+#ifndef CH_BWRAP_UPLINK_H
+#define CH_BWRAP_UPLINK_H
+
+#include "util/base.h"
+
+/* Runs `program`, which is slirp4netns or pasta, for the process's namespace, and waits until the
+ * network works. The child dies with us, and complains to `log`. */
+int uplink_start(const char *program, pid_t sandbox, int log, pid_t *pid, ch_error *err);
+
+#endif
