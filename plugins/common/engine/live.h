@@ -10,8 +10,8 @@ struct paused {
     size_t count;
 };
 
-/* Stops every descendant of the guest, or lets those go on. It needs no cgroup and no engine, so it
- * takes hold at once. The guest stays awake, to end the sandbox if the launcher dies. */
+/* Stops the guest and all its descendants, or lets them go on. It needs no cgroup and no engine, so
+ * it takes hold at once. */
 int live_pause(struct paused *paused, pid_t guest, bool pause, ch_error *err);
 void paused_free(struct paused *paused);
 

@@ -42,7 +42,8 @@ static int list_family(pid_t guest, struct processes *family, ch_error *err)
         return -1;
     struct process *all = family->items = ch_resize(family->items, names.count + 1, sizeof *all);
     size_t total = 1;
-    all[0] = (struct process){.pid = guest};
+    if (guest <= 0 || !read_process(guest, &all[0]))
+        return ch_fail(err, "the sandbox's processes cannot be seen from here");
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         pid_t pid = (pid_t)strtol(name, NULL, 10);
         if (pid > 0 && pid != guest && read_process(pid, &all[total]))
@@ -102,7 +103,7 @@ static int stop_family(struct paused *paused, pid_t guest, struct processes *fam
         if (list_family(guest, family, err) < 0)
             return -1;
         settled = true;
-        for (size_t i = 1; i < family->count; i++) {
+        for (size_t i = 0; i < family->count; i++) {
             const struct process *process = &family->items[i];
             if (process->state == 'T' ||
                 (!is_awake(process->state) && was_stopped(paused, process->pid)))
@@ -121,7 +122,7 @@ static int resume_family(struct paused *paused, pid_t guest, struct processes *f
 {
     if (list_family(guest, family, err) < 0)
         return -1;
-    for (size_t i = family->count - 1; i > 0; i--)
+    for (size_t i = family->count; i-- > 0;)
         if (was_stopped(paused, family->items[i].pid))
             kill(family->items[i].pid, SIGCONT);
     paused_free(paused);
@@ -130,9 +131,6 @@ static int resume_family(struct paused *paused, pid_t guest, struct processes *f
 
 int live_pause(struct paused *paused, pid_t guest, bool pause, ch_error *err)
 {
-    struct process process;
-    if (guest <= 0 || !read_process(guest, &process))
-        return ch_fail(err, "the sandbox's processes cannot be seen from here");
     struct processes family = {0};
     int result = (pause ? stop_family : resume_family)(paused, guest, &family, err);
     free(family.items);

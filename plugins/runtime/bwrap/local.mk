@@ -9,8 +9,8 @@ pkglibexec_PROGRAMS += %D%/bwrap-supervisor %D%/bwrap-enter
 %C%_bwrap_supervisor_SOURCES = %D%/supervisor.c %D%/relay.c %D%/relay.h %D%/uplink.c %D%/uplink.h
 %C%_bwrap_supervisor_LDADD = $(UTIL) -lpthread
 %C%_bwrap_enter_SOURCES = %D%/enter.c
-%C%_bwrap_enter_CFLAGS = $(STATIC_CFLAGS)
-%C%_bwrap_enter_LDFLAGS = $(STATIC_LDFLAGS)
+%C%_bwrap_enter_CFLAGS = $(STATIC_COMPILE)
+%C%_bwrap_enter_LDFLAGS = $(STATIC_LINK)
 
 # The filter is compiled here, so that no start pays for libseccomp.
 EXTRA_DIST += %D%/filter.c
@@ -19,7 +19,7 @@ bwrapfilterexecdir = $(pkglibexecdir)
 bwrapfilterexec_DATA = %D%/bwrap-filter.bpf
 %D%/bwrap-filter.bpf: %D%/filter.c
 	$(AM_V_at)$(MKDIR_P) %D%
-	$(AM_V_GEN)$(CC) -D_GNU_SOURCE $(STATIC_CFLAGS) $(SECCOMP_CFLAGS) $(CFLAGS) $(LDFLAGS) \
+	$(AM_V_GEN)$(CC) -D_GNU_SOURCE $(STATIC_COMPILE) $(SECCOMP_CFLAGS) $(CFLAGS) $(LDFLAGS) \
 		-o %D%/filter $(srcdir)/%D%/filter.c $(SECCOMP_LIBS)
 	$(AM_V_at)%D%/filter >$@.new && mv $@.new $@
 endif

@@ -91,6 +91,7 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
     if (relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
         start_bwrap(self, argv + 3, err) < 0 || await_sandbox(self->control, &first, err) < 0)
         return -1;
+    uplink_allow_low_ports(first);
     if (!ch_equal(argv[2], "none") &&
         uplink_start(argv[2], first, FD_ASIDE, &self->uplink, err) < 0)
         return -1;

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <linux/nsfs.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -71,14 +72,37 @@ static int start_and_wait(const ch_strvec *argv, bool pasta, int log, pid_t *pid
     return result;
 }
 
+/* bwrap has by now moved on to a second user namespace, which has no say over the network. */
+static int open_namespaces(pid_t sandbox, int *network, int *owner, ch_error *err)
+{
+    CH_AUTO char *path = ch_format("/proc/%d/ns/net", sandbox);
+    *network = open(path, O_RDONLY | O_CLOEXEC);
+    *owner = *network < 0 ? -1 : ioctl(*network, NS_GET_USERNS);
+    return *owner < 0 ? ch_fail_errno(err, "cannot open %s", path) : 0;
+}
+
+void uplink_allow_low_ports(pid_t sandbox)
+{
+    ch_error ignored;
+    CH_AUTO_FD int network = -1;
+    CH_AUTO_FD int owner = -1;
+    pid_t child = open_namespaces(sandbox, &network, &owner, &ignored) == 0 ? fork() : -1;
+    if (child == 0) {
+        bool inside = setns(owner, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
+        int fd = inside ? open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY) : -1;
+        _exit(write(fd, "0", 1) != 1);
+    }
+    if (child > 0)
+        ch_wait(child);
+}
+
 int uplink_start(const char *program, pid_t sandbox, int log, pid_t *pid, ch_error *err)
 {
-    /* bwrap has by now moved on to a second user namespace, which has no say over the network. */
-    CH_AUTO char *network_path = ch_format("/proc/%d/ns/net", sandbox);
-    CH_AUTO_FD int network = open(network_path, O_RDONLY | O_CLOEXEC);
-    CH_AUTO_FD int owner = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
-    if (owner < 0)
-        return ch_fail_errno(err, "cannot open %s", network_path);
+    CH_AUTO_FD int network = -1;
+    CH_AUTO_FD int owner = -1;
+    if (open_namespaces(sandbox, &network, &owner, err) < 0)
+        return -1;
+    CH_AUTO char *network_path = ch_format("/proc/%d/fd/%d", getpid(), network);
     CH_AUTO char *owner_path = ch_format("/proc/%d/fd/%d", getpid(), owner);
 
     bool pasta = ch_equal(ch_path_name(program), "pasta");

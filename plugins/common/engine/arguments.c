@@ -1,0 +1,155 @@
+/* Turns a plan into the command line of `run`. */
+#include "parts.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+static const struct {
+    uint32_t ability;
+    const char *name;
+} resources[] = {
+    [CH_RESOURCE_MEMORY] = {CH_CAN_LIMIT_MEMORY, "memory"},
+    [CH_RESOURCE_CPU] = {CH_CAN_LIMIT_CPU, "CPU"},
+    [CH_RESOURCE_PROCESSES] = {CH_CAN_LIMIT_PROCESSES, "processes"},
+};
+
+char *engine_container(const char *id)
+{
+    return ch_format("copilot_here-%s", id);
+}
+
+/* The value of --mount is a line of CSV. Its fields may not end in a space, but "/." may follow. */
+static void add_field(ch_strbuf *line, const char *key, const char *path)
+{
+    bool quoted = strpbrk(path, ",\"\n") != NULL;
+    ch_strbuf_printf(line, ",%s%s=", quoted ? "\"" : "", key);
+    for (const char *at = path; *at; at++)
+        ch_strbuf_add(line, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    if (isspace((unsigned char)path[strlen(path) - 1]))
+        ch_strbuf_puts(line, "/.");
+    ch_strbuf_puts(line, quoted ? "\"" : "");
+}
+
+void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bool writable)
+{
+    ch_strbuf line = {0};
+    ch_strbuf_puts(&line, "type=bind");
+    add_field(&line, "source", source);
+    add_field(&line, "target", target);
+    ch_strbuf_puts(&line, writable ? "" : ",readonly");
+    ch_strvec_push(argv, "--mount");
+    ch_strvec_adopt(argv, ch_strbuf_take(&line));
+}
+
+/* An engine makes only the top of a bind read-only, so each mount below it gets a bind too. */
+static void add_submounts(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
+                          const ch_strvec *points, ch_strvec *argv)
+{
+    for (size_t i = 0; i < points->count; i++) {
+        const char *point = points->items[i];
+        const char *rest = ch_path_below(point, mount->source);
+        if (!rest || !*rest || (i > 0 && strcmp(point, points->items[i - 1]) == 0))
+            continue;
+        CH_AUTO char *target = ch_path_join(mount->target, rest);
+        bool buried = access(point, F_OK) < 0 && errno == ENOENT;
+        if (!buried && ch_mount_holding(host, plan, target) == mount)
+            engine_add_bind(argv, point, target, false);
+    }
+}
+
+static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec points = {0};
+    engine_list_mounts(&points);
+    ch_strvec_sort(&points);
+    CH_EACH (ch_mount, mount, host, plan) {
+        /* CSV would drop the first of these two, and so name another path. */
+        if (strstr(mount->source, "\r\n") || strstr(mount->target, "\r\n"))
+            return ch_fail(err, "an engine cannot mount %s, whose name holds CR LF; rename it",
+                           mount->source);
+        engine_add_bind(argv, mount->source, mount->target, mount->access == CH_ACCESS_READ_WRITE);
+        if (mount->access != CH_ACCESS_READ_WRITE)
+            add_submounts(host, plan, mount, &points, argv);
+    }
+    return 0;
+}
+
+/* An engine without the cgroup controller would accept the flag and drop the limit. */
+static int add_limit(const ch_host *host, const ch_limit *limit, ch_strvec *argv, ch_error *err)
+{
+    const struct engine *engine = host->state;
+    uint32_t ability = resources[limit->resource].ability;
+    if (!(engine->facts.limits & ability) && engine_learn(host, true, err) < 0)
+        return -1;
+    if (!(engine->facts.limits & ability))
+        return ch_fail(err,
+                       "%s cannot limit %s here, as %s asks: it lacks that cgroup controller; "
+                       "give it the controller, or drop the limit",
+                       engine->dialect->title, resources[limit->resource].name,
+                       limit->entry.origin);
+    if (limit->resource == CH_RESOURCE_CPU)
+        ch_strvec_pushf(argv, "--cpus=%" PRIu64 ".%03" PRIu64, limit->amount / 1000,
+                        limit->amount % 1000);
+    else
+        ch_strvec_pushf(argv, "--%s=%" PRIu64,
+                        limit->resource == CH_RESOURCE_MEMORY ? "memory" : "pids-limit",
+                        limit->amount);
+    return 0;
+}
+
+static bool needs_writable_run(const ch_host *host, const ch_plan *plan)
+{
+    CH_EACH (ch_gate, gate, host, plan)
+        if (gate->path)
+            return true;
+    return false;
+}
+
+static const char *network_name(const ch_host *host, const ch_plan *plan)
+{
+    const ch_engine_network *chosen = CH_FIRST(ch_engine_network, host, plan);
+    return ch_network_of(host, plan) != CH_NETWORK_OPEN ? "none" : chosen ? chosen->name : NULL;
+}
+
+void engine_begin_run(const struct engine *engine, const char *network, ch_strvec *argv)
+{
+    ch_strvec_extend(argv, engine->cli);
+    /* Without label=disable, SELinux would shut the sandbox out of each folder that has not been
+     * relabelled, and relabelling a user's folder lasts. Elsewhere it does nothing. */
+    ch_strvec_push(argv, "run", "--rm", "--pull=never", "--log-driver=none", "--no-healthcheck",
+                   "--init=false", "--workdir=/", "--cap-drop=ALL",
+                   "--security-opt=no-new-privileges", "--security-opt=label=disable");
+    if (network)
+        ch_strvec_pushf(argv, "--network=%s", network);
+    engine->dialect->add_flags(engine, network, argv);
+}
+
+int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_launch *launch,
+                         ch_strvec *argv, ch_error *err)
+{
+    const struct engine *engine = host->state;
+    const ch_image *image = CH_FIRST(ch_image, host, plan);
+    if (!image)
+        return ch_fail(err, "%s needs an image; name one with --image", engine->dialect->title);
+    CH_AUTO char *name = engine_container(host->place(plan)->id);
+    engine_begin_run(engine, network_name(host, plan), argv);
+    ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine->dialect->no_detach_keys,
+                   "--interactive", launch->terminal ? "--tty" : NULL);
+    if (needs_writable_run(host, plan))
+        engine->dialect->add_writable_run(engine, argv);
+    if (add_mounts(host, plan, argv, err) < 0)
+        return -1;
+    CH_EACH (ch_limit, limit, host, plan)
+        if (add_limit(host, limit, argv, err) < 0)
+            return -1;
+    CH_EACH (ch_engine_flag, flag, host, plan)
+        ch_strvec_extend(argv, flag->argv);
+    /* Setting the entry point also drops the image's command. */
+    ch_strvec_push(argv, "--entrypoint", launch->argv[0], "--", image->reference);
+    ch_strvec_extend(argv, launch->argv + 1);
+    return 0;
+}

@@ -1,0 +1,79 @@
+/* The table of operations, and those that change a running container. */
+#include "parts.h"
+
+#include "util/text.h"
+
+#define REMOUNT "/.copilot_here/remount"
+#define REMOUNT_SOURCE "/.copilot_here/source"
+
+static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err)
+{
+    struct engine *engine = host->state;
+    if (host->pid_of(sandbox) > 0)
+        return live_pause(&engine->paused, host->pid_of(sandbox), paused, err);
+    CH_AUTO char *name = engine_container(host->place(host->plan_of(sandbox))->id);
+    return engine_call(host, CH_LIST(paused ? "pause" : "unpause", name), NULL, err);
+}
+
+/* Only root may enter a container of root's, so the engine runs our program beside it. Nothing of
+ * the image runs, and the sandbox has no capability with which to reach that process. */
+static int cover_from_container(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
+                                ch_error *err)
+{
+    const struct engine *engine = host->state;
+    CH_AUTO char *program = ch_format("%s/remount", host->paths->libexec);
+    CH_AUTO char *name = engine_container(host->place(plan)->id);
+    CH_AUTO_STRBUF ch_strbuf image = {0};
+    if (engine_call(host, CH_LIST("container", "inspect", "--format={{.Image}}", name), &image,
+                    err) < 0)
+        return -1;
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    engine_begin_run(engine, "none", &argv);
+    ch_strvec_pushf(&argv, "--pid=container:%s", name);
+    ch_strvec_push(&argv, "--user=0:0", "--read-only", "--cap-add=SYS_ADMIN",
+                   "--cap-add=SYS_CHROOT", "--cap-add=SYS_PTRACE", "--cap-add=DAC_READ_SEARCH",
+                   "--security-opt=apparmor=unconfined", "--security-opt=seccomp=unconfined");
+    engine_add_bind(&argv, program, REMOUNT, false);
+    engine_add_bind(&argv, mount->source, REMOUNT_SOURCE, false);
+    ch_strvec_push(&argv, "--entrypoint", REMOUNT, ch_trim(image.data), "/proc/1/ns/mnt",
+                   REMOUNT_SOURCE);
+    if (live_describe_cover(host, plan, mount, &argv, err) < 0)
+        return -1;
+    return engine_call(host, ch_strvec_list(&argv) + 1, NULL, err);
+}
+
+static int cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount,
+                 ch_error *err)
+{
+    const struct engine *engine = host->state;
+    if (host->pid_of(sandbox) <= 0)
+        return ch_fail(err, "the engine is not on this kernel, so its mounts cannot be changed");
+    if (engine->facts.rootless || geteuid() == 0)
+        return live_cover(host, sandbox, mount, err);
+    return cover_from_container(host, host->plan_of(sandbox), mount, err);
+}
+
+void engine_release(const ch_host *host)
+{
+    struct engine *engine = host->state;
+    cJSON_Delete(engine->info);
+    paused_free(&engine->paused);
+}
+
+const ch_runtime_ops engine_runtime_ops = {
+    .size = sizeof engine_runtime_ops,
+    .can = CH_CAN_IMAGES | CH_CAN_READ_ONLY | CH_CAN_NO_NETWORK | CH_CAN_OPEN_NETWORK |
+           CH_CAN_LIMIT_MEMORY | CH_CAN_LIMIT_CPU | CH_CAN_LIMIT_PROCESSES | CH_CAN_ENGINE_FLAGS,
+    .probe = engine_probe,
+    .launch = engine_launch,
+    .explain = engine_explain,
+    .finish = engine_finish,
+    .pause = pause_sandbox,
+    .cover = cover,
+    .stream = engine_stream,
+    .describe_engine = engine_describe,
+    .inspect_image = engine_inspect,
+    .pull_image = engine_pull,
+    .build_image = engine_build,
+    .prune_images = engine_prune,
+};

@@ -1,0 +1,79 @@
+/*
+ * What the Docker and Podman runtimes share. Each gives a dialect, keeps a `struct engine` as its
+ * state, and takes its operations from here.
+ */
+#ifndef CH_ENGINE_ENGINE_H
+#define CH_ENGINE_ENGINE_H
+
+#include "json.h"
+#include "live.h"
+#include "util/spawn.h"
+
+enum {
+    ENGINE_CALL_SECONDS = 60
+};
+
+/* What an engine says of itself. */
+struct engine_facts {
+    const char *version, *system, *kernel, *hostname, *architecture;
+    const char *store; /* a file that changes whenever its images do, if it has one */
+    bool rootless;
+    bool remapped;   /* it shifts the UIDs of all containers */
+    bool served;     /* a service runs the containers, and not the CLI itself */
+    uint32_t limits; /* the CH_CAN_LIMIT_ bits that it enforces */
+};
+
+struct engine;
+
+struct engine_dialect {
+    const char *name;             /* of the plugin and the program */
+    const char *title;            /* for people */
+    const char *const *info;      /* the words that print its facts as JSON */
+    const char *const *remove;    /* those that remove a container at once, running or not */
+    const char *const *selectors; /* the variables that choose an engine */
+    const char *no_detach_keys;   /* the flag that leaves every key to the sandbox */
+    bool progress_on_stderr;      /* of `pull` */
+    /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
+    int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);
+    /* The strings may point into `info`. */
+    void (*read_facts)(const ch_host *host, const cJSON *info, struct engine_facts *facts);
+    /* Adds the flags of `run` that are its own. `network` is NULL for the default one. */
+    void (*add_flags)(const struct engine *engine, const char *network, ch_strvec *argv);
+    /* Adds the flags that make /run a folder that the sandbox can write. */
+    void (*add_writable_run)(const struct engine *engine, ch_strvec *argv);
+    /* The next step when it does not answer, in words that follow "To fix it, ". */
+    const char *(*fix)(const struct engine *engine, const char *complaint);
+};
+
+struct engine_run;
+
+struct engine {
+    const struct engine_dialect *dialect;
+    const char *cli[2];
+    const char *endpoint; /* NULL if the CLI needs no service */
+    const char *context;  /* the name of the endpoint, if it has one */
+    const char *selector; /* NAME=VALUE that makes the CLI choose this engine again, or NULL */
+    bool speaks_docker;   /* the endpoint can be asked directly for what the CLI would print */
+    bool injects_proxies;
+    cJSON *info;
+    bool info_is_fresh;
+    struct engine_facts facts; /* from `info` */
+    const ch_plan *main_plan;
+    struct engine_run *runs;
+    struct paused paused;
+};
+
+extern const ch_runtime_ops engine_runtime_ops;
+
+/* The plugin's ch_ops, but for `declare`, which must set the dialect. */
+#define ENGINE_OPS                                                                                 \
+    .start = engine_start, .attach = engine_attach, .recover = engine_recover,                     \
+    .doctor = engine_doctor, .release = engine_release
+
+int engine_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+int engine_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+int engine_recover(const ch_host *host, const ch_place *dead, ch_error *err);
+void engine_doctor(const ch_host *host);
+void engine_release(const ch_host *host);
+
+#endif

@@ -1,0 +1,81 @@
+/* What the files of the engine library give one another. The operations are in plugin.h. */
+#ifndef CH_ENGINE_PARTS_H
+#define CH_ENGINE_PARTS_H
+
+#include "engine.h"
+
+/* ---- client.c: reaching the engine ---- */
+
+/* Finds the CLI and where it leads, unless that has been done. All else here needs it first. */
+int engine_locate(const ch_host *host, ch_error *err);
+/* The endpoint's path if it is a Unix socket, or NULL. */
+const char *engine_socket(const struct engine *engine);
+/* Runs the CLI with these words, as ch_run() does, but gives only 0 or -1. */
+int engine_call(const ch_host *host, const char *const *words, ch_strbuf *output, ch_error *err);
+/* Asks the socket, which takes a millisecond where the CLI takes fifty. Gives the HTTP status. */
+int engine_get(const struct engine *engine, const char *path, ch_strbuf *body, ch_error *err);
+/* The CLI's words without its prefixes, log lines and hints at --help. */
+char *engine_tidy(const char *complaint);
+
+/* ---- cache.c: answers that are slow to get ---- */
+
+/* A text that changes whenever the file does. */
+char *engine_stamp(const char *path);
+/* What was remembered of this engine under the name and stamp in the last day, or NULL. */
+cJSON *engine_recall(const ch_host *host, const char *name, const char *stamp);
+void engine_remember(const ch_host *host, const char *name, const char *stamp, const cJSON *value);
+
+/* ---- facts.c ---- */
+
+/* Fills in the engine's facts, from the cache unless they must be `fresh`. */
+int engine_learn(const ch_host *host, bool fresh, ch_error *err);
+int engine_probe(const ch_host *host, ch_error *err);
+int engine_describe(const ch_host *host, ch_engine *description, ch_error *err);
+
+/* ---- mountinfo.c ---- */
+
+/* Adds the mount points that we see. Without /proc there are none. */
+void engine_list_mounts(ch_strvec *points);
+/* Whether the process has, at this path, the very folder that we have. */
+bool engine_shares_folder(pid_t pid, const char *path);
+
+/* ---- arguments.c ---- */
+
+int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_launch *launch,
+                         ch_strvec *argv, ch_error *err);
+/* The start of any `run`, with the engine's unsafe defaults turned off. */
+void engine_begin_run(const struct engine *engine, const char *network, ch_strvec *argv);
+void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bool writable);
+char *engine_container(const char *id);
+
+/* ---- run.c ---- */
+
+int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
+                  ch_error *err);
+int engine_stream(const ch_host *host, const ch_plan *plan, const char *const *argv, int fd,
+                  pid_t *pid, ch_error *err);
+void engine_explain(const ch_host *host, const ch_plan *plan, ch_error *err);
+void engine_finish(const ch_host *host, const ch_plan *plan, bool force);
+
+/* ---- clear.c ---- */
+
+/* Notes in the place which engine is about to get a container, for engine_recover(). */
+int engine_mark(const ch_host *host, const ch_place *place, ch_error *err);
+/* Removes the place's container, if there is one. `selector` may be NULL. */
+int engine_remove(const ch_host *host, const ch_place *place, const char *selector, ch_error *err);
+
+/* ---- diagnose.c ---- */
+
+/* Finds out why the plan did not start, given what the CLI said, and replaces the error. */
+void engine_diagnose(const ch_host *host, const ch_plan *plan, const char *complaint,
+                     ch_error *err);
+
+/* ---- images.c ---- */
+
+int engine_inspect(const ch_host *host, const char *reference, ch_image_facts *facts,
+                   ch_error *err);
+int engine_pull(const ch_host *host, const char *reference, ch_error *err);
+int engine_build(const ch_host *host, const ch_build *build, ch_error *err);
+void engine_prune(const ch_host *host, const char *repository, const char *keep, uint32_t days);
+
+#endif
