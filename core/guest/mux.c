@@ -128,6 +128,7 @@ static void write_socket(struct mux *mux, struct mux_channel *channel)
     if (channel->peer_ended) {
         (void)shutdown(channel->fd, SHUT_WR);
         channel->wrote_all = true;
+        tell(mux, WIRE_DELIVERED, channel->id, 0);
     }
 }
 
@@ -181,9 +182,9 @@ static int take_frame(struct mux *mux, const struct wire_header *header, const c
         channel->credit += header->number;
         return 0;
     }
-    channel->peer_ended = true;
-    if (header->type == WIRE_CLOSE)
-        channel->read_all = true;
+    channel->peer_ended |= header->type != WIRE_DELIVERED;
+    channel->peer_wrote_all |= header->type != WIRE_END;
+    channel->read_all |= header->type == WIRE_CLOSE;
     return 0;
 }
 
@@ -252,9 +253,10 @@ static void remove_finished(struct mux *mux)
 {
     for (size_t i = mux->count; i-- > 0;) {
         struct mux_channel *channel = &mux->channels[i];
-        if (!channel->read_all || !(channel->wrote_all || channel->failed))
+        bool done = channel->failed || (channel->wrote_all && channel->peer_wrote_all);
+        if (!done || !channel->read_all)
             continue;
-        if (!channel->peer_ended)
+        if (channel->failed)
             tell(mux, WIRE_CLOSE, channel->id, 0);
         release(mux, channel);
         *channel = mux->channels[--mux->count];
@@ -301,7 +303,7 @@ enum mux_state mux_turn(struct mux *mux, struct pollfd *others, size_t other_cou
 bool mux_is_drained(const struct mux *mux)
 {
     for (size_t i = 0; i < mux->count; i++)
-        if (!mux->channels[i].read_all)
+        if (!mux->channels[i].peer_wrote_all)
             return false;
     return queued(&mux->unsent) == 0;
 }

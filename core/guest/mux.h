@@ -31,10 +31,11 @@ struct mux_channel {
     uint32_t window; /* what the peer may have sent that we have not yet credited again */
     uint32_t owed;   /* delivered, and not yet credited again */
     struct mux_queue undelivered;
-    bool read_all;   /* the socket has no more to say */
-    bool peer_ended; /* nor has the peer */
-    bool wrote_all;  /* the socket was told of the end */
-    bool failed;     /* the socket takes no more */
+    bool read_all;       /* the socket has no more to say */
+    bool peer_ended;     /* nor has the peer */
+    bool wrote_all;      /* the socket was told of the end */
+    bool peer_wrote_all; /* and so was the peer's */
+    bool failed;         /* the socket takes no more */
 };
 
 struct mux;
@@ -66,7 +67,7 @@ int mux_add(struct mux *mux, uint32_t id, int fd);
 void mux_send(struct mux *mux, const struct wire_header *header, const void *bytes);
 /* Waits for the stream, the channels and the caller's own descriptors, and moves what it can. */
 enum mux_state mux_turn(struct mux *mux, struct pollfd *others, size_t other_count);
-/* Whether all that the sockets will ever say has been written to the stream. */
+/* Whether all that the sockets will ever say has been passed on at the other end. */
 bool mux_is_drained(const struct mux *mux);
 /* Closes the channels, but not the stream. */
 void mux_free(struct mux *mux);

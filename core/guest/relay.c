@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 enum {
     GATE_LIMIT = 1024,
@@ -97,15 +96,6 @@ static enum mux_state take_turn(struct relay *relay)
     return state;
 }
 
-static size_t channel_capacity(void)
-{
-    struct rlimit files = {0};
-    (void)getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_max / 2 < MUX_CHANNEL_LIMIT ? files.rlim_max / 2 : MUX_CHANNEL_LIMIT;
-}
-
 int guest_relay(int link)
 {
     struct relay relay = {.mux = {.in = STDIN_FILENO,
@@ -115,7 +105,7 @@ int guest_relay(int link)
                                   .owner = &relay},
                           .link = link,
                           .last_id = 1,
-                          .capacity = channel_capacity()};
+                          .capacity = ch_room_for_sockets(MUX_CHANNEL_LIMIT)};
     (void)signal(SIGPIPE, SIG_IGN);
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
         (void)fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE); /* only for speed */

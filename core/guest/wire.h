@@ -31,11 +31,12 @@ enum wire_type {
     WIRE_RUN,    /* bytes: fields, each an enum wire_field, text and a NUL */
     WIRE_SIGNAL, /* number: from wire_from_signal() */
     /* Between the relays; `id` is a channel. */
-    WIRE_OPEN,   /* from the guest; number: the id of the WIRE_LISTEN */
-    WIRE_DATA,   /* bytes: within the credit that was given */
-    WIRE_CREDIT, /* number: this many more bytes may be sent */
-    WIRE_END,    /* the sender has no more data, and still takes some */
-    WIRE_CLOSE,  /* the sender has forgotten the channel */
+    WIRE_OPEN,      /* from the guest; number: the id of the WIRE_LISTEN */
+    WIRE_DATA,      /* bytes: within the credit that was given */
+    WIRE_CREDIT,    /* number: this many more bytes may be sent */
+    WIRE_END,       /* the sender has no more data, and still takes some */
+    WIRE_DELIVERED, /* all before the WIRE_END has been passed on */
+    WIRE_CLOSE,     /* the sender has forgotten the channel */
 };
 
 enum wire_field {

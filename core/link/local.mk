@@ -7,4 +7,4 @@ noinst_LTLIBRARIES += %D%/liblink.la
 
 pkglibexec_PROGRAMS += %D%/stream-relay
 %C%_stream_relay_SOURCES = %D%/relay.c %D%/relay.h %D%/relay_main.c core/guest/mux.c
-%C%_stream_relay_LDADD = %D%/liblink.la $(UTIL)
+%C%_stream_relay_LDADD = %D%/liblink.la $(CONFINE_LIB) $(UTIL)

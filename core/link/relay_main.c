@@ -5,10 +5,11 @@
  */
 #include "relay.h"
 
+#include "common/confine/confine.h"
 #include "util/socket.h"
+#include "util/tcp.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/un.h>
 
 static int call_gate(uint32_t gate)
@@ -24,8 +25,13 @@ static int call_gate(uint32_t gate)
 
 int main(void)
 {
+    ch_error err;
     (void)signal(SIGPIPE, SIG_IGN);
-    if (ch_set_blocking(STDIN_FILENO, false) < 0)
+    (void)ch_set_blocking(STDIN_FILENO, false);
+    (void)ch_room_for_sockets(MUX_CHANNEL_LIMIT);
+    if (confine(&(confinement){0}, &err) < 0) {
+        (void)fprintf(stderr, "copilot_here: the stream's relay: %s\n", err.message);
         return 1;
+    }
     return relay_run(STDIN_FILENO, STDOUT_FILENO, STDOUT_FILENO, call_gate) == MUX_BROKEN;
 }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 enum {
     REFUSAL_MS = 50 /* a loopback port that is closed says so at once */
@@ -80,4 +81,15 @@ int ch_tcp_dial(const char *address, uint16_t port)
 int ch_accept(int listener)
 {
     return prepared(accept(listener, NULL, NULL));
+}
+
+size_t ch_room_for_sockets(size_t wanted)
+{
+    struct rlimit files = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_cur < 2 * wanted) {
+        files.rlim_cur = files.rlim_max < 2 * wanted ? files.rlim_max : 2 * wanted;
+        (void)setrlimit(RLIMIT_NOFILE, &files);
+    }
+    return files.rlim_cur / 2 < wanted ? files.rlim_cur / 2 : wanted;
 }
