@@ -22,3 +22,9 @@ EXTRA_DIST += $(GUEST_OWN)
 
 %D%/guest-$(OTHER_ARCH): $(GUEST_INPUTS)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(OTHER_GUEST_CC) $(GUEST_BUILD)
+
+# What serves the platforms whose engines run in a virtual machine.
+powershelldir = $(pkgdatadir)/powershell/CopilotHere
+dist_powershell_DATA = \
+	contrib/powershell/CopilotHere/CopilotHere.psd1 contrib/powershell/CopilotHere/CopilotHere.psm1
+EXTRA_DIST += contrib/check-macos

@@ -8,3 +8,13 @@ noinst_LTLIBRARIES += %D%/liblink.la
 pkglibexec_PROGRAMS += %D%/stream-relay
 %C%_stream_relay_SOURCES = %D%/relay.c %D%/relay.h %D%/relay_main.c core/guest/mux.c
 %C%_stream_relay_LDADD = %D%/liblink.la $(CONFINE_LIB) $(UTIL)
+
+FUZZ_TARGETS += stream
+stream_FUZZ_FILES = %D%/relay.c core/guest/mux.c core/guest/wire.c
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/link_test
+TESTS += tests/unit/link_test
+tests_unit_link_test_SOURCES = tests/unit/link_test.c %D%/relay.c core/guest/mux.c
+tests_unit_link_test_LDADD = %D%/liblink.la $(UTIL) $(CMOCKA_LIBS)
+endif
