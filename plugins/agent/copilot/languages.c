@@ -1,0 +1,78 @@
+/*
+ * The image's language servers. The state outlives the image, so the digest of what we wrote is
+ * kept beside it: a file that nobody has changed since is made again for each image.
+ */
+#include "agent/copilot/copilot.h"
+
+#include "util/digest.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <cJSON.h>
+
+#define CONFIG ".copilot/lsp-config.json"
+#define MARK ".copilot/lsp-config.json.merged"
+#define MEMBER "lspServers"
+
+static void add_fragment(const ch_host *host, const char *text, cJSON *servers)
+{
+    cJSON *fragment = cJSON_Parse(text);
+    const cJSON *own = cJSON_GetObjectItemCaseSensitive(fragment, MEMBER), *server;
+    if (!cJSON_IsObject(own)) {
+        host->say(host, CH_LEVEL_WARNING,
+                  "a file in the image's " LANGUAGES_FOLDER " is not JSON with \"" MEMBER
+                  "\", and is left out");
+        own = NULL;
+    }
+    cJSON_ArrayForEach(server, own)
+    {
+        cJSON_DeleteItemFromObjectCaseSensitive(servers, server->string);
+        cJSON_AddItemToObject(servers, server->string, cJSON_Duplicate(server, true));
+    }
+    cJSON_Delete(fragment);
+}
+
+static char *merge(const ch_host *host, const ch_strvec *fragments)
+{
+    cJSON *config = cJSON_CreateObject();
+    cJSON *servers = cJSON_AddObjectToObject(config, MEMBER);
+    CH_EACH_STRING (fragment, ch_strvec_list(fragments))
+        add_fragment(host, fragment, servers);
+    CH_AUTO char *text = cJSON_Print(config);
+    cJSON_Delete(config);
+    return ch_format("%s\n", text ? text : "{}");
+}
+
+static bool is_ours(const ch_host *host, const ch_plan *plan, const ch_strbuf *config)
+{
+    CH_AUTO_STRBUF ch_strbuf mark = {0};
+    CH_AUTO char *digest = ch_digest(config->data, config->length);
+    return agent_read_state(host, plan, MARK, &mark, &(ch_error){0}) > 0 &&
+           ch_equal(mark.data, digest);
+}
+
+static int write_state(const ch_host *host, const ch_plan *plan, const char *path, const char *text,
+                       ch_error *err)
+{
+    const char *folder, *rest;
+    if (!agent_locate(host, plan, path, &folder, &rest))
+        return 0;
+    return ch_write_below(folder, rest, text, strlen(text), 0600, false, err);
+}
+
+void languages_merge(const ch_host *host, const ch_plan *plan, const ch_strvec *fragments)
+{
+    ch_error err;
+    CH_AUTO_STRBUF ch_strbuf old = {0};
+    /* What cannot be read, such as a link, is somebody's own too. */
+    int found = agent_read_state(host, plan, CONFIG, &old, &err);
+    if (found < 0 || (found ? !is_ours(host, plan, &old) : !fragments->count))
+        return;
+    CH_AUTO char *text = merge(host, fragments);
+    CH_AUTO char *digest = ch_digest(text, strlen(text));
+    if (ch_equal(text, old.data))
+        return;
+    if (write_state(host, plan, CONFIG, text, &err) < 0 ||
+        write_state(host, plan, MARK, digest, &err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "the language servers are not set up: %s", err.message);
+}

@@ -1,0 +1,71 @@
+/* Finding the user's GitHub token: in the environment, or else with gh. */
+#include "agent/copilot/copilot.h"
+
+#include "util/text.h"
+
+#include <ctype.h>
+
+enum {
+    GH_SECONDS = 120 /* the user may have to unlock a keyring */
+};
+
+void token_from_environment(token_search *search)
+{
+    CH_EACH_STRING (
+        name, CH_LIST("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GH_COPILOT_TOKEN")) {
+        if (!search->token && ch_getenv(name)) {
+            search->token = getenv(name);
+            search->source = name;
+        }
+    }
+}
+
+int token_start(const github *site, token_search *search, ch_error *err)
+{
+    token_from_environment(search);
+    CH_AUTO char *gh = search->token ? NULL : ch_find_program("gh");
+    if (!gh)
+        return 0;
+    const ch_process process = {.argv = CH_LIST(gh, "auth", "token", "--hostname", site->web),
+                                .env = CH_LIST("GH_NO_UPDATE_NOTIFIER=1"),
+                                .tied = true};
+    return ch_job_start(&search->gh, &process, err);
+}
+
+static int tidy(const ch_host *host, token_search *search, ch_error *err)
+{
+    CH_AUTO char *token = ch_trim(ch_copy(search->token));
+    for (const char *at = token; *at; at++)
+        if (!isgraph((unsigned char)*at))
+            return ch_fail(err, "the token from %s holds a space or an odd character; set it again",
+                           search->source);
+    search->token = host->keep(host, "%s", token);
+    return 0;
+}
+
+int token_finish(const ch_host *host, const github *site, token_search *search, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf output = {0};
+    ch_error why = {"it is not installed"};
+    if (search->gh.pid && ch_job_finish(&search->gh, GH_SECONDS, &output, &why) == 0) {
+        (void)ch_fail(&why, "it gave an empty one");
+        search->token = *ch_trim(output.data) ? host->keep(host, "%s", output.data) : NULL;
+        search->source = "gh";
+    }
+    if (search->token)
+        return tidy(host, search, err);
+    return ch_fail(err,
+                   "you are not signed in to %s: GH_TOKEN is not set, and gh has no token (%s). "
+                   "Do one of these:\n"
+                   "  gh auth login -h %s -s copilot,read:packages\n"
+                   "  copilot_here login\n"
+                   "  set " COPILOT_PROVIDER_URL " and COPILOT_MODEL, to use a model of your own",
+                   site->web, why.message, site->web);
+}
+
+int token_find(const ch_host *host, github *site, token_search *search, ch_error *err)
+{
+    if (github_choose(host, site, err) < 0 || token_start(site, search, err) < 0)
+        return -1;
+    return token_finish(host, site, search, err);
+}

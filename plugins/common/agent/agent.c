@@ -1,0 +1,84 @@
+/* A plugin's profiles, and the steps of a run that are the same for every agent. */
+#include "common/agent/agent.h"
+
+#include "util/text.h"
+
+const char *const agent_sources[] = {"auto", "store", "system", NULL};
+const char *const agent_states[] = {"shared", "project", "none", NULL};
+
+bool agent_state_is_apart(CH_UNUSED const ch_host *host, const char *value)
+{
+    return !ch_equal_any_case(value, "shared");
+}
+
+int agent_declare(const ch_host *host, const char *name, const char *path, ch_error *err)
+{
+    agent_kit *kit = host->state;
+    kit->profiles = ch_resize(kit->profiles, kit->count + 1, sizeof *kit->profiles);
+    agent_profile *profile = &kit->profiles[kit->count];
+    if (agent_profile_read(host, name, path, profile, err) < 0) {
+        agent_profile_free(profile);
+        return -1;
+    }
+    kit->count++;
+    const ch_agent agent = {
+        .size = sizeof agent,
+        .name = profile->name,
+        .help = profile->help ? profile->help : profile->package.command,
+        .aliases = ch_strvec_list(&profile->aliases),
+        .invocations = ch_strvec_list(&profile->invocations),
+        .subcommands = ch_strvec_list(&profile->subcommands),
+        .plain_flags = ch_strvec_list(&profile->plain_flags),
+        .value_flags = ch_strvec_list(&profile->value_flags),
+        .optional_flags = ch_strvec_list(&profile->optional_flags),
+        .variadic_flags = ch_strvec_list(&profile->variadic_flags),
+    };
+    return host->declare_agent(host, &agent, err) < 0 ? ch_fail_within(err, "%s", path) : 0;
+}
+
+const agent_profile *agent_find(const ch_host *host, const char *name)
+{
+    const agent_kit *kit = host->state;
+    for (size_t i = 0; i < kit->count; i++)
+        if (ch_equal(kit->profiles[i].name, name))
+            return &kit->profiles[i];
+    return NULL;
+}
+
+const agent_profile *agent_chosen(const ch_host *host)
+{
+    return agent_find(host, host->request->agent->name);
+}
+
+const ch_image *agent_image(const ch_host *host, const ch_plan *plan)
+{
+    return host->runtime(host)->runtime->can & CH_CAN_IMAGES ? CH_FIRST(ch_image, host, plan)
+                                                             : NULL;
+}
+
+int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    if (agent_add_program(host, plan, err) < 0 || agent_add_state(host, plan, err) < 0)
+        return -1;
+    return agent_add_reach(host, plan, err);
+}
+
+int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    return agent_note_sign_in(host, plan, err) < 0 ? -1 : agent_add_command(host, plan, err);
+}
+
+int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    return agent_make_state(host, plan, err) < 0 ? -1 : agent_supply(host, plan, err);
+}
+
+void agent_release(const ch_host *host)
+{
+    agent_kit *kit = host->state;
+    store_release(&kit->version);
+    platform_facts_free(&kit->facts);
+    for (size_t i = 0; i < kit->count; i++)
+        agent_profile_free(&kit->profiles[i]);
+    free(kit->profiles);
+}

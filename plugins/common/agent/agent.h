@@ -1,0 +1,125 @@
+/* What every agent plugin does with a profile. A plugin's state starts with an agent_kit. */
+#ifndef CH_COMMON_AGENT_H
+#define CH_COMMON_AGENT_H
+
+#include "common/agent/profile.h"
+#include "util/strbuf.h"
+
+typedef struct agent_kit {
+    agent_profile *profiles;
+    size_t count;
+    const char *refresh_option; /* a hidden option of the plugin's that runs agent_refresh() */
+    const char *fragments;      /* a folder whose JSON files `facts` is to hold, or NULL */
+    platform_facts facts;       /* of this run's sandbox, after agent_prepare() */
+    store_version version;      /* the one that this run uses */
+} agent_kit;
+
+/* ---- agent.c: tables and steps */
+
+/* A project may keep more to itself, but may not ask for the state that all projects share. */
+bool agent_state_is_apart(const ch_host *host, const char *value);
+extern const char *const agent_sources[], *const agent_states[];
+
+/* Each agent plugin declares these, as either may be left out of a build. */
+#define AGENT_SETTINGS                                                                             \
+    CH_SETTING(.name = "agent.source", .type = CH_CHOICE, .choices = agent_sources,                \
+               .fallback = "auto", .grant = "take the agent's program from",                       \
+               .help = "where the agent comes from: the store, the image or host (system), or "    \
+                       "the first that has it"),                                                   \
+        CH_SETTING(                                                                                \
+                .name = "agent.state", .type = CH_CHOICE, .choices = agent_states,                 \
+                .fallback = "shared", .flags = CH_SETTING_PROTECTS,                                \
+                .grant = "use the agent's state that is", .harmless = agent_state_is_apart,        \
+                .help =                                                                            \
+                    "keep the agent's state for all projects, for each project, or not at all"),   \
+        CH_SETTING(.name = "agent.updates", .type = CH_BOOLEAN, .fallback = "true",                \
+                   .flags = CH_SETTING_NOT_LOCAL,                                                  \
+                   .help = "look for a newer version of the agent daily, in the background")
+
+#define AGENT_OPTIONS(refresh_option)                                                              \
+    CH_OPTION(.name = "--ephemeral", .group = "Agent", .setting = "agent.state", .value = "none",  \
+              .help = "start the agent with no state, and keep none"),                             \
+        CH_OPTION(.name = (refresh_option), .flags = CH_OPTION_HIDDEN, .argument = "NAME",         \
+                  .group = "Agent", .action = CH_ACTION_RUN, .run = agent_refresh,                 \
+                  .help = "fetch the newest version of an agent that is in the store")
+
+/* Reads a profile, and declares its agent. */
+int agent_declare(const ch_host *host, const char *name, const char *path, ch_error *err);
+/* NULL if the plugin has no profile of that name. */
+const agent_profile *agent_find(const ch_host *host, const char *name);
+const agent_profile *agent_chosen(const ch_host *host);
+/* The image that the plan will run in, or NULL. */
+const ch_image *agent_image(const ch_host *host, const ch_plan *plan);
+
+int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
+void agent_release(const ch_host *host);
+
+/* ---- command.c */
+
+/* The agent's subcommand that the user asked for, or NULL. */
+const char *agent_subcommand(const ch_host *host);
+
+int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* ---- reach.c: variables, credentials and hosts */
+
+int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err);
+/* `line` is [METHOD...] HOST PATH... */
+int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, bool deny, ch_error *err);
+
+/* A server that the user named by its URL. */
+typedef struct agent_endpoint {
+    const char *host; /* NULL if the user named none */
+    const char *path; /* without a final slash */
+    uint32_t port;
+    bool secure;
+    bool loopback;
+} agent_endpoint;
+
+int agent_endpoint_parse(const ch_host *host, const char *url, agent_endpoint *endpoint,
+                         ch_error *err);
+/* The one that the chosen profile's variable names. */
+int agent_endpoint_of(const ch_host *host, agent_endpoint *endpoint, ch_error *err);
+/* Adds a credential for the endpoint, unless its value is NULL. */
+int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_endpoint *endpoint,
+                              const char *name, const char *value, const char *header,
+                              ch_error *err);
+
+/* ---- state.c */
+
+int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_make_state(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Where a path below the sandbox's home is on the host: a folder, and the rest below it, where no
+ * link may be followed. False unless that is in the agent's state, or in the run's own home. */
+bool agent_locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
+                  const char **rest);
+/* Like ch_read_below(), for such a path. One that is elsewhere counts as missing. */
+int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path, ch_strbuf *text,
+                     ch_error *err);
+/* Whether the user has signed in from inside. */
+bool agent_is_signed_in(const ch_host *host, const ch_plan *plan);
+/* Says so in the banner. */
+int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* ---- supply.c: the agent's program */
+
+int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Fills the kit's facts. */
+int agent_probe(const ch_host *host, const agent_profile *profile, const ch_image *image,
+                ch_error *err);
+/* Fails unless the store can hold a build for those facts. */
+int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,
+                    ch_error *err);
+
+/* ---- maintain.c: commands */
+
+int agent_install(const ch_host *host, const ch_agent *agent, const char *version, ch_error *err);
+int agent_refresh(const ch_host *host, const ch_option *option, const char *name, ch_error *err);
+int agent_update(const ch_host *host, ch_error *err);
+int agent_uninstall(const ch_host *host, bool purge, ch_error *err);
+void agent_doctor(const ch_host *host);
+
+#endif

@@ -1,0 +1,105 @@
+/* Turning what the user asked for into the agent's own command line. */
+#include "common/agent/agent.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define SLOT "{}"
+
+const char *agent_subcommand(const ch_host *host)
+{
+    const ch_request *request = host->request;
+    const char *first = request->arguments ? request->arguments[0] : NULL;
+    return first && ch_list_has(request->agent->subcommands, first) ? first : NULL;
+}
+
+/* With no value, a word with a slot is left out, and --flag={} becomes --flag. */
+static void add_form(ch_strvec *argv, const ch_strvec *form, const char *value)
+{
+    CH_EACH_STRING (word, ch_strvec_list(form)) {
+        const char *slot = strstr(word, SLOT);
+        int before = slot ? (int)(slot - word) : 0;
+        if (!slot)
+            ch_strvec_push(argv, word);
+        else if (value)
+            ch_strvec_pushf(argv, "%.*s%s%s", before, word, value, slot + strlen(SLOT));
+        else if (before > 1 && slot[-1] == '=')
+            ch_strvec_pushf(argv, "%.*s", before - 1, word);
+    }
+}
+
+static void add_mounted_folders(const ch_host *host, const ch_plan *plan, const ch_strvec *form,
+                                ch_strvec *argv)
+{
+    CH_EACH (ch_mount, mount, host, plan) {
+        bool users = ch_equal(mount->entry.role, CH_ROLE_WORKSPACE) ||
+                     ch_equal(mount->entry.role, CH_ROLE_EXTRA);
+        bool file = ch_exists(mount->source) && !ch_is_folder(mount->source);
+        if (users && !file && mount->access != CH_ACCESS_HIDDEN)
+            add_form(argv, form, mount->target);
+    }
+}
+
+static int check_forms(const ch_request *request, const agent_profile *profile, ch_error *err)
+{
+    const struct {
+        bool asked;
+        const ch_strvec *form;
+        const char *key;
+    } uses[] = {
+        {request->prompt != NULL, &profile->forms.prompt, "prompt"},
+        {request->model != NULL, &profile->forms.model, "model"},
+        {request->resume_last, &profile->forms.resume_last, "continue"},
+        {request->resume, &profile->forms.resume, "resume"},
+        {request->yolo, &profile->forms.yolo, "yolo"},
+    };
+    for (size_t i = 0; i < CH_COUNT(uses); i++)
+        if (uses[i].asked && !uses[i].form->count)
+            return ch_fail(err,
+                           "the profile of %s has no \"%s\" in [forms]; add it, or put the "
+                           "agent's own flag after --",
+                           profile->name, uses[i].key);
+    return 0;
+}
+
+static void add_session(const ch_host *host, const ch_plan *plan, const agent_forms *forms,
+                        ch_strvec *argv)
+{
+    const ch_request *request = host->request;
+    if (request->prompt)
+        add_form(argv, &forms->one_shot, NULL);
+    if (request->resume)
+        add_form(argv, &forms->resume, request->session);
+    else if (request->resume_last)
+        add_form(argv, &forms->resume_last, NULL);
+    else if (!request->prompt && !ch_list_count(request->arguments))
+        add_form(argv, &forms->interactive, NULL);
+    if (request->model)
+        add_form(argv, &forms->model, request->model);
+    if (request->yolo) {
+        add_form(argv, &forms->yolo, NULL);
+        add_mounted_folders(host, plan, &forms->add_dir, argv);
+    }
+}
+
+int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_request *request = host->request;
+    const agent_profile *profile = agent_chosen(host);
+    if (request->exec)
+        return 0;
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    ch_strvec_push(&argv, profile->package.command);
+    if (!request->agent_help && !agent_subcommand(host)) {
+        if (check_forms(request, profile, err) < 0)
+            return -1;
+        add_session(host, plan, &profile->forms, &argv);
+    }
+    ch_strvec_extend(&argv, request->arguments);
+    if (request->agent_help)
+        add_form(&argv, &profile->forms.help, NULL);
+    else if (request->prompt)
+        add_form(&argv, &profile->forms.prompt, request->prompt);
+    return CH_ADD(host, plan, err, ch_command, .argv = ch_strvec_list(&argv));
+}

@@ -1,0 +1,265 @@
+#include "common/agent/profile.h"
+
+#include "util/text.h"
+
+#include <ctype.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+
+typedef int checker(const char *text, ch_error *err);
+
+enum shape {
+    ONE,   /* a string, given once */
+    WORDS, /* a list, to which each line adds its words */
+    LINES, /* a list, to which each line adds itself */
+};
+
+struct key {
+    const char *section, *name;
+    enum shape shape;
+    size_t offset;
+    checker *check; /* of each item */
+};
+
+static bool is_made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
+static int check_name(const char *text, ch_error *err)
+{
+    if (isalnum((unsigned char)text[0]) && is_made_of(text, LETTERS CAPITALS DIGITS "._-"))
+        return 0;
+    return ch_fail(err, "\"%s\" is not a plain name; use letters, digits, '.', '_' and '-'", text);
+}
+
+static int check_variable(const char *text, ch_error *err)
+{
+    if (!isdigit((unsigned char)text[0]) && is_made_of(text, LETTERS CAPITALS DIGITS "_"))
+        return 0;
+    return ch_fail(err, "\"%s\" is not the name of a variable", text);
+}
+
+static int check_assignment(const char *text, ch_error *err)
+{
+    CH_AUTO char *name = ch_copy_n(text, strcspn(text, "="));
+    return strchr(text, '=') ? check_variable(name, err)
+                             : ch_fail(err, "\"%s\" has no value; write NAME=VALUE", text);
+}
+
+static int check_path(const char *text, ch_error *err)
+{
+    CH_AUTO char *framed = ch_format("/%s/", text);
+    if (text[0] == '~' || strstr(framed, "//") || strstr(framed, "/./") || strstr(framed, "/../"))
+        return ch_fail(err, "\"%s\" is not a plain relative path; write one such as .config/tool",
+                       text);
+    return 0;
+}
+
+static int check_package(const char *text, ch_error *err)
+{
+    const char *slash = strchr(text, '/');
+    bool scoped = text[0] == '@';
+    if (isalnum((unsigned char)text[scoped]) && scoped == (slash != NULL) &&
+        slash == strrchr(text, '/') && is_made_of(text + scoped, LETTERS CAPITALS DIGITS "._-/"))
+        return 0;
+    return ch_fail(err, "\"%s\" is not the name of an npm package; give it with no version", text);
+}
+
+static int check_rule(const char *text, ch_error *err)
+{
+    agent_rule rule = {0};
+    int result = agent_rule_parse(text, &rule, err);
+    ch_strvec_free(&rule.words);
+    return result;
+}
+
+#define AT(field) offsetof(agent_profile, field)
+
+static const struct key profile_keys[] = {
+    {"agent", "help", ONE, AT(help)},
+    {"agent", "aliases", WORDS, AT(aliases), check_name},
+    {"agent", "package", ONE, AT(package.name), check_package},
+    {"agent", "command", ONE, AT(package.command), check_name},
+    {"agent", "needs", WORDS, AT(needs), check_name},
+    {"agent", "invocations", WORDS, AT(invocations)},
+    {"agent", "unpack_variable", ONE, AT(package.unpack_variable), check_variable},
+    {"builds", "amd64-glibc", ONE, AT(package.builds[PLATFORM_AMD64_GLIBC]), check_path},
+    {"builds", "amd64-musl", ONE, AT(package.builds[PLATFORM_AMD64_MUSL]), check_path},
+    {"builds", "arm64-glibc", ONE, AT(package.builds[PLATFORM_ARM64_GLIBC]), check_path},
+    {"builds", "arm64-musl", ONE, AT(package.builds[PLATFORM_ARM64_MUSL]), check_path},
+    {"forms", "one_shot", WORDS, AT(forms.one_shot)},
+    {"forms", "continue", WORDS, AT(forms.resume_last)},
+    {"forms", "resume", WORDS, AT(forms.resume)},
+    {"forms", "interactive", WORDS, AT(forms.interactive)},
+    {"forms", "model", WORDS, AT(forms.model)},
+    {"forms", "yolo", WORDS, AT(forms.yolo)},
+    {"forms", "add_dir", WORDS, AT(forms.add_dir)},
+    {"forms", "help", WORDS, AT(forms.help)},
+    {"forms", "prompt", WORDS, AT(forms.prompt)},
+    {"arguments", "subcommands", WORDS, AT(subcommands)},
+    {"arguments", "plain", WORDS, AT(plain_flags)},
+    {"arguments", "value", WORDS, AT(value_flags)},
+    {"arguments", "optional", WORDS, AT(optional_flags)},
+    {"arguments", "variadic", WORDS, AT(variadic_flags)},
+    {"state", "folders", WORDS, AT(state), check_path},
+    {"state", "shared_at", ONE, AT(shared_state), check_path},
+    {"state", "sign_in", WORDS, AT(sign_in), check_path},
+    {"environment", "set", LINES, AT(set), check_assignment},
+    {"environment", "pass", WORDS, AT(pass), check_variable},
+    {"environment", "endpoint", ONE, AT(endpoint), check_variable},
+    {"airlock", "allow", LINES, AT(allow), check_rule},
+    {"airlock", "deny", LINES, AT(deny), check_rule},
+    {"import", "copy", WORDS, AT(import), check_path},
+    {"import", "mcp_file", ONE, AT(mcp_file), check_path},
+    {"import", "mcp_host_file", ONE, AT(mcp_host_file), check_path},
+    {"import", "mcp_member", ONE, AT(mcp_member), check_name},
+    {"import", "mcp_reference", ONE, AT(mcp_reference)},
+    {0},
+};
+
+static const struct key secret_keys[] = {
+    {"secret", "header", ONE, offsetof(agent_secret, header), check_name},
+    {"secret", "hosts", WORDS, offsetof(agent_secret, hosts)},
+    {"secret", "from", WORDS, offsetof(agent_secret, from), check_variable},
+    {0},
+};
+
+struct reader {
+    const ch_host *host;
+    agent_profile *profile;
+};
+
+static int refuse_key(const struct key *keys, const char *section, const char *name, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec known = {0};
+    for (; keys->name; keys++)
+        if (ch_equal(keys->section, section))
+            ch_strvec_push(&known, keys->name);
+    if (!known.count)
+        return ch_fail(err,
+                       "unknown section [%s]; a profile has agent, builds, forms, arguments, "
+                       "state, environment, secret NAME, airlock and import",
+                       section);
+    CH_AUTO char *all = ch_list_join(ch_strvec_list(&known), ", ");
+    return ch_fail(err, "unknown key \"%s\" in [%s], which has %s", name, section, all);
+}
+
+static int store_value(const ch_host *host, const struct key *key, void *field, const char *value,
+                       ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec items = {0};
+    if (key->shape == WORDS && ch_strvec_split_quoted(&items, value, err) < 0)
+        return -1;
+    if (key->shape != WORDS && *value)
+        ch_strvec_push(&items, value);
+    CH_EACH_STRING (item, ch_strvec_list(&items))
+        if (key->check && key->check(item, err) < 0)
+            return -1;
+    if (key->shape != ONE)
+        ch_strvec_extend(field, ch_strvec_list(&items));
+    else if (*(const char **)field)
+        return ch_fail(err, "\"%s\" is given twice; keep one", key->name);
+    else if (*value)
+        *(const char **)field = host->keep(host, "%s", value);
+    return 0;
+}
+
+static int set_key(const ch_host *host, const struct key *keys, void *object, const char *section,
+                   const char *name, const char *value, ch_error *err)
+{
+    for (const struct key *key = keys; key->name; key++)
+        if (ch_equal(key->section, section) && ch_equal(key->name, name))
+            return store_value(host, key, (char *)object + key->offset, value, err);
+    return refuse_key(keys, section, name, err);
+}
+
+static agent_secret *secret_named(const struct reader *reader, const char *name)
+{
+    agent_profile *profile = reader->profile;
+    for (size_t i = 0; i < profile->secret_count; i++)
+        if (ch_equal(profile->secrets[i].name, name))
+            return &profile->secrets[i];
+    profile->secrets = ch_resize(profile->secrets, profile->secret_count + 1, sizeof(agent_secret));
+    agent_secret *secret = &profile->secrets[profile->secret_count++];
+    *secret = (agent_secret){.name = reader->host->keep(reader->host, "%s", name)};
+    return secret;
+}
+
+static int read_line(void *data, const char *section, const char *key, const char *value,
+                     CH_UNUSED int line, ch_error *err)
+{
+    const struct reader *reader = data;
+    CH_AUTO_STRVEC ch_strvec heading = {0};
+    ch_strvec_split(&heading, section, " \t");
+    if (heading.count != 2 || !ch_equal_any_case(heading.items[0], "secret")) {
+        CH_AUTO char *plain = ch_lower(ch_list_join(ch_strvec_list(&heading), " "));
+        return set_key(reader->host, profile_keys, reader->profile, plain, key, value, err);
+    }
+    if (check_variable(heading.items[1], err) < 0)
+        return -1;
+    return set_key(reader->host, secret_keys, secret_named(reader, heading.items[1]), "secret", key,
+                   value, err);
+}
+
+static int check_whole(const agent_profile *profile, ch_error *err)
+{
+    if (check_name(profile->name, err) < 0)
+        return -1;
+    if (!profile->package.command)
+        return ch_fail(err, "[agent] has no \"command\"; add the name of the agent's program");
+    if (profile->mcp_file && !profile->mcp_member)
+        return ch_fail(err, "[import] has \"mcp_file\" and no \"mcp_member\"; add it");
+    for (size_t i = 0; i < profile->secret_count; i++)
+        if (!profile->secrets[i].header || !profile->secrets[i].hosts.count)
+            return ch_fail(err, "[secret %s] needs both \"hosts\" and \"header\"",
+                           profile->secrets[i].name);
+    return 0;
+}
+
+int agent_profile_read(const ch_host *host, const char *name, const char *path,
+                       agent_profile *profile, ch_error *err)
+{
+    *profile = (agent_profile){.name = host->keep(host, "%s", name)};
+    profile->package.agent = profile->name;
+    struct reader reader = {host, profile};
+    if (host->read_ini(host, path, read_line, &reader, err) < 0)
+        return -1;
+    if (check_whole(profile, err) < 0)
+        return ch_fail_within(err, "%s", path);
+    if (!profile->invocations.count)
+        ch_strvec_push(&profile->invocations, profile->package.command);
+    if (!profile->forms.help.count)
+        ch_strvec_push(&profile->forms.help, "--help");
+    return 0;
+}
+
+static void free_lists(const struct key *keys, void *object)
+{
+    for (; keys->name; keys++)
+        if (keys->shape != ONE)
+            ch_strvec_free((ch_strvec *)((char *)object + keys->offset));
+}
+
+void agent_profile_free(agent_profile *profile)
+{
+    for (size_t i = 0; i < profile->secret_count; i++)
+        free_lists(secret_keys, &profile->secrets[i]);
+    free(profile->secrets);
+    free_lists(profile_keys, profile);
+}
+
+int agent_rule_parse(const char *line, agent_rule *rule, ch_error *err)
+{
+    ch_strvec_split(&rule->words, line, " \t");
+    const char *const *words = ch_strvec_list(&rule->words);
+    while (words[rule->host] && is_made_of(words[rule->host], CAPITALS))
+        rule->host++;
+    bool good = rule->host + 1 < rule->words.count &&
+                is_made_of(words[rule->host], LETTERS CAPITALS DIGITS ".-*");
+    for (size_t i = rule->host + 1; i < rule->words.count; i++)
+        good = good && words[i][0] == '/';
+    return good ? 0 : ch_fail(err, "\"%s\" is not a rule; write [METHOD...] HOST /PATH...", line);
+}

@@ -1,0 +1,58 @@
+/* An agent as data. docs/agents.md describes the file. */
+#ifndef CH_COMMON_PROFILE_H
+#define CH_COMMON_PROFILE_H
+
+#include "common/store/store.h"
+
+typedef struct agent_secret {
+    const char *name;
+    const char *header;
+    ch_strvec hosts;
+    ch_strvec from; /* other variables of the host's that may hold it */
+} agent_secret;
+
+/* The words that ask an agent for something, in the order of its command line. */
+typedef struct agent_forms {
+    ch_strvec one_shot, resume_last, resume, interactive, model, yolo, add_dir, help, prompt;
+} agent_forms;
+
+/* Paths are relative to the home. The strings last until the program ends. */
+typedef struct agent_profile {
+    const char *name;
+    const char *help;
+    ch_strvec aliases, invocations, subcommands;
+    ch_strvec plain_flags, value_flags, optional_flags, variadic_flags;
+
+    store_package package;
+    ch_strvec needs;
+    agent_forms forms;
+
+    ch_strvec state;
+    const char *shared_state; /* stands in for the first folder of the state that projects share */
+    ch_strvec sign_in;        /* a file, then words of which it holds one once signed in */
+
+    ch_strvec set, pass;
+    const char *endpoint; /* the variable that moves the model's API */
+    ch_strvec allow, deny;
+    agent_secret *secrets;
+    size_t secret_count;
+
+    ch_strvec import;
+    const char *mcp_file, *mcp_host_file, *mcp_member, *mcp_reference;
+} agent_profile;
+
+/* Free the profile after a failure too. */
+int agent_profile_read(const ch_host *host, const char *name, const char *path,
+                       agent_profile *profile, ch_error *err);
+void agent_profile_free(agent_profile *profile);
+
+/* A line of a profile's rules, taken apart: [METHOD...] HOST PATH... Start it as {0}. */
+typedef struct agent_rule {
+    ch_strvec words;
+    size_t host; /* its index */
+} agent_rule;
+
+/* Free `words` after a failure too. */
+int agent_rule_parse(const char *line, agent_rule *rule, ch_error *err);
+
+#endif

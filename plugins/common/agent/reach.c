@@ -1,0 +1,158 @@
+/* What an agent is given to reach its service: variables, credentials, rules and ports. */
+#include "common/agent/agent.h"
+
+#include "util/entries.h"
+#include "util/text.h"
+
+#include <arpa/inet.h>
+#include <strings.h>
+
+static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule *rule, bool deny,
+                           ch_error *err)
+{
+    const char *const *words = ch_strvec_list(&rule->words);
+    CH_AUTO_STRVEC ch_strvec methods = {0};
+    for (size_t i = 0; i < rule->host; i++)
+        ch_strvec_push(&methods, words[i]);
+    return CH_ADD(host, plan, err, ch_rule, .host = words[rule->host],
+                  .paths = words + rule->host + 1, .methods = ch_strvec_list(&methods),
+                  .deny = deny);
+}
+
+int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, bool deny, ch_error *err)
+{
+    agent_rule rule = {0};
+    int result =
+        agent_rule_parse(line, &rule, err) < 0 ? -1 : add_parsed_rule(host, plan, &rule, deny, err);
+    ch_strvec_free(&rule.words);
+    return result;
+}
+
+static bool is_loopback(const char *name)
+{
+    struct in_addr address;
+    if (inet_pton(AF_INET, name, &address) == 1)
+        return ntohl(address.s_addr) >> 24 == 127 || address.s_addr == INADDR_ANY;
+    return ch_equal(name, "localhost") || ch_equal(name, "[::1]");
+}
+
+int agent_endpoint_parse(const ch_host *host, const char *url, agent_endpoint *endpoint,
+                         ch_error *err)
+{
+    bool secure = strncasecmp(url, "https://", strlen("https://")) == 0;
+    if (!secure && strncasecmp(url, "http://", strlen("http://")) != 0)
+        return ch_fail(err, "it must start with http:// or https://");
+    const char *start = strstr(url, "//") + 2, *path = start + strcspn(start, "/?#");
+    CH_AUTO char *authority = ch_lower(ch_copy_n(start, (size_t)(path - start)));
+    char *at = strrchr(authority, '@');
+    char *name = at ? at + 1 : authority;
+    char *colon = strchr(name + (name[0] == '[' ? strcspn(name, "]") : 0), ':');
+    uint64_t port = secure ? 443 : 80;
+    if (colon)
+        *colon = '\0';
+    if (!*name || (colon && (!ch_parse_number(colon + 1, UINT16_MAX, &port) || !port)))
+        return ch_fail(err, "it must have a host, and any port must be from 1 to 65535");
+    size_t length = strcspn(path, "?#");
+    while (length && path[length - 1] == '/')
+        length--;
+    *endpoint = (agent_endpoint){.host = host->keep(host, "%s", name),
+                                 .path = host->keep(host, "%.*s", (int)length, path),
+                                 .port = (uint32_t)port,
+                                 .secure = secure,
+                                 .loopback = is_loopback(name)};
+    return 0;
+}
+
+int agent_endpoint_of(const ch_host *host, agent_endpoint *endpoint, ch_error *err)
+{
+    const char *variable = agent_chosen(host)->endpoint;
+    const char *url = variable ? ch_getenv(variable) : NULL;
+    *endpoint = (agent_endpoint){0};
+    if (url && agent_endpoint_parse(host, url, endpoint, err) < 0)
+        return ch_fail_within(err, "%s is not a URL such as http://localhost:11434/v1", variable);
+    return 0;
+}
+
+static int add_endpoint(const ch_host *host, ch_plan *plan, const char *variable,
+                        const agent_endpoint *endpoint, ch_error *err)
+{
+    const char *url = getenv(variable);
+    if (CH_ADD(host, plan, err, ch_variable, .name = variable, .value = url,
+               .sensitive = url && strpbrk(url, "@?")) < 0)
+        return -1;
+    if (endpoint->loopback)
+        return CH_ADD(host, plan, err, ch_gate, .entry.origin = variable, .use = CH_GATE_HOST_PORT,
+                      .port = endpoint->port, .host_port = endpoint->port);
+    CH_AUTO char *paths = ch_format("%s/*", endpoint->path);
+    CH_AUTO char *port = ch_format("%u", endpoint->port);
+    return CH_ADD(host, plan, err, ch_rule, .entry.origin = variable, .host = endpoint->host,
+                  .paths = CH_LIST(paths), .ports = CH_LIST(port), .insecure = !endpoint->secure);
+}
+
+int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_endpoint *endpoint,
+                              const char *name, const char *value, const char *header,
+                              ch_error *err)
+{
+    if (!value)
+        return 0;
+    /* A secret is put in only by a proxy, and only over TLS. */
+    if (endpoint->loopback || !endpoint->secure)
+        return CH_ADD(host, plan, err, ch_variable, .name = name, .value = value,
+                      .sensitive = true);
+    return CH_ADD(host, plan, err, ch_secret, .name = name, .value = value,
+                  .hosts = CH_LIST(endpoint->host), .header = header);
+}
+
+static int add_secret(const ch_host *host, ch_plan *plan, const agent_secret *secret,
+                      const agent_endpoint *endpoint, ch_error *err)
+{
+    const char *value = ch_getenv(secret->name);
+    CH_EACH_STRING (other, ch_strvec_list(&secret->from))
+        value = value ? value : ch_getenv(other);
+    if (endpoint->host)
+        return agent_add_endpoint_secret(host, plan, endpoint, secret->name, value, secret->header,
+                                         err);
+    if (!value)
+        return 0;
+    return CH_ADD(host, plan, err, ch_secret, .name = secret->name, .value = value,
+                  .hosts = ch_strvec_list(&secret->hosts), .header = secret->header);
+}
+
+static int add_variables(const ch_host *host, ch_plan *plan, const agent_profile *profile,
+                         ch_error *err)
+{
+    CH_EACH_STRING (assignment, ch_strvec_list(&profile->set)) {
+        CH_AUTO char *name = ch_copy_n(assignment, strcspn(assignment, "="));
+        if (ch_add_variable(host, plan, name, assignment + strlen(name) + 1, err) < 0)
+            return -1;
+    }
+    CH_EACH_STRING (name, ch_strvec_list(&profile->pass))
+        if (ch_getenv(name) && ch_add_variable(host, plan, name, getenv(name), err) < 0)
+            return -1;
+    return 0;
+}
+
+static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines, bool deny,
+                     ch_error *err)
+{
+    CH_EACH_STRING (line, ch_strvec_list(lines))
+        if (agent_add_rule(host, plan, line, deny, err) < 0)
+            return -1;
+    return 0;
+}
+
+int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const agent_profile *profile = agent_chosen(host);
+    agent_endpoint endpoint;
+    if (agent_endpoint_of(host, &endpoint, err) < 0 ||
+        add_variables(host, plan, profile, err) < 0 ||
+        (endpoint.host && add_endpoint(host, plan, profile->endpoint, &endpoint, err) < 0))
+        return -1;
+    for (size_t i = 0; i < profile->secret_count; i++)
+        if (add_secret(host, plan, &profile->secrets[i], &endpoint, err) < 0)
+            return -1;
+    if (add_rules(host, plan, &profile->allow, false, err) < 0)
+        return -1;
+    return add_rules(host, plan, &profile->deny, true, err);
+}

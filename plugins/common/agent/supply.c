@@ -1,0 +1,169 @@
+/* Getting the agent's program into the sandbox: the store's, or else the image's or the host's. */
+#include "common/agent/agent.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_AUTO char *source = ch_path_join(store_root(host), agent_chosen(host)->name);
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT,
+                  .entry.flags = CH_ENTRY_PENDING, .source = source, .target = STORE_SANDBOX_FILES,
+                  .access = CH_ACCESS_READ_ONLY);
+}
+
+static const char *place_name(const ch_image *image)
+{
+    return image ? image->reference : "this system";
+}
+
+int agent_probe(const ch_host *host, const agent_profile *profile, const ch_image *image,
+                ch_error *err)
+{
+    agent_kit *kit = host->state;
+    CH_AUTO_STRVEC ch_strvec programs = {0};
+    ch_strvec_extend(&programs, ch_strvec_list(&profile->needs));
+    ch_strvec_push(&programs, profile->package.command);
+    return platform_probe(host, image, ch_strvec_list(&programs), kit->fragments, &kit->facts, err);
+}
+
+int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,
+                    ch_error *err)
+{
+    const platform_facts *facts = &((const agent_kit *)host->state)->facts;
+    const store_package *package = &profile->package;
+    if (!package->name)
+        return ch_fail(err, "the profile of %s names no npm package", profile->name);
+    if (facts->id == PLATFORM_COUNT || (store_is_native(package) && !package->builds[facts->id]))
+        return ch_fail(err,
+                       "%s has no build for %s, which is %s; choose another image with --image",
+                       package->name, place_name(image), facts->name);
+    CH_EACH_STRING (need, ch_strvec_list(&profile->needs))
+        if (!ch_list_has(ch_strvec_list(&facts->found), need))
+            return ch_fail(err,
+                           "%s needs %s, which %s does not have; install it there, or choose "
+                           "an image that has it",
+                           profile->name, need, place_name(image));
+    return 0;
+}
+
+static int mount_program(const ch_host *host, ch_plan *plan, const char *source, const char *target,
+                         ch_error *err)
+{
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT, .source = source,
+                  .target = target, .access = CH_ACCESS_READ_ONLY);
+}
+
+static int put_on_path(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err)
+{
+    return CH_ADD(host, plan, err, ch_variable, .name = "PATH", .value = folder,
+                  .join = CH_JOIN_PREPEND_PATH);
+}
+
+static int acquire(const ch_host *host, const store_package *package, ch_error *err)
+{
+    agent_kit *kit = host->state;
+    int found = store_acquire(host, package, kit->facts.id, &kit->version, err);
+    if (found)
+        return found < 0 ? -1 : 0;
+    const char *held = store_held(host, package), *version;
+    if (store_fill(host, package, kit->facts.id, held ? held : "latest", &version, err) < 0)
+        return ch_fail_adding(err,
+                              "\nCheck the network and npm's settings, then run: copilot_here "
+                              "--install-tool %s",
+                              package->agent);
+    found = store_acquire(host, package, kit->facts.id, &kit->version, err);
+    if (!found)
+        return ch_fail(err, "%s %s was replaced meanwhile; try again", package->name, version);
+    return found < 0 ? -1 : 0;
+}
+
+static void look_for_newer(const ch_host *host, const ch_plan *plan, const agent_profile *profile)
+{
+    const agent_kit *kit = host->state;
+    if (!ch_setting_on(host, "agent.updates") || ch_network_of(host, plan) == CH_NETWORK_NONE ||
+        !store_look_is_due(host, &profile->package, kit->facts.id))
+        return;
+    const ch_process refresh = {
+        .argv = CH_LIST(host->paths->program, kit->refresh_option, profile->name),
+        .folder = store_root(host),
+        .detached = true};
+    ch_error err;
+    if (ch_spawn(&refresh, NULL, &err) < 0)
+        host->say(host, CH_LEVEL_DEBUG, "%s", err.message);
+}
+
+/* Leaves the plan as it was if the store cannot serve. */
+static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *profile,
+                     const ch_image *image, ch_error *err)
+{
+    const store_package *package = &profile->package;
+    const store_version *version = &((const agent_kit *)host->state)->version;
+    if (agent_check_fit(host, profile, image, err) < 0 || acquire(host, package, err) < 0)
+        return -1;
+    const char *unpacked;
+    if (package->unpack_variable &&
+        (store_unpack(host, package, version, image, &unpacked, err) < 0 ||
+         mount_program(host, plan, unpacked, STORE_SANDBOX_UNPACKED, err) < 0 ||
+         ch_add_variable(host, plan, package->unpack_variable, STORE_SANDBOX_UNPACKED, err) < 0))
+        return -1;
+    CH_AUTO char *files = ch_path_join(version->folder, "files");
+    if (mount_program(host, plan, files, STORE_SANDBOX_FILES, err) < 0)
+        return -1;
+    look_for_newer(host, plan, profile);
+    return put_on_path(host, plan, STORE_SANDBOX_FILES "/bin", err);
+}
+
+/* The host's copy may be in the user's home, so it is mounted: with its npm folder, if it has one.
+ */
+static int use_host_copy(const ch_host *host, ch_plan *plan, const char *command, ch_error *err)
+{
+    CH_AUTO char *found = ch_find_program(command);
+    if (!found)
+        return ch_fail(err, "%s is no longer on the PATH", command);
+    CH_AUTO char *program = ch_path_resolve(found);
+    const char *modules = strstr(program, "/node_modules/");
+    const char *tail = modules ? modules + 1 : ch_path_name(program);
+    size_t top = strcspn(tail, "/");
+    CH_AUTO char *source = ch_copy_n(program, (size_t)(tail - program) + top);
+    CH_AUTO char *target = ch_format(STORE_SANDBOX_FILES "/%.*s", (int)top, tail);
+    CH_AUTO char *inside = ch_path_join(STORE_SANDBOX_FILES, tail);
+    CH_AUTO char *bin = ch_path_join(host->place(plan)->share, "agent-bin");
+    CH_AUTO char *link = ch_path_join(bin, command);
+    if (ch_make_folders(bin, 0755, err) < 0 || mount_program(host, plan, source, target, err) < 0)
+        return -1;
+    if (symlink(inside, link) < 0)
+        return ch_fail_errno(err, "cannot make %s", link);
+    return put_on_path(host, plan, CH_SANDBOX_SHARE "/agent-bin", err);
+}
+
+int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const agent_kit *kit = host->state;
+    const agent_profile *profile = agent_chosen(host);
+    const char *command = profile->package.command, *source = ch_setting_text(host, "agent.source");
+    const ch_image *image = agent_image(host, plan);
+    const ch_entry *pending = host->find(plan, ch_mount_kind, CH_ROLE_AGENT);
+    if (pending)
+        host->remove(plan, pending);
+    if (agent_probe(host, profile, image, err) < 0)
+        return -1;
+    bool has_own = ch_list_has(ch_strvec_list(&kit->facts.found), command);
+    if (profile->package.name && !ch_equal(source, "system")) {
+        if (use_store(host, plan, profile, image, err) == 0)
+            return 0;
+        if (!has_own || ch_equal(source, "store"))
+            return -1;
+        host->say(host, CH_LEVEL_WARNING, "%s\nUsing the copy of %s in %s instead", err->message,
+                  command, place_name(image));
+    }
+    if (!has_own)
+        return ch_fail(err, "%s has no %s on its PATH; install it there, or %s", place_name(image),
+                       command,
+                       profile->package.name ? "set agent.source to auto"
+                                             : "name its npm package in the profile");
+    return image ? 0 : use_host_copy(host, plan, command, err);
+}

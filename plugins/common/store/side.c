@@ -1,0 +1,64 @@
+#include "common/store/side.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+enum {
+    OUTPUT_LIMIT = 4 << 20,
+    COMPLAINT_LIMIT = 1000
+};
+
+int side_get_image(const ch_host *host, const char *image, ch_error *err)
+{
+    const ch_image_facts *facts;
+    if (host->inspect_image(host, image, &facts, err) < 0)
+        return -1;
+    if (facts->id)
+        return 0;
+    if (ch_equal(ch_setting_text(host, "image.pull"), "never"))
+        return ch_fail(err, "the engine does not have %s, and pulling is off; pull it first",
+                       image);
+    return host->pull_image(host, image, err);
+}
+
+int side_plan(const ch_host *host, const char *image, const char *const *argv, ch_plan **plan,
+              ch_error *err)
+{
+    if (host->new_plan(host, plan, err) < 0 ||
+        (image && CH_ADD(host, *plan, err, ch_image, .reference = image, .required = true) < 0))
+        return -1;
+    return CH_ADD(host, *plan, err, ch_command, .argv = argv);
+}
+
+/* A file and not a pipe, so that the command never waits for us while we wait for it. */
+static int open_capture(const ch_place *place, const char *name, ch_error *err)
+{
+    return ch_open_below(place->folder, name, O_RDWR | O_CREAT | O_TRUNC, 0600, err);
+}
+
+static int fail_with_complaint(int fd, int code, ch_error *err)
+{
+    char text[COMPLAINT_LIMIT + 1] = "";
+    if (pread(fd, text, COMPLAINT_LIMIT, 0) > 0 && *ch_trim(text))
+        return ch_fail(err, "%s", text);
+    return ch_fail(err, "it exited with %d", code);
+}
+
+int side_run(const ch_host *host, ch_plan *plan, bool loud, ch_strbuf *output, ch_error *err)
+{
+    CH_AUTO_FD int out = open_capture(host->place(plan), "output", err);
+    CH_AUTO_FD int complaint = open_capture(host->place(plan), "complaint", err);
+    const int streams[] = {-1, output ? out : -1, loud ? STDERR_FILENO : complaint};
+    ch_sandbox *sandbox;
+    int code;
+    if (out < 0 || complaint < 0 || host->launch(host, plan, streams, &sandbox, err) < 0 ||
+        host->wait(host, sandbox, false, &code, err) < 0)
+        return -1;
+    if (code != 0)
+        return fail_with_complaint(complaint, code, err);
+    if (output && (lseek(out, 0, SEEK_SET) < 0 || ch_read_all(out, OUTPUT_LIMIT, output) < 0))
+        return ch_fail_errno(err, "cannot read its output");
+    return 0;
+}

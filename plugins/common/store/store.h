@@ -1,0 +1,72 @@
+/*
+ * The agent store: each agent's npm build, installed once under the user's cache folder.
+ *
+ *     agents/AGENT/held                 the version that the user asked for, if any
+ *     agents/AGENT/PLATFORM-ID/         a shelf: the versions of one build
+ *         current                       names the newest; its time is that of the last look
+ *         VERSION/files/                node_modules/ and bin/COMMAND; mounted read-only
+ *         VERSION/unpacked[-PROJECT]/   what the agent would unpack at each start; the same
+ *         VERSION/in-use                locked, shared, by every run that uses the version
+ */
+#ifndef CH_COMMON_STORE_H
+#define CH_COMMON_STORE_H
+
+#include "common/store/platform.h"
+#include "util/strvec.h"
+
+/* Where a sandbox sees a version's two folders. */
+#define STORE_SANDBOX_FILES CH_SANDBOX_SHARE "/agent"
+#define STORE_SANDBOX_UNPACKED CH_SANDBOX_SHARE "/agent-unpacked"
+
+typedef struct store_package {
+    const char *agent;
+    const char *name; /* in npm */
+    const char *command;
+    /* Each platform's program, as a path below node_modules. With none at all, the package's own
+     * command serves everywhere. */
+    const char *builds[PLATFORM_COUNT];
+    const char *unpack_variable; /* names the folder where `COMMAND --version` unpacks itself */
+} store_package;
+
+/* A version that stays in the store until store_release(). Start it as {0}. */
+typedef struct store_version {
+    const char *name; /* NULL if none is held */
+    const char *folder;
+    int lock;
+} store_version;
+
+bool store_is_native(const store_package *package);
+
+/* Gives 1 and the version that runs should use, 0 if the store has none, or -1. */
+int store_acquire(const ch_host *host, const store_package *package, platform_id platform,
+                  store_version *version, ch_error *err);
+void store_release(store_version *version);
+
+/* Makes `wanted`, a version or an npm tag, the current one, and gives its version. It fetches only
+ * what is missing, and removes the versions that nobody uses. */
+int store_fill(const ch_host *host, const store_package *package, platform_id platform,
+               const char *wanted, const char **version, ch_error *err);
+
+/* Gives the version's unpacked folder, which is made in a sandbox of `image` (NULL for none) the
+ * first time. */
+int store_unpack(const ch_host *host, const store_package *package, const store_version *version,
+                 const ch_image *image, const char **folder, ch_error *err);
+
+/* The version that the agent is held at, or NULL; and holding it, or with NULL letting it go. */
+const char *store_held(const ch_host *host, const store_package *package);
+int store_hold(const ch_host *host, const store_package *package, const char *version,
+               ch_error *err);
+
+/* True at most once a day for each shelf: the caller is to look for a newer version. */
+bool store_look_is_due(const ch_host *host, const store_package *package, platform_id platform);
+
+/* For this folder's other files. */
+const char *store_root(const ch_host *host);
+const char *store_shelf(const ch_host *host, const store_package *package, platform_id platform);
+/* The shelf's current version, or NULL. */
+const char *store_current(const ch_host *host, const char *shelf);
+bool store_is_version(const char *text);
+/* Needs the shelf's lock. */
+void store_prune(const char *shelf, const char *keep);
+
+#endif
