@@ -1,0 +1,13 @@
+/* Making a private clone. This is the only time that the host's git touches one. */
+#ifndef BRANCH_CLONE_H
+#define BRANCH_CLONE_H
+
+#include "common/git/repository.h"
+#include "store.h"
+
+/* The clone appears whole or not at all. It starts at the project's branch of that name, among the
+ * project_refs(), or else at the commit that is checked out. */
+int clone_make(const ch_host *host, const branch *item, const git_repository *project,
+               const ch_strvec *refs, ch_error *err);
+
+#endif

@@ -1,0 +1,192 @@
+#include "exchange.h"
+
+#include "common/git/command.h"
+#include "project.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define CLONE_IN_SANDBOX "/work/clone"
+
+enum {
+    NOT_FOUND = 127,
+    SCRIPT_LIMIT = 64 << 10,
+    REPORT_LIMIT = 512,
+    COMPLAINT_LIMIT = 1024
+};
+
+/* One run of a script of ours on the clone. */
+typedef struct visit {
+    const char *script;
+    const char *commit; /* its argument after the branch's name */
+    const char *shared; /* the commits that the project has, one a line */
+    ch_access access;
+    int in, out;
+} visit;
+
+static int share(const ch_host *host, const ch_plan *plan, const char *name, const char *text,
+                 ch_error *err)
+{
+    return ch_write_below(host->place(plan)->share, name, text ? text : "", text ? strlen(text) : 0,
+                          0644, false, err);
+}
+
+/* The clone's config and hooks get the walls of the run that wrote them, and no network. */
+static int plan_visit(const ch_host *host, const branch *item, const visit *job, ch_plan **plan,
+                      ch_error *err)
+{
+    CH_AUTO char *path = ch_format("%s/branch/%s", host->paths->data, job->script);
+    CH_AUTO_STRBUF ch_strbuf script = {0};
+    int found = ch_read_file(path, SCRIPT_LIMIT, &script, err);
+    if (found <= 0)
+        return found < 0 ? -1 : ch_fail(err, "%s is missing; install copilot_here again", path);
+    const char *image = record_get(host, item, RECORD_IMAGE);
+    if (host->new_plan(host, plan, err) < 0 ||
+        share(host, *plan, "known", record_get(host, item, RECORD_KNOWN), err) < 0 ||
+        share(host, *plan, "shared", job->shared, err) < 0 ||
+        (image && CH_ADD(host, *plan, err, ch_image, .reference = image, .required = true) < 0) ||
+        CH_ADD(host, *plan, err, ch_mount, .source = item->tree, .target = CLONE_IN_SANDBOX,
+               .access = job->access) < 0 ||
+        CH_ADD(host, *plan, err, ch_workdir, .path = CLONE_IN_SANDBOX) < 0)
+        return -1;
+    return CH_ADD(host, *plan, err, ch_command,
+                  .argv = CH_LIST("sh", "-c", ch_strbuf_text(&script), job->script, item->name,
+                                  job->commit, CH_SANDBOX_SHARE));
+}
+
+/* Gives the script's exit code, or -1. After any code but 0 the error holds its complaint. */
+static int run_visit(const ch_host *host, const branch *item, const visit *job, ch_error *err)
+{
+    CH_AUTO_FD int complaints = scratch_file(item, "", err);
+    ch_plan *plan = NULL;
+    ch_sandbox *sandbox = NULL;
+    int code = 0;
+    if (complaints < 0 || plan_visit(host, item, job, &plan, err) < 0 ||
+        host->launch(host, plan, (const int[]){job->in, job->out, complaints}, &sandbox, err) < 0 ||
+        host->wait(host, sandbox, false, &code, err) < 0)
+        return -1;
+    char words[COMPLAINT_LIMIT] = "";
+    if (code == NOT_FOUND)
+        (void)ch_fail(err, "the sandbox has no git; use an image that has it");
+    else if (code && pread(complaints, words, sizeof words - 1, 0) > 0)
+        (void)ch_fail(err, "%s", ch_trim(words));
+    else if (code)
+        (void)ch_fail(err, "git ended with the code %d", code);
+    return code;
+}
+
+/* ---- From the clone -------------------------------------------------------------------------- */
+
+static const char *const kinds_of_work[][2] = {
+    {"edits", "uncommitted changes"},         {"stashes", "stashes"},
+    {"commits", "commits on other branches"}, {"modules", "commits in submodules"},
+    {"worktrees", "other worktrees"},         {"rebase", "an unfinished rebase"},
+};
+
+static bool is_object_id(const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdef");
+    return !text[digits] && (digits == 40 || digits == 64);
+}
+
+/* Reads the line that collect.sh starts with, and leaves the descriptor at the pack after it. */
+static int read_report(int output, ch_strvec *words, ch_error *err)
+{
+    char line[REPORT_LIMIT] = "";
+    char *end = pread(output, line, sizeof line - 1, 0) > 0 ? strchr(line, '\n') : NULL;
+    if (end) {
+        *end = '\0';
+        ch_strvec_split(words, line, " ");
+    }
+    if (!end || !words->count || !is_object_id(words->items[0]) ||
+        lseek(output, end + 1 - line, SEEK_SET) < 0)
+        return ch_fail(err, "git's answer in the clone makes no sense");
+    return 0;
+}
+
+static int record_kept(const branch *item, const ch_strvec *report, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec phrases = {0};
+    for (size_t i = 0; i < CH_COUNT(kinds_of_work); i++)
+        if (ch_list_has(ch_strvec_list(report), kinds_of_work[i][0]))
+            ch_strvec_push(&phrases, kinds_of_work[i][1]);
+    CH_AUTO char *text = ch_list_join(ch_strvec_list(&phrases), ", ");
+    return record_set(item, RECORD_KEPT, text, err);
+}
+
+/* The commit that needs no delivering, or "". */
+static const char *settled_commit(const ch_host *host, const branch *item, const char *shared,
+                                  bool last_time)
+{
+    const char *tip = record_get(host, item, RECORD_TIP);
+    if (!tip || !strstr(shared, tip))
+        return "";
+    bool dropped =
+        last_time && record_get(host, item, RECORD_TARGET) && !project_reaches(item, tip);
+    return dropped ? "" : tip;
+}
+
+int exchange_collect(const ch_host *host, const branch *item, bool last_time, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf shared = {0};
+    CH_AUTO_FD int output = scratch_file(item, "", err);
+    if (output < 0 || project_shared_commits(host, item, &shared, err) < 0)
+        return -1;
+    const visit job = {.script = "collect.sh",
+                       .commit = settled_commit(host, item, ch_strbuf_text(&shared), last_time),
+                       .shared = shared.data,
+                       .access = CH_ACCESS_READ_ONLY,
+                       .in = -1,
+                       .out = output};
+    int code = run_visit(host, item, &job, err);
+    if (code != 0)
+        return code == NOT_FOUND ? EXCHANGE_NO_GIT : -1;
+    CH_AUTO_STRVEC ch_strvec report = {0};
+    if (read_report(output, &report, err) < 0)
+        return -1;
+    const char *tip = report.items[0];
+    if (!ch_equal(tip, job.commit) && project_receive(host, item, output, tip, err) < 0)
+        return -1;
+    return record_kept(item, &report, err);
+}
+
+/* ---- To the clone ---------------------------------------------------------------------------- */
+
+/* Writes a pack of what leads to the commit, but for what the clone is known to have. */
+static int pack_for_clone(const ch_host *host, const branch *item, const char *commit, int pack,
+                          ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf wanted = {0};
+    ch_strbuf_printf(&wanted, "%s\n--not\n", commit);
+    if (project_shared_commits(host, item, &wanted, err) < 0)
+        return -1;
+    CH_AUTO_FD int input = scratch_file(item, wanted.data, err);
+    const git_command command = {.arguments = CH_LIST("pack-objects", "--quiet", "--revs",
+                                                      "--stdout", "--missing=allow-any"),
+                                 .git_dir = item->repository,
+                                 .in = CH_FD(input),
+                                 .out = CH_FD(pack)};
+    if (input < 0 || git_run(&command, NULL, err) != 0)
+        return -1;
+    return lseek(pack, 0, SEEK_SET) < 0 ? ch_fail_errno(err, "cannot read a pack back") : 0;
+}
+
+int exchange_catch_up(const ch_host *host, const branch *item, const ch_strvec *refs, ch_error *err)
+{
+    const char *target = record_get(host, item, RECORD_TARGET);
+    const char *known = record_get(host, item, RECORD_KNOWN);
+    CH_AUTO char *commit = commit_of_branch(refs, target ? target : item->name);
+    if (!commit || (known && strstr(known, commit)))
+        return 0;
+    CH_AUTO_FD int pack = scratch_file(item, "", err);
+    if (pack < 0 || pack_for_clone(host, item, commit, pack, err) < 0)
+        return -1;
+    const visit job = {.script = "catch-up.sh",
+                       .commit = commit,
+                       .access = CH_ACCESS_READ_WRITE,
+                       .in = pack,
+                       .out = -1};
+    if (run_visit(host, item, &job, err) != 0)
+        return -1;
+    return record_tip(host, item, commit, err);
+}

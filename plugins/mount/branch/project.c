@@ -1,0 +1,197 @@
+#include "project.h"
+
+#include "common/git/command.h"
+#include "common/git/repository.h"
+#include "util/digest.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define HEADS "refs/heads/"
+
+enum {
+    MOST_NAMES = 1000
+};
+
+int project_git(const branch *item, const char *const *arguments, int input, ch_strbuf *output,
+                ch_error *err)
+{
+    const git_command command = {
+        .arguments = arguments, .git_dir = item->repository, .in = CH_FD(input)};
+    return git_run(&command, output, err);
+}
+
+int scratch_file(const branch *item, const char *text, ch_error *err)
+{
+    CH_AUTO char *mark = ch_random_hex(12);
+    CH_AUTO char *path = ch_format("%s/file-%s", item->folder, mark);
+    CH_AUTO_FD int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || unlink(path) < 0 || ch_write_all(fd, text, strlen(text)) < 0 ||
+        lseek(fd, 0, SEEK_SET) < 0)
+        return ch_fail_errno(err, "cannot write in %s", item->folder);
+    return ch_take_fd(&fd);
+}
+
+int project_refs(const branch *item, ch_strvec *refs, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf output = {0};
+    if (project_git(item,
+                    CH_LIST("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads",
+                            "refs/remotes", "refs/tags"),
+                    -1, &output, err) != 0)
+        return ch_fail_within(err, "cannot list the branches in %s", item->repository);
+    ch_strvec_split(refs, ch_strbuf_text(&output), "\n");
+    return 0;
+}
+
+static const char *branch_in(const char *line)
+{
+    return ch_skip_prefix(line + strcspn(line, " "), " " HEADS);
+}
+
+char *commit_of_branch(const ch_strvec *refs, const char *name)
+{
+    CH_EACH_STRING (line, ch_strvec_list(refs))
+        if (ch_equal(branch_in(line), name))
+            return ch_copy_n(line, strcspn(line, " "));
+    return NULL;
+}
+
+static bool is_below(const char *name, const char *parent)
+{
+    const char *rest = ch_skip_prefix(name, parent);
+    return rest && *rest == '/';
+}
+
+const char *clashing_branch(const ch_strvec *refs, const char *name)
+{
+    CH_EACH_STRING (line, ch_strvec_list(refs)) {
+        const char *other = branch_in(line);
+        if (other && (is_below(other, name) || is_below(name, other)))
+            return other;
+    }
+    return NULL;
+}
+
+int project_shared_commits(const ch_host *host, const branch *item, ch_strbuf *commits,
+                           ch_error *err)
+{
+    const char *known = record_get(host, item, RECORD_KNOWN);
+    CH_AUTO_FD int input = scratch_file(item, known ? known : "", err);
+    if (input < 0)
+        return -1;
+    if (project_git(item, CH_LIST("rev-list", "--no-walk", "--ignore-missing", "--stdin"), input,
+                    commits, err) != 0)
+        return ch_fail_within(err, "cannot read the repository %s", item->repository);
+    return 0;
+}
+
+bool project_reaches(const branch *item, const char *commit)
+{
+    CH_AUTO_STRBUF ch_strbuf beyond = {0};
+    ch_error missing;
+    return project_git(item, CH_LIST("rev-list", "-1", commit, "--not", "--all"), -1, &beyond,
+                       &missing) == 0 &&
+           !beyond.length;
+}
+
+static bool is_ancestor(const branch *item, const char *older, const char *newer)
+{
+    ch_error unrelated;
+    return project_git(item, CH_LIST("merge-base", "--is-ancestor", older, newer), -1, NULL,
+                       &unrelated) == 0;
+}
+
+/* Checked out in any work tree, or the subject of a rebase or bisection there. */
+static bool is_in_use(const branch *item, const char *name)
+{
+    CH_AUTO char *ref = ch_format(HEADS "%s", name);
+    CH_AUTO_STRVEC ch_strvec git_dirs = {0};
+    ch_strvec_push(&git_dirs, item->repository);
+    git_list_worktrees(item->repository, &git_dirs);
+    CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
+        /* HEAD is asked of git, since a reftable does not keep it in the file of that name. */
+        const git_command command = {.arguments = CH_LIST("symbolic-ref", "--quiet", "HEAD"),
+                                     .git_dir = git_dir};
+        CH_AUTO_STRBUF ch_strbuf head = {0};
+        ch_error detached;
+        if (git_run(&command, &head, &detached) == 0 && head.data &&
+            ch_equal(ch_trim(head.data), ref))
+            return true;
+        CH_EACH_STRING (
+            file, CH_LIST("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")) {
+            CH_AUTO char *line = git_read_line(git_dir, file);
+            if (ch_equal(line, ref) || ch_equal(line, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Gives 1 if the branch now holds the commit, 0 if it cannot, or -1. Only a branch that is `ours`
+ * is moved, and only forward. */
+static int offer(const branch *item, const ch_strvec *refs, const char *name, bool ours,
+                 const char *commit, ch_error *err)
+{
+    CH_AUTO char *old = commit_of_branch(refs, name);
+    if (ch_equal(old, commit) || (old && ours && is_ancestor(item, commit, old)))
+        return 1;
+    if ((old && !(ours && is_ancestor(item, old, commit))) || clashing_branch(refs, name) ||
+        is_in_use(item, name))
+        return 0;
+    CH_AUTO char *ref = ch_format(HEADS "%s", name);
+    if (project_git(item,
+                    CH_LIST("update-ref", "--no-deref", "-m", "copilot_here --branch", ref, commit,
+                            old ? old : ""),
+                    -1, NULL, err) != 0)
+        return ch_fail_within(err, "cannot set the branch %s", name);
+    return 1;
+}
+
+/* Tries the name that was asked for, then the one used last time, then NAME-2 and so on. */
+static int find_branch(const ch_host *host, const branch *item, const char *commit,
+                       const char **name, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec refs = {0};
+    if (project_refs(item, &refs, err) < 0)
+        return -1;
+    CH_EACH_STRING (ours, CH_LIST(item->name, record_get(host, item, RECORD_TARGET))) {
+        int taken = offer(item, &refs, *name = ours, true, commit, err);
+        if (taken)
+            return taken < 0 ? -1 : 0;
+    }
+    CH_AUTO char *stem = ch_copy(item->name);
+    if (clashing_branch(&refs, stem))
+        for (char *slash = strchr(stem, '/'); slash; slash = strchr(slash, '/'))
+            *slash = '-';
+    for (int number = 2; number <= MOST_NAMES; number++) {
+        *name = host->keep(host, "%s-%d", stem, number);
+        int taken = offer(item, &refs, *name, false, commit, err);
+        if (taken)
+            return taken < 0 ? -1 : 0;
+    }
+    return ch_fail(err, "the names up to %s are taken; delete some of those branches", *name);
+}
+
+int project_receive(const ch_host *host, const branch *item, int pack, const char *commit,
+                    ch_error *err)
+{
+    /* The pack is hostile: --strict refuses broken objects and paths such as ".git". */
+    if (project_git(item, CH_LIST("index-pack", "--stdin", "--strict"), pack, NULL, err) != 0 ||
+        project_git(item,
+                    CH_LIST("rev-list", "--objects", "--quiet", "--missing=allow-promisor", commit,
+                            "--not", "--all"),
+                    -1, NULL, err) != 0)
+        return ch_fail_within(err, "git refused them");
+    const char *name = NULL;
+    if (find_branch(host, item, commit, &name, err) < 0 ||
+        record_set(item, RECORD_TARGET, name, err) < 0 || record_tip(host, item, commit, err) < 0)
+        return -1;
+    if (ch_equal(name, item->name))
+        host->say(host, CH_LEVEL_INFO, "the commits are on the branch %s (%.12s)", name, commit);
+    else
+        host->say(host, CH_LEVEL_INFO,
+                  "the commits are on the branch %s (%.12s), since %s is checked out or has other "
+                  "commits",
+                  name, commit, item->name);
+    return 0;
+}

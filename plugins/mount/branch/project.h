@@ -1,0 +1,30 @@
+/* The user's repository, reached only through plumbing that runs none of its programs. */
+#ifndef BRANCH_PROJECT_H
+#define BRANCH_PROJECT_H
+
+#include "store.h"
+#include "util/strbuf.h"
+
+/* Gives git's exit code, or -1. `input` is a descriptor or -1, and `output` may be NULL. */
+int project_git(const branch *item, const char *const *arguments, int input, ch_strbuf *output,
+                ch_error *err);
+/* An unnamed file that holds the text, read from its start. Gives the descriptor or -1. */
+int scratch_file(const branch *item, const char *text, ch_error *err);
+
+/* Adds a line "ID REF" for each branch, tag and remote branch. */
+int project_refs(const branch *item, ch_strvec *refs, ch_error *err);
+/* Among such lines: a branch's commit for the caller to free, or NULL; and the name of a branch
+ * that keeps it from existing, as "a" does "a/b", or NULL. */
+char *commit_of_branch(const ch_strvec *refs, const char *name);
+const char *clashing_branch(const ch_strvec *refs, const char *name);
+
+/* Adds those of the known commits that the project still has, one a line. */
+int project_shared_commits(const ch_host *host, const branch *item, ch_strbuf *commits,
+                           ch_error *err);
+/* Whether any of the project's refs leads to the commit. */
+bool project_reaches(const branch *item, const char *commit);
+/* Takes in the pack at the descriptor, and gives the commit a branch, whose name it tells. */
+int project_receive(const ch_host *host, const branch *item, int pack, const char *commit,
+                    ch_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * Where private clones are kept. Each has a folder with the clone in tree/ and, beside that and so
+ * out of any sandbox's reach, small files that record what is known about it.
+ */
+#ifndef BRANCH_STORE_H
+#define BRANCH_STORE_H
+
+#include "util/strvec.h"
+
+/* The strings last until the program ends. */
+typedef struct branch {
+    const char *name;
+    const char *repository; /* the project's common git dir */
+    const char *folder;
+    const char *tree;
+} branch;
+
+#define RECORD_NAME "name"
+#define RECORD_REPOSITORY "repository"
+#define RECORD_IMAGE "image"   /* of the last run; empty if that had none */
+#define RECORD_KNOWN "known"   /* commits that came from the project or went to it, one a line */
+#define RECORD_TIP "tip"       /* the last commit that the clone and the project agreed on */
+#define RECORD_TARGET "target" /* the branch that commits last arrived as */
+#define RECORD_KEPT "kept"     /* words for the work that only the clone holds */
+
+const char *store_root(const ch_host *host);
+branch store_branch(const ch_host *host, const char *repository, const char *name);
+/* Reads back the branch in a folder of the store. False if it holds no clone. */
+bool store_load(const ch_host *host, const char *folder, branch *item);
+int store_list(const ch_host *host, ch_strvec *folders, ch_error *err);
+
+/* NULL if the record is missing or empty. */
+const char *record_get(const ch_host *host, const branch *item, const char *record);
+int record_set(const branch *item, const char *record, const char *text, ch_error *err);
+/* Records that both the project and the clone have this commit as their branch. */
+int record_tip(const ch_host *host, const branch *item, const char *commit, ch_error *err);
+
+/* Whoever works on a clone holds this lock. Gives its descriptor, or -1 with errno EWOULDBLOCK if
+ * it is taken. */
+int store_lock(const branch *item, ch_error *err);
+/* For a run: fails if another run has the branch, but waits for anything shorter. */
+int store_lock_for_run(const branch *item, int locks[2], ch_error *err);
+int store_remove(const branch *item, ch_error *err);
+
+#endif
