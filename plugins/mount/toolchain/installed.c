@@ -1,0 +1,188 @@
+#include "installed.h"
+
+#include "caches.h"
+#include "common/git/glob.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#include <glob.h>
+
+typedef struct toolchain {
+    const char *pattern;            /* how its folder on the PATH ends, once links are resolved */
+    bool parent;                    /* its own folder is the one above that */
+    const char *variable;           /* tells the tool where its own folder is */
+    const char *const *credentials; /* patterns in its own folder */
+    /* A second folder: the variable that names it, and its usual place below the home. */
+    const char *store_variable, *store;
+} toolchain;
+
+/* The first match counts. A folder that no row knows may hold anything, so it stays out. */
+static const toolchain toolchains[] = {
+    {"*nvm/versions/node/*/bin", true, .credentials = CH_LIST("etc/npmrc")},
+    {"node-versions/*/installation/bin", true, .credentials = CH_LIST("etc/npmrc")},
+    {".nodenv/shims", true, "NODENV_ROOT", CH_LIST("versions/*/etc/npmrc")},
+    {".bun/bin"},
+    {".deno/bin"},
+    {"*cargo/bin", .store_variable = "RUSTUP_HOME", .store = ".rustup"},
+    {"*pyenv/shims", true, "PYENV_ROOT",
+     CH_LIST("versions/*/pip.conf", "versions/*/envs/*/pip.conf", "versions/*/.condarc")},
+    {".rbenv/shims", true, "RBENV_ROOT", CH_LIST("vars", "versions/*/etc/gemrc")},
+    {".goenv/shims", true, "GOENV_ROOT"},
+    {"sdk/go1*/bin", true},
+    {".local/go/bin", true},
+    {"go/bin"},
+    {".sdkman/candidates/java/*/bin", true, "JAVA_HOME"},
+    {".sdkman/candidates/*/*/bin", true, .credentials = CH_LIST("init.d", "gradle.properties")},
+    {".dotnet", false, "DOTNET_ROOT", CH_LIST("corefx")},
+    {".dotnet/tools"},
+    {"mise/installs/*/*/bin", true, .credentials = CH_LIST("etc/npmrc", "pip.conf")},
+    {".linuxbrew/bin", true,
+     .credentials = CH_LIST("etc/npmrc", "etc/gitconfig", "etc/homebrew", "var")},
+};
+
+static const toolchain *toolchain_on_path(const char *folder)
+{
+    for (const toolchain *row = toolchains; row < toolchains + CH_COUNT(toolchains); row++) {
+        CH_AUTO char *pattern = ch_format("**/%s", row->pattern);
+        if (git_glob_match(pattern, folder + 1))
+            return row;
+    }
+    return NULL;
+}
+
+static const ch_mount *readable_mount(const ch_host *host, const ch_plan *plan, const char *path)
+{
+    const ch_mount *mount = ch_mount_holding(host, plan, path);
+    return mount && mount->access != CH_ACCESS_HIDDEN && ch_equal(mount->source, mount->target)
+               ? mount
+               : NULL;
+}
+
+/* Whether showing the folder would show the home, the project or the launcher's own files. */
+static bool holds_too_much(const ch_host *host, const char *folder)
+{
+    const ch_paths *paths = host->paths;
+    CH_EACH_STRING (path, CH_LIST(paths->home, paths->project, paths->global, paths->state,
+                                  paths->cache, paths->runs))
+        if (ch_path_below(path, folder))
+            return true;
+    return ch_path_below(folder, paths->project) != NULL;
+}
+
+static int show(const ch_host *host, ch_plan *plan, const char *folder, const char *origin,
+                ch_error *err)
+{
+    if (readable_mount(host, plan, folder))
+        return 0;
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN, .entry.origin = origin,
+                  .source = folder, .target = folder, .access = CH_ACCESS_READ_ONLY);
+}
+
+/* A link is left alone: what it leads to is in the sandbox only if something else puts it there. */
+static int hide_matches(const ch_host *host, ch_plan *plan, const char *folder, const char *pattern,
+                        ch_error *err)
+{
+    CH_AUTO char *quoted = git_glob_quote(folder);
+    CH_AUTO char *whole = ch_path_join(quoted, pattern);
+    CH_CLEANUP(globfree) glob_t matches = {0};
+    if (glob(whole, 0, NULL, &matches) != 0)
+        return 0;
+    CH_EACH_STRING (match, (const char *const *)matches.gl_pathv) {
+        CH_AUTO char *real = realpath(match, NULL);
+        if (real && ch_path_below(real, folder) &&
+            CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER, .source = real,
+                   .target = real, .access = CH_ACCESS_HIDDEN) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int add_store(const ch_host *host, ch_plan *plan, const toolchain *row, ch_error *err)
+{
+    const char *given = ch_getenv(row->store_variable);
+    CH_AUTO char *path =
+        ch_path_expand(given ? given : row->store, host->paths->home, host->paths->home);
+    CH_AUTO char *folder = realpath(path, NULL);
+    if (!folder || holds_too_much(host, folder))
+        return 0;
+    if (show(host, plan, folder, NULL, err) < 0)
+        return -1;
+    return ch_add_variable(host, plan, row->store_variable, folder, err);
+}
+
+static int add_toolchain(const ch_host *host, ch_plan *plan, const char *bin, ch_error *err)
+{
+    const toolchain *row = toolchain_on_path(bin);
+    if (!row)
+        return 0;
+    CH_AUTO char *folder = row->parent ? ch_path_parent(bin) : ch_copy(bin);
+    if (holds_too_much(host, folder))
+        return 0;
+    if (show(host, plan, folder, NULL, err) < 0 ||
+        (row->variable && ch_add_variable(host, plan, row->variable, folder, err) < 0) ||
+        (row->store && add_store(host, plan, row, err) < 0))
+        return -1;
+    CH_EACH_STRING (pattern, row->credentials)
+        if (hide_matches(host, plan, folder, pattern, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int add_named_folder(const ch_host *host, ch_plan *plan, const ch_value *value,
+                            ch_error *err)
+{
+    CH_AUTO char *path = ch_path_expand(value->text, host->paths->home, host->paths->home);
+    CH_AUTO char *folder = realpath(path, NULL);
+    if (!folder) {
+        host->say(host, CH_LEVEL_WARNING, "%s: the toolchain %s does not exist", value->origin,
+                  path);
+        return 0;
+    }
+    if (holds_too_much(host, folder))
+        return ch_fail(err,
+                       "%s: %s overlaps the home, the project or copilot_here's own files; "
+                       "name the toolchain's own folder",
+                       value->origin, folder);
+    return show(host, plan, folder, value->origin, err);
+}
+
+/* The folders on the PATH, resolved, each once. */
+static void list_path(ch_strvec *folders)
+{
+    CH_AUTO_STRVEC ch_strvec written = {0};
+    const char *path = ch_getenv("PATH");
+    ch_strvec_split(&written, path ? path : "", ":");
+    CH_EACH_STRING (entry, ch_strvec_list(&written)) {
+        CH_AUTO char *folder = realpath(entry, NULL);
+        if (folder && !strchr(folder, ':') && !ch_list_has(ch_strvec_list(folders), folder))
+            ch_strvec_push(folders, folder);
+    }
+}
+
+int installed_add(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec folders = {0};
+    list_path(&folders);
+    /* Backwards, so that of two that set one variable the first on the PATH wins. */
+    for (size_t i = folders.count; i-- > 0;)
+        if (add_toolchain(host, plan, folders.items[i], err) < 0)
+            return -1;
+    CH_EACH_VALUE (value, host, "toolchain.folder")
+        if (add_named_folder(host, plan, value, err) < 0)
+            return -1;
+
+    /* The runtime has put its own folders on the PATH; these go first, in the host's order. */
+    CH_AUTO_STRVEC ch_strvec shown = {0};
+    CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
+        const ch_mount *mount = readable_mount(host, plan, folder);
+        if (mount && ch_equal(mount->entry.role, ROLE_TOOLCHAIN))
+            ch_strvec_push(&shown, folder);
+    }
+    if (!shown.count)
+        return 0;
+    CH_AUTO char *path = ch_list_join(ch_strvec_list(&shown), ":");
+    return CH_ADD(host, plan, err, ch_variable, .name = "PATH", .value = path,
+                  .join = CH_JOIN_PREPEND_PATH);
+}
