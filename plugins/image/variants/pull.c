@@ -26,14 +26,14 @@ bool never_changes(const char *reference)
            ch_skip_prefix(reference, "sha256:");
 }
 
-/* A file whose time is that of the image's last pull. */
+/* A file whose time is that of an image's last pull, or of a repository's last clean-up. */
 static char *stamp_of(const ch_host *host, const char *reference)
 {
     CH_AUTO char *digest = ch_digest(reference, strlen(reference));
     return ch_format("%s/pulls/%.32s", host->paths->cache, digest);
 }
 
-static bool pulled_today(const ch_host *host, const char *reference)
+static bool stamped_today(const ch_host *host, const char *reference)
 {
     CH_AUTO char *stamp = stamp_of(host, reference);
     struct stat status;
@@ -43,20 +43,28 @@ static bool pulled_today(const ch_host *host, const char *reference)
     return age > -SECONDS_A_DAY && age < SECONDS_A_DAY;
 }
 
+static void set_stamp(const ch_host *host, const char *reference)
+{
+    CH_AUTO char *stamp = stamp_of(host, reference);
+    ch_error unwritten;
+    if (ch_write_file(stamp, reference, 0600, false, &unwritten) < 0)
+        host->say(host, CH_LEVEL_DEBUG, "%s", unwritten.message);
+}
+
 void clean_up(const ch_host *host, const char *repository, const char *keep)
 {
-    if (ch_setting_on(host, "image.cleanup"))
-        host->prune_images(host, repository, keep, DAYS_TO_KEEP);
+    CH_AUTO char *key = ch_format("clean-up of %s", repository);
+    if (!ch_setting_on(host, "image.cleanup") || stamped_today(host, key))
+        return;
+    set_stamp(host, key);
+    host->prune_images(host, repository, keep, DAYS_TO_KEEP);
 }
 
 int pull_now(const ch_host *host, const char *reference, ch_error *err)
 {
     if (host->pull_image(host, reference, err) < 0)
         return -1;
-    CH_AUTO char *stamp = stamp_of(host, reference);
-    ch_error unwritten;
-    if (ch_write_file(stamp, reference, 0600, false, &unwritten) < 0)
-        host->say(host, CH_LEVEL_DEBUG, "%s", unwritten.message);
+    set_stamp(host, reference);
 
     /* A repository that a project names may be one whose images the user wants to keep. */
     const ch_value *repository = host->value(host, "image.repository");
@@ -71,7 +79,7 @@ int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, 
     if (policy == PULL_NEVER)
         return 0;
     if (policy == PULL_MISSING || never_changes(reference) ||
-        (policy == PULL_DAILY && pulled_today(host, reference))) {
+        (policy == PULL_DAILY && stamped_today(host, reference))) {
         int present = engine_has(host, reference, err);
         if (present)
             return present < 0 ? -1 : 0;

@@ -20,7 +20,8 @@ bool never_changes(const char *reference);
 int pull_now(const ch_host *host, const char *reference, ch_error *err);
 /* Pulls if that is due. A pull that fails is only a warning where the engine has a copy. */
 int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, ch_error *err);
-/* Unless that is switched off, removes the repository's other old images in the background. */
+/* At most daily, unless switched off, removes the repository's other old images in the background.
+ */
 void clean_up(const ch_host *host, const char *repository, const char *keep);
 
 #endif
