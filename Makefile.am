@@ -26,7 +26,7 @@ EXTRA_DIST = LICENSE README.md docs
 EXEC_HOOKS =
 DATA_HOOKS = remove-libtool-files
 UNINSTALL_HOOKS = remove-plugins
-# tests/fuzz/NAME_fuzz.c is listed here as NAME, and the other sources it needs in NAME_FUZZ_SOURCES.
+# tests/fuzz/NAME_fuzz.c is listed here as NAME, with NAME_FUZZ_FILES and NAME_FUZZ_FLAGS.
 FUZZ_TARGETS =
 
 include sdk/local.mk
@@ -39,6 +39,7 @@ include plugins/common/git/local.mk
 include plugins/common/http/local.mk
 include plugins/common/json/local.mk
 include plugins/common/store/local.mk
+include plugins/common/tree/local.mk
 include plugins/runtime/docker/local.mk
 include plugins/runtime/podman/local.mk
 include plugins/runtime/bwrap/local.mk
@@ -49,6 +50,7 @@ include plugins/mount/workspace/local.mk
 include plugins/mount/extra/local.mk
 include plugins/mount/git/local.mk
 include plugins/mount/guard/local.mk
+include plugins/mount/report/local.mk
 include plugins/mount/branch/local.mk
 include plugins/mount/toolchain/local.mk
 include plugins/policer/airlock/local.mk

@@ -36,8 +36,8 @@ AM_CONDITIONAL([OTHER_GUEST], [test -n "$OTHER_GUEST_CC"])
 
 # Each bundled plugin gets --disable-NAME and the conditional PLUGIN_NAME.
 m4_foreach_w([name],
-  [docker podman bwrap copilot profile variants workspace extra git guard branch toolchain
-   airlock docker-broker ports],
+  [docker podman bwrap copilot profile variants workspace extra git guard report branch
+   toolchain airlock docker-broker ports],
   [AC_ARG_ENABLE(name, [AS_HELP_STRING([--disable-]name, [leave out the ]name[ plugin])])
    AS_IF([test name = bwrap && test "$linux" = no], [enable_bwrap=no])
    AM_CONDITIONAL([PLUGIN_]AS_TR_CPP(name), [test "$enable_[]AS_TR_SH(name)" != no])
@@ -59,6 +59,7 @@ AS_IF([test "$enable_airlock" != no || test "$enable_docker_broker" != no], [
     [AC_CHECK_HEADER([http_parser.h], [HTTP_LIBS=-lhttp_parser],
       [AC_MSG_ERROR([llhttp or http-parser is needed])])])
 ])
+AS_IF([test "$enable_docker_broker" != no], [PKG_CHECK_MODULES([ZLIB], [zlib])])
 AM_CONDITIONAL([HTTP_RELAY], [test "$relay" = yes])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [cmocka=yes], [cmocka=no])

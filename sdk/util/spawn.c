@@ -155,16 +155,44 @@ int ch_job_start(ch_job *job, const ch_process *process, ch_error *err)
     return result;
 }
 
-static int collect(ch_job *job, int seconds, ch_strbuf *texts[2], ch_error *err)
+/* The launcher holds back the signals that end a run while plugins do slow work. */
+static bool is_interrupted(void)
 {
-    int64_t deadline = ch_now_ms() + (int64_t)seconds * 1000;
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+            sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT));
+}
+
+static int check_patience(int64_t start, int seconds, ch_error *err)
+{
+    if (seconds && ch_now_ms() - start > (int64_t)seconds * 1000)
+        return ch_fail(err, "it gave no answer in %d seconds", seconds);
+    return is_interrupted() ? ch_fail(err, "interrupted") : 0;
+}
+
+/* Gives the exit code. A child that has closed its output is most often about to end. */
+static int reap(pid_t pid, int64_t start, int seconds, ch_error *err)
+{
+    for (useconds_t pause = 50;; pause += pause < 20000 ? pause / 2 : 0) {
+        int status;
+        pid_t ended = waitpid(pid, &status, WNOHANG);
+        if (ended)
+            return ended < 0 ? ch_fail_errno(err, "cannot wait for it") : ch_exit_code(status);
+        if (check_patience(start, seconds, err) < 0)
+            return -1;
+        usleep(pause);
+    }
+}
+
+static int collect(ch_job *job, int64_t start, int seconds, ch_strbuf *texts[2], ch_error *err)
+{
     while (job->pipes[0] >= 0 || job->pipes[1] >= 0) {
         struct pollfd polls[] = {{.fd = job->pipes[0], .events = POLLIN},
                                  {.fd = job->pipes[1], .events = POLLIN}};
-        int64_t left = deadline - ch_now_ms();
-        if (seconds && left <= 0)
-            return ch_fail(err, "it gave no answer in %d seconds", seconds);
-        if (poll(polls, 2, seconds ? (int)left : -1) <= 0)
+        if (check_patience(start, seconds, err) < 0)
+            return -1;
+        if (poll(polls, 2, 100) <= 0)
             continue;
         for (int i = 0; i < 2; i++) {
             char chunk[16384];
@@ -189,11 +217,13 @@ int ch_job_finish(ch_job *job, int seconds, ch_strbuf *output, ch_error *err)
     CH_AUTO_STRBUF ch_strbuf complaint = {0};
     ch_strbuf *texts[] = {output ? output : &unwanted, &complaint};
     ch_strbuf_puts(texts[0], "");
-    if (collect(job, seconds, texts, err) < 0) {
+    int64_t start = ch_now_ms();
+    int code =
+        collect(job, start, seconds, texts, err) < 0 ? -1 : reap(job->pid, start, seconds, err);
+    if (code < 0) {
         ch_job_cancel(job);
         return -1;
     }
-    int code = ch_wait(job->pid);
     job->pid = 0;
     if (complaint.length > LAST_WORDS)
         ch_strbuf_consume(&complaint, complaint.length - LAST_WORDS);

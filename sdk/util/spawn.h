@@ -47,8 +47,9 @@ enum {
 
 /* Collects whichever of standard output and error the process does not give. */
 int ch_job_start(ch_job *job, const ch_process *process, ch_error *err);
-/* Waits, for ever if `seconds` is 0. Gives the exit code, or -1 on a time-out or past the output
- * limit. After any code but 0 the error holds the child's last words. `output` may be NULL. */
+/* Waits, for ever if `seconds` is 0. Gives the exit code, or -1 on a time-out, past the output
+ * limit or when the user interrupts the run. After any code but 0 the error holds the child's last
+ * words. `output` may be NULL. */
 int ch_job_finish(ch_job *job, int seconds, ch_strbuf *output, ch_error *err);
 /* Kills the child, if one is running. */
 void ch_job_cancel(ch_job *job);

@@ -83,7 +83,8 @@ enum {
     CH_SETTING_GRANT_IF_OFF = 1 << 5,
 };
 
-/* A setting in config.ini, or in a one-value file of its own. Keys are read in any letter case. */
+/* A setting in config.ini, or in a one-value file of its own. Keys are read in any letter case.
+ * Plugins share a setting, or an option for it, by declaring it with the same name and help. */
 typedef struct ch_setting {
     uint32_t size;
     uint32_t flags;
@@ -210,6 +211,10 @@ typedef struct ch_agent {
     const char *const *value_flags;
     const char *const *optional_flags;
     const char *const *variadic_flags;
+    /* What makes it act without asking, which an administrator's policy may forbid. An entry is a
+     * flag, or "--flag=value" if only that value does it. */
+    const char *const *yolo_flags;
+    const char *const *yolo_variables;
 } ch_agent;
 
 /* What the user asked for on the command line. */
@@ -416,7 +421,7 @@ typedef struct ch_gate {
     ch_entry entry;
     ch_gate_use use;
     uint32_t port;    /* on the sandbox's loopback, */
-    const char *path; /* or a Unix socket in the sandbox */
+    const char *path; /* or a Unix socket there, below /run: a runtime then makes /run writable */
     uint32_t host_port;
 } ch_gate;
 
@@ -591,10 +596,12 @@ typedef struct ch_ops {
     int (*update)(const ch_host *host, ch_error *err);
     int (*can_uninstall)(const ch_host *host, bool purge, ch_error *err);
     int (*uninstall)(const ch_host *host, bool purge, ch_error *err);
-    /* For agents: --install-tool, with a NULL version for the newest, and --list-models. */
+    /* For agents: --install-tool, with a NULL version for the newest, --list-models and
+     * --import-agent-config. */
     int (*install_agent)(const ch_host *host, const ch_agent *agent, const char *version,
                          ch_error *err);
     int (*list_models)(const ch_host *host, const ch_agent *agent, ch_error *err);
+    int (*import_config)(const ch_host *host, const ch_agent *agent, ch_error *err);
 } ch_ops;
 
 typedef struct ch_plugin {
