@@ -6,6 +6,7 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/digest.c %D%/util/digest.h \
 	%D%/util/entries.c %D%/util/entries.h \
 	%D%/util/file.c %D%/util/file.h %D%/util/remove.c \
+	%D%/util/options.c %D%/util/options.h \
 	%D%/util/path.c %D%/util/path.h \
 	%D%/util/socket.c %D%/util/socket.h \
 	%D%/util/spawn.c %D%/util/spawn.h \

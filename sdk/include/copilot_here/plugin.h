@@ -169,6 +169,7 @@ enum {
     CH_OPTION_HIDDEN = 1 << 2,        /* stays out of the help and completions */
     CH_OPTION_PATH = 1 << 3,          /* the argument completes as a file name */
     CH_OPTION_TOLERANT = 1 << 4,      /* a command that runs though a plugin or setting is broken */
+    CH_OPTION_REST = 1 << 5,          /* takes all the words after it; for --exec alone */
 };
 
 typedef struct ch_option {

@@ -1,0 +1,118 @@
+/* copilot_here: loads the plugins and settings, then carries out a command or a run. */
+#include "builtin.h"
+#include "commands.h"
+#include "paths.h"
+#include "place.h"
+#include "plan_print.h"
+#include "policy.h"
+#include "request.h"
+#include "run.h"
+#include "runtimes.h"
+#include "sandbox.h"
+#include "settings.h"
+#include "trust.h"
+#include "ui.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+
+static bool is_command(const struct given_option *given)
+{
+    return given->declared->option.action != CH_ACTION_VALUE;
+}
+
+static int run_commands(ch_error *err)
+{
+    struct list waiting = {0};
+    (void)trust_survey(&waiting, err); /* a command that needs a broken file reports it */
+    request_refresh();
+    const char *stray = request.prompt ? request.prompt : request.arguments[0];
+    EACH (const struct given_option, given, &request_args.options) {
+        const ch_option *option = &given->declared->option;
+        if (ch_equal(option->name, "--help"))
+            return commands_run(given, err);
+        if (is_command(given) && stray)
+            return ch_fail(err, "%s does not take \"%.200s\"; see --help", option->name, stray);
+        if (is_command(given) && request.dry_run)
+            return ch_fail(err, "--dry-run is for runs, and does not go with %s", option->name);
+    }
+    int code = 0;
+    EACH (const struct given_option, given, &request_args.options)
+        if (code == 0 && is_command(given))
+            code = commands_run(given, err);
+    return code;
+}
+
+/* Building the plan meets the pins, which need approval too. */
+static int approve(ch_error *err)
+{
+    ch_plan *plan;
+    request.dry_run = true;
+    if (builtin_check_setup(err) < 0 || trust_require(err) < 0)
+        return -1;
+    if (run_build_plan(&plan, err) < 0)
+        ui_say(CH_LEVEL_WARNING, "a run would still fail: %s", err->message);
+    return 0;
+}
+
+static int dispatch(ch_error *err)
+{
+    const ch_value *dry_run = settings_value("run.dry_run");
+    const ch_value *trust = settings_value("run.trust");
+    enum trust_mode mode = !trust                          ? TRUST_ASK
+                           : ch_equal(trust->text, "once") ? TRUST_ONCE
+                                                           : TRUST_SAVE;
+    request.dry_run = dry_run != NULL;
+    trust_set_mode(mode, !dry_run);
+    EACH (const struct given_option, given, &request_args.options)
+        if (is_command(given))
+            return run_commands(err);
+    if (mode == TRUST_SAVE && !dry_run)
+        return approve(err);
+    ch_plan *plan;
+    if (run_build_plan(&plan, err) < 0)
+        return -1;
+    if (!dry_run)
+        return run_plan(plan, err);
+    plan_print(plan, runtimes_chosen()->info->name, request.agent ? request.agent->name : NULL,
+               ch_equal(dry_run->text, "json"));
+    return 0;
+}
+
+static int start(char **argv, ch_error *err)
+{
+    if (paths_find(err) < 0)
+        return -1;
+    policy_load();
+    loader_load_all(&builtin_plugin);
+    settings_load();
+    if (request_read(argv[0], (const char *const *)argv + 1, err) == 0)
+        return dispatch(err);
+    /* A flag may be wrong only because its plugin is broken. */
+    if (plugin_problems.count)
+        (void)builtin_check_setup(err);
+    return -1;
+}
+
+/* A closed standard stream would lend its number to the first file that we open. */
+static void fill_standard_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            abort();
+}
+
+int main(int argc, char **argv)
+{
+    ch_error err = {"a plugin failed without saying why"};
+    fill_standard_streams();
+    int code = argc > 0 ? start(argv, &err) : ch_fail(&err, "the argument list is empty");
+    if (code >= 0 && fflush(stdout) != 0)
+        code = ch_fail_errno(&err, "cannot write the output");
+    if (code < 0)
+        ui_say(CH_LEVEL_FAULT, "%s", err.message);
+    loader_release_all();
+    sandbox_close_all();
+    place_remove_all();
+    return code < 0 ? EXIT_OURS : code;
+}

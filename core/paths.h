@@ -1,0 +1,26 @@
+/* Where things are, on the host and in a sandbox. */
+#ifndef CH_CORE_PATHS_H
+#define CH_CORE_PATHS_H
+
+#include "util/base.h"
+
+#define LOCAL_FOLDER ".copilot_here"
+
+extern ch_paths paths;
+
+/* Fills in `paths`, and takes the project's folders off our PATH. */
+int paths_find(ch_error *err);
+
+/* The user's configuration folders: that of XDG_CONFIG_HOME, if it is set, then ~/.config. */
+const char *const *paths_config_homes(void);
+/* The top of the folder's work tree, or else the folder. */
+const char *paths_project_of(const char *folder);
+/* What the work trees of one repository share: the top of the main one. */
+const char *paths_repository_of(const char *folder);
+/* Whether a resolved path is the project's to write, so that no code may come from it. */
+bool paths_in_project(const char *path);
+const char *paths_in_sandbox(const char *path);
+/* For messages: relative to the current folder or to the home, where it lies below them. */
+const char *paths_short(const char *path);
+
+#endif

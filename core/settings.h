@@ -1,0 +1,38 @@
+/* The values of all settings, from defaults, files and flags. */
+#ifndef CH_CORE_SETTINGS_H
+#define CH_CORE_SETTINGS_H
+
+#include "effects.h"
+#include "sources.h"
+
+struct value {
+    ch_value public;
+    const struct declared_setting *declared;
+    const struct source *source; /* NULL for a default or a flag */
+    bool grants;
+    bool protects;
+};
+
+/* Lowest layer first, those that await approval too. */
+extern struct list setting_values;
+
+/* Reads the defaults and every source, afresh. A fault becomes that source's problem. */
+void settings_load(void);
+/* Checks a value, as a flag or a command gives it. */
+int settings_parse(const char *name, const char *text, struct value *value, ch_error *err);
+int settings_add_flag(const char *name, const char *text, const char *origin, ch_error *err);
+
+/* Checks any source's text, and gives what it does to the sandbox. */
+int settings_describe(const struct source *source, ch_effects *effects, ch_error *err);
+
+static inline bool value_is_usable(const struct value *value)
+{
+    return !value->grants || value->source->approved;
+}
+
+/* These leave out what awaits approval. */
+const ch_value *settings_value(const char *name);
+const ch_value *settings_next(const char *name, const ch_value *previous);
+bool settings_on(const char *name);
+
+#endif
