@@ -3,11 +3,12 @@
 #include "util/strvec.h"
 
 /* None of these reads a file of the work tree, shows a diff or checks a signature, unless an
- * argument asks for it. */
+ * argument asks for it. update-index does, so give it an empty work tree. */
 static const char *const plumbing[] = {
-    "bundle",    "cat-file", "check-ref-format", "config",         "for-each-ref", "index-pack",
-    "init",      "ls-files", "ls-tree",          "merge-base",     "pack-objects", "rev-list",
-    "rev-parse", "show-ref", "symbolic-ref",     "unpack-objects", "update-ref",   NULL,
+    "bundle",         "cat-file",   "check-ref-format", "config",   "for-each-ref",
+    "index-pack",     "init",       "ls-files",         "ls-tree",  "merge-base",
+    "pack-objects",   "rev-list",   "rev-parse",        "show-ref", "symbolic-ref",
+    "unpack-objects", "update-ref", "update-index",     NULL,
 };
 
 static const char *const overrides[] = {

@@ -33,10 +33,15 @@ static char *follow(const char *folder, const char *name, const char *prefix)
     return path && *path ? resolve_from(folder, path) : NULL;
 }
 
+char *git_pointer_target(const char *work_tree)
+{
+    return follow(work_tree, ".git", "gitdir: ");
+}
+
 static bool holds(const char *folder, const char *name)
 {
     CH_AUTO char *path = ch_path_join(folder, name);
-    return ch_exists(path);
+    return ch_exists(path); /* leaves errno */
 }
 
 bool git_is_common_dir(const char *folder)
@@ -102,10 +107,11 @@ int git_repository_open(const char *work_tree, git_repository *repository, ch_er
         return 0;
     GIT_AUTO_REPOSITORY git_repository found = {.work_tree = ch_copy(work_tree)};
     if (ch_is_folder(dot_git)) {
-        if (!holds(dot_git, "HEAD"))
+        /* A sandbox may have broken it, to find it unprotected in the next run. */
+        if (!holds(dot_git, "HEAD") && !holds(dot_git, "config") && errno == ENOENT)
             return 0;
         found.git_dir = ch_path_resolve(dot_git);
-    } else if (!(found.git_dir = follow(work_tree, ".git", "gitdir: "))) {
+    } else if (!(found.git_dir = git_pointer_target(work_tree))) {
         return ch_fail(err, "%s is neither a repository nor a pointer to one; remove it", dot_git);
     }
     found.common_dir = holds(found.git_dir, "commondir") ? follow(found.git_dir, "commondir", "")

@@ -26,6 +26,8 @@ void git_repository_free(git_repository *repository);
 bool git_is_common_dir(const char *folder);
 /* The first line of a small file such as HEAD, or NULL. The file itself may be no link. */
 char *git_read_line(const char *folder, const char *name);
+/* Where a ".git" file leads, resolved but not checked, or NULL. */
+char *git_pointer_target(const char *work_tree);
 /* The branch that is checked out in a git dir, without "refs/heads/", or NULL. */
 char *git_current_branch(const char *git_dir);
 /* Adds the git dir of each linked worktree. */

@@ -1,0 +1,133 @@
+/* Places whose mounting would undo the sandbox, and so needs the user's word each time. */
+#include "common/tree/mounts.h"
+#include "mount/extra/extra.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+static const char *const system_folders[] = {"/", "/etc", "/root", NULL};
+
+static const char *const credentials[] = {
+    "~/.ssh",
+    "~/.gnupg",
+    "~/.aws",
+    "~/.azure",
+    "~/.kube",
+    "~/.docker",
+    "~/.config/gh",
+    "~/.config/gcloud",
+    "~/.netrc",
+    "~/.git-credentials",
+    "~/.password-store",
+    "~/.local/share/keyrings",
+    "~/Library/Keychains",
+    NULL,
+};
+
+static const char *const engine_sockets[] = {
+    "/var/run/docker.sock", "/run/docker.sock", "/run/podman", "/run/containerd",
+    "~/.orbstack/run",      "~/.colima",        NULL,
+};
+
+/* Variables that lead to such places: the path follows `prefix`, and `rest` goes after it. */
+static const struct {
+    const char *name, *prefix, *rest, *what;
+} variables[] = {
+    {"DOCKER_HOST", "unix://", "", "a container engine's socket"},
+    {"CONTAINER_HOST", "unix://", "", "a container engine's socket"},
+    {"XDG_RUNTIME_DIR", "", "docker.sock", "a container engine's socket"},
+    {"XDG_RUNTIME_DIR", "", "podman", "a container engine's socket"},
+    {"XDG_CONFIG_HOME", "", "gh", "credentials"},
+    {"GH_CONFIG_DIR", "", "", "credentials"},
+};
+
+typedef struct danger_list {
+    ch_strvec paths; /* resolved */
+    ch_strvec whats;
+} danger_list;
+
+static void free_dangers(danger_list *dangers)
+{
+    ch_strvec_free(&dangers->paths);
+    ch_strvec_free(&dangers->whats);
+}
+
+/* Our own places count before they exist, since a sandbox could make them. */
+static void add_dangers(const ch_host *host, danger_list *dangers, const char *const *paths,
+                        const char *what, bool if_missing)
+{
+    CH_EACH_STRING (path, paths) {
+        CH_AUTO char *whole = ch_path_expand(path, host->paths->home, "/");
+        if (!if_missing && !ch_exists(whole))
+            continue;
+        ch_strvec_adopt(&dangers->paths, ch_path_resolve(whole));
+        ch_strvec_push(&dangers->whats, what);
+    }
+}
+
+static void list_dangers(const ch_host *host, danger_list *dangers)
+{
+    const ch_paths *own = host->paths;
+    add_dangers(host, dangers, credentials, "credentials", false);
+    add_dangers(host, dangers, engine_sockets, "a container engine's socket", false);
+    for (size_t i = 0; i < CH_COUNT(variables); i++) {
+        const char *value = ch_getenv(variables[i].name);
+        const char *folder = value ? ch_skip_prefix(value, variables[i].prefix) : NULL;
+        CH_AUTO char *path = folder ? ch_path_join(folder, variables[i].rest) : NULL;
+        add_dangers(host, dangers, CH_LIST(path), variables[i].what, false);
+    }
+    add_dangers(host, dangers, CH_LIST(own->global, own->system), "copilot_here's settings", true);
+    add_dangers(host, dangers, CH_LIST(own->state), "copilot_here's approvals", true);
+    add_dangers(host, dangers, CH_LIST(own->cache), "copilot_here's store", true);
+    add_dangers(host, dangers, CH_LIST(own->runs), "the files of other sandboxes", true);
+    add_dangers(host, dangers, own->plugins, "copilot_here's plugins", true);
+}
+
+/* What makes the resolved path dangerous, or NULL. */
+static const char *danger_of(const ch_host *host, const danger_list *dangers, const char *path)
+{
+    CH_EACH_STRING (folder, system_folders) {
+        CH_AUTO char *resolved = ch_path_resolve(folder);
+        if (ch_equal(path, resolved) && !ch_equal(path, host->paths->home))
+            return "a folder of the system";
+    }
+    if (ch_path_below(host->paths->home, path))
+        return "your whole home";
+    for (size_t i = 0; i < dangers->paths.count; i++) {
+        const char *place = dangers->paths.items[i];
+        if (ch_path_below(place, path) || ch_path_below(path, place))
+            return host->keep(host, "%s, at %s", dangers->whats.items[i], place);
+    }
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISSOCK(status.st_mode) ? "the socket of a service" : NULL;
+}
+
+int danger_confirm(const ch_host *host, const char *path, const char *what, ch_error *err)
+{
+    if (host->request->dry_run) {
+        host->say(host, CH_LEVEL_WARNING, "mounting %s would need confirmation: it exposes %s",
+                  path, what);
+        return 0;
+    }
+    if (host->confirm(host, "Mounting %s exposes %s. Go on?", path, what))
+        return 0;
+    return ch_fail(err, "%s is not mounted without confirmation, since it exposes %s; %s", path,
+                   what,
+                   ch_equal(path, host->paths->current)
+                       ? "start in a project's folder, or confirm on a terminal"
+                       : "mount a narrower path, or confirm on a terminal");
+}
+
+int danger_check_plan(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_CLEANUP(free_dangers) danger_list dangers = {0};
+    list_dangers(host, &dangers);
+    CH_EACH (ch_mount, mount, host, plan) {
+        if (!tree_is_users(mount) || mount->stands_for)
+            continue;
+        const char *what = danger_of(host, &dangers, mount->source);
+        if (what && danger_confirm(host, mount->source, what, err) < 0)
+            return -1;
+    }
+    return 0;
+}

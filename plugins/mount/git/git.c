@@ -1,0 +1,134 @@
+/* Keeps git working in the sandbox, and keeps the sandbox from steering the host's git. */
+#include "mount/git/git.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+static int mount_part(const ch_host *host, ch_plan *plan, const char *path, ch_access access,
+                      ch_error *err)
+{
+    const char *target = host->sandbox_path(host, path);
+    const ch_mount *holder = ch_mount_holding(host, plan, target);
+    CH_AUTO char *shown = holder ? tree_target_through(host, plan, holder, path) : NULL;
+    /* What the user mounted stays as they asked, but for a git dir inside a read-only tree. */
+    if (ch_equal(shown, target) && (holder->access == CH_ACCESS_READ_WRITE ||
+                                    holder->access == access || ch_equal(holder->source, path)))
+        return 0;
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = TREE_ROLE_REPOSITORY, .source = path,
+                  .target = target, .access = access);
+}
+
+/* A repository far above, such as one of the whole home or one that somebody left in /tmp, is not
+ * what the user came to work on. */
+static bool is_meant(const ch_host *host, const git_repository *repository)
+{
+    struct stat top, current;
+    if (ch_equal(repository->work_tree, host->paths->current))
+        return true;
+    return !ch_path_below(host->paths->home, repository->work_tree) &&
+           stat(repository->work_tree, &top) == 0 && !(top.st_mode & S_ISVTX) &&
+           stat(host->paths->current, &current) == 0 &&
+           (top.st_uid == current.st_uid || top.st_uid == getuid());
+}
+
+static int mount_repository(const ch_host *host, ch_plan *plan, ch_access access, ch_error *err)
+{
+    const git_repository *repository = &((git_state *)host->state)->repository;
+    const char *top = repository->work_tree;
+    if (mount_part(host, plan, top, CH_ACCESS_READ_ONLY, err) < 0 ||
+        mount_part(host, plan, repository->common_dir, access, err) < 0)
+        return -1;
+    const ch_mount *tree = ch_mount_holding(host, plan, host->sandbox_path(host, top));
+    if (ch_equal(tree->entry.role, TREE_ROLE_REPOSITORY) &&
+        CH_ADD(host, plan, err, ch_note,
+               .text = host->keep(host,
+                                  "The rest of the repository is read-only; --mount-rw %s "
+                                  "opens it.",
+                                  top)) < 0)
+        return -1;
+    CH_AUTO char *borrowed = git_read_line(repository->common_dir, "objects/info/alternates");
+    if (!borrowed || !*borrowed)
+        return 0;
+    return CH_ADD(host, plan, err, ch_note,
+                  .text = host->keep(host,
+                                     "This repository borrows objects from %s, which is not "
+                                     "mounted; `git repack -a` copies them in.",
+                                     borrowed));
+}
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    git_state *state = host->state;
+    git_repository_free(&state->repository);
+    git_config_free(&state->config);
+    if (git_repository_find(host->paths->current, &state->repository, err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "git will not work in the sandbox: %s", err->message);
+    if (state->repository.work_tree && !is_meant(host, &state->repository))
+        git_repository_free(&state->repository);
+    const git_repository *repository = state->repository.work_tree ? &state->repository : NULL;
+    if (git_config_load(&state->config, host->paths->home, repository, err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "%s", err->message);
+
+    const ch_mount *workspace = (const void *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
+    if (repository && workspace && !workspace->stands_for &&
+        mount_repository(host, plan, workspace->access, err) < 0)
+        return -1;
+    return inside_contribute(host, plan, err) < 0 ? -1 : ssh_contribute(host, plan, err);
+}
+
+static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    return placeholders_fill(host, plan, err) < 0 ? -1 : inside_write(host, plan, err);
+}
+
+static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
+{
+    ssh_stop(host);
+    placeholders_release(host);
+    return sentinels_stop(host, err);
+}
+
+static void release(const ch_host *host)
+{
+    git_state *state = host->state;
+    git_repository_free(&state->repository);
+    git_config_free(&state->config);
+    ch_strvec_free(&state->pointers);
+    ch_strvec_free(&state->sentinels);
+}
+
+static const ch_setting settings[] = {
+    CH_SETTING(.name = "git.protect", .type = CH_BOOLEAN, .fallback = "true",
+               .flags = CH_SETTING_GRANT_IF_OFF,
+               .grant = "let the agent change git's hooks and config, with git.protect =",
+               .help = "keep hooks, config and all else that git runs read-only"),
+    CH_SETTING(.name = "git.ssh_agent", .type = CH_BOOLEAN, .fallback = "false",
+               .flags = CH_SETTING_GRANT_IF_ON,
+               .grant = "let the agent sign in with your SSH keys, with git.ssh_agent =",
+               .help = "let the sandbox use the host's SSH agent"),
+    {0},
+};
+
+static const ch_option options[] = {
+    CH_OPTION(.name = "--ssh-agent", .group = "Run", .setting = "git.ssh_agent",
+              .help = "let the sandbox use the keys in the host's SSH agent"),
+    {0},
+};
+
+static const ch_ops ops = {
+    .size = sizeof ops,
+    .contribute = contribute,
+    .adjust = protect_plan,
+    .prepare = prepare,
+    .start = sentinels_start,
+    .attach = ssh_attach,
+    .stop = stop,
+    .release = release,
+    .recover = sentinels_recover,
+};
+
+CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 40, .name = "git",
+          .help = "git's identity and repository, with its hooks and config read-only",
+          .state_size = sizeof(git_state), .options = options, .settings = settings, .ops = &ops)

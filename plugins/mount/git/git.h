@@ -1,0 +1,61 @@
+#ifndef CH_MOUNT_GIT_H
+#define CH_MOUNT_GIT_H
+
+#include "common/git/config.h"
+#include "common/tree/mounts.h"
+#include "common/tree/watch.h"
+
+typedef struct git_state {
+    git_repository repository; /* the current folder's, if it is in one */
+    git_config config;
+    bool protected_config; /* some repository's config is read-only in the sandbox */
+    ch_strvec pointers;    /* the text of share/git/N, for each N */
+    struct placeholder *placeholders;
+    size_t placeholder_count;
+    ch_strvec sentinels; /* see sentinel.c */
+    tree_watch watch;
+    unsigned repairs;
+    pid_t ssh_gate;
+} git_state;
+
+/* protect.c: covers all that can make the host's git run a program, in every writable mount. */
+int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* cover.c: what to do about a path that does not exist. */
+typedef enum if_missing {
+    MISSING_IGNORE,
+    MISSING_KEEP_OUT, /* by a sentinel */
+    MISSING_FILL,     /* with a placeholder, whose name it must have */
+} if_missing;
+
+/* Resolves the path, with a sentinel for each link on the way that the sandbox could replace. */
+char *cover_way(const ch_host *host, const ch_plan *plan, const char *path);
+/* Makes the path read-only wherever it is writable. */
+int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
+               ch_error *err);
+/* Where the sandbox sees a resolved path, for the caller to free, or NULL. */
+char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path);
+/* Shows the sandbox a read-only file with this text at `target`, in place of `path`. */
+int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
+                    const char *text, ch_error *err);
+
+/* placeholder.c: gives each pending cover its file, and takes back those that no run needs. */
+int placeholders_fill(const ch_host *host, ch_plan *plan, ch_error *err);
+void placeholders_release(const ch_host *host);
+
+/* sentinel.c: keeps a link as it is, or with a NULL `link` keeps a path from coming to be. */
+void sentinel_add(const ch_host *host, const char *root, const char *relative, const char *link);
+int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+int sentinels_stop(const ch_host *host, ch_error *err);
+int sentinels_recover(const ch_host *host, const ch_place *dead, ch_error *err);
+
+/* inside.c: the settings of the sandbox's git. */
+int inside_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
+int inside_write(const ch_host *host, const ch_plan *plan, ch_error *err);
+
+/* ssh.c: --ssh-agent. */
+int ssh_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
+int ssh_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+void ssh_stop(const ch_host *host);
+
+#endif

@@ -1,0 +1,376 @@
+/* Finds the places from which the host's git takes programs to run. */
+#include "mount/git/git.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#include <fnmatch.h>
+
+enum {
+    GIT_DIR_LIMIT = 200,
+    CHILD_LIMIT = 32, /* repositories directly inside one mount */
+    PROGRAM_WORD_LIMIT = 16,
+};
+
+/* The settings whose value is a command line, which may name a script in the work tree. */
+static const char *const program_keys[] = {
+    "alias.*",
+    "browser.*.cmd",
+    "core.alternaterefscommand",
+    "core.askpass",
+    "core.editor",
+    "core.fsmonitor",
+    "core.gitproxy",
+    "core.pager",
+    "core.sshcommand",
+    "credential.*helper",
+    "diff.*.command",
+    "diff.*.textconv",
+    "diff.external",
+    "difftool.*.cmd",
+    "difftool.*.path",
+    "filter.*.clean",
+    "filter.*.process",
+    "filter.*.smudge",
+    "gpg.*program",
+    "gpg.ssh.defaultkeycommand",
+    "hook.*.command",
+    "interactive.difffilter",
+    "merge.*.driver",
+    "mergetool.*.cmd",
+    "mergetool.*.path",
+    "pager.*",
+    "remote.*.receivepack",
+    "remote.*.uploadpack",
+    "sendemail.*cmd",
+    "sequence.editor",
+    "submodule.*.update",
+    "trailer.*.cmd",
+    "trailer.*.command",
+    NULL,
+};
+
+typedef struct survey {
+    const ch_host *host;
+    ch_plan *plan;
+    ch_error *err;
+    ch_strvec work_trees;  /* to visit, or visited */
+    ch_strvec common_dirs; /* likewise */
+    ch_strvec git_dirs;    /* of the work trees that the sandbox sees */
+} survey;
+
+static void free_survey(survey *s)
+{
+    ch_strvec_free(&s->work_trees);
+    ch_strvec_free(&s->common_dirs);
+    ch_strvec_free(&s->git_dirs);
+}
+
+static void note(ch_strvec *list, const char *path)
+{
+    if (path && !ch_list_has(ch_strvec_list(list), path))
+        ch_strvec_push(list, path);
+}
+
+static int cover(const survey *s, const char *folder, const char *name, if_missing missing)
+{
+    CH_AUTO char *path = ch_path_expand(name, s->host->paths->home, folder);
+    return cover_path(s->host, s->plan, path, missing, s->err);
+}
+
+/* Covers the folder, and the files that links in it lead to. */
+static int protect_hooks(const survey *s, const char *folder, if_missing missing)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored;
+    if (cover_path(s->host, s->plan, folder, missing, s->err) < 0)
+        return -1;
+    (void)ch_list_folder(folder, &names, &ignored);
+    CH_EACH_STRING (name, ch_strvec_list(&names))
+        if (!ch_has_suffix(name, ".sample") && cover(s, folder, name, MISSING_KEEP_OUT) < 0)
+            return -1;
+    return 0;
+}
+
+static int protect_hooks_path(const survey *s, const char *base, const char *value)
+{
+    CH_AUTO char *folder = ch_path_expand(value, s->host->paths->home, base);
+    /* The hooks that husky keeps in .husky/_ run the scripts of the same names in .husky. */
+    CH_AUTO char *parent = ch_has_suffix(folder, "/_") ? ch_path_parent(folder) : NULL;
+    if (parent && protect_hooks(s, parent, MISSING_KEEP_OUT) < 0)
+        return -1;
+    return protect_hooks(s, folder, MISSING_KEEP_OUT);
+}
+
+static bool names_a_program(const char *key)
+{
+    CH_EACH_STRING (pattern, program_keys)
+        if (pattern[0] == key[0] && fnmatch(pattern, key, 0) == 0)
+            return true;
+    return false;
+}
+
+static int protect_program(const survey *s, const char *base, const git_setting *setting)
+{
+    const char *value = setting->value;
+    bool shell = *value == '!';
+    if (!shell && ch_skip_prefix(setting->key, "alias."))
+        return 0;
+    CH_AUTO_STRVEC ch_strvec words = {0};
+    ch_error ignored;
+    (void)ch_strvec_split_quoted(&words, value + shell, &ignored);
+    for (size_t i = 0; i < words.count && i < PROGRAM_WORD_LIMIT; i++) {
+        const char *word = words.items[i];
+        bool program = i == 0 && strchr(word, '/') && !strpbrk(word, "$=(");
+        CH_AUTO char *path = ch_path_expand(word, s->host->paths->home, base);
+        if ((program || i > 0) && !ch_is_folder(path) &&
+            cover_path(s->host, s->plan, path, program ? MISSING_KEEP_OUT : MISSING_IGNORE,
+                       s->err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* `base` is where git runs its programs. */
+static int protect_config(const survey *s, const git_config *config, const char *base)
+{
+    CH_EACH_STRING (file, ch_strvec_list(&config->files))
+        if (cover(s, base, file, MISSING_KEEP_OUT) < 0)
+            return -1;
+    for (const git_setting *item = config->items;
+         config->count && item < config->items + config->count; item++) {
+        if (ch_equal(item->key, "core.hookspath") && *item->value &&
+            protect_hooks_path(s, base, item->value) < 0)
+            return -1;
+        if (names_a_program(item->key) && protect_program(s, base, item) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void note_submodules(survey *s, const git_repository *repository, const git_config *config)
+{
+    CH_AUTO_STRVEC ch_strvec git_dirs = {0};
+    git_list_modules(repository->git_dir, &git_dirs);
+    /* The folders are the sandbox's to disguise, but the config is not. */
+    for (size_t i = 0; i < config->count; i++) {
+        CH_AUTO char *name = git_config_subsection(config->items[i].key, "submodule", "url");
+        CH_AUTO char *path = name ? ch_format("%s/modules/%s", repository->git_dir, name) : NULL;
+        if (path && !strstr(name, "..") && (ch_exists(path) || errno == EACCES))
+            ch_strvec_push(&git_dirs, path);
+    }
+    CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
+        CH_AUTO char *work_tree = git_claimed_work_tree(git_dir);
+        note(&s->common_dirs, git_dir);
+        note(&s->work_trees, work_tree);
+    }
+}
+
+/* Finds the submodules that keep their git dir in their own folder too. */
+static void note_declared_submodules(survey *s, const char *work_tree)
+{
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    GIT_AUTO_CONFIG git_config declared = {0};
+    ch_error ignored;
+    if (ch_read_below(work_tree, ".gitmodules", GIT_CONFIG_LIMIT, &text, &ignored) > 0)
+        (void)git_config_parse(text.data, git_config_collect, &declared, &ignored);
+    for (size_t i = 0; i < declared.count && s->work_trees.count <= GIT_DIR_LIMIT; i++) {
+        CH_AUTO char *name = git_config_subsection(declared.items[i].key, "submodule", "path");
+        CH_AUTO char *dot_git = ch_format("%s/%s/.git", work_tree, declared.items[i].value);
+        CH_AUTO char *folder = ch_path_parent(dot_git);
+        CH_AUTO char *real = name && ch_exists(dot_git) ? ch_path_resolve(folder) : NULL;
+        if (real && ch_path_below(real, work_tree))
+            note(&s->work_trees, real);
+    }
+}
+
+static int protect_git_dir(survey *s, const git_repository *repository)
+{
+    const char *git_dir = repository->git_dir;
+    bool linked = !ch_equal(git_dir, repository->common_dir);
+    CH_AUTO char *hooks = ch_path_join(git_dir, "hooks");
+    CH_EACH_STRING (name, CH_LIST("commondir", "config.worktree", linked ? "gitdir" : "config"))
+        if (cover(s, git_dir, name, MISSING_FILL) < 0)
+            return -1;
+    if (!linked && protect_hooks(s, hooks, MISSING_FILL) < 0)
+        return -1;
+
+    GIT_AUTO_CONFIG git_config config = {0};
+    ch_error fault; /* with a config that cannot be read whole, nothing is known to be safe */
+    if (git_config_load(&config, s->host->paths->home, repository, &fault) < 0 &&
+        cover(s, git_dir, git_dir, MISSING_IGNORE) < 0)
+        return -1;
+    note_submodules(s, repository, &config);
+    return protect_config(s, &config, repository->work_tree ? repository->work_tree : git_dir);
+}
+
+/* The files that tie a work tree to its git dir hold the host's paths. The sandbox gets its own. */
+static int translate(const survey *s, const char *folder, const char *name, const char *prefix,
+                     const char *leads_to)
+{
+    CH_AUTO char *line = git_read_line(folder, name);
+    CH_AUTO char *path = ch_path_join(folder, name);
+    CH_AUTO char *target = cover_seen_at(s->host, s->plan, path);
+    const char *written = line ? ch_skip_prefix(line, prefix) : NULL;
+    if (!written || !target)
+        return 0;
+    CH_AUTO char *seen_folder = ch_path_parent(target);
+    CH_AUTO char *whole = ch_path_expand(written, CH_SANDBOX_HOME, seen_folder);
+    CH_AUTO char *followed = ch_path_normalise(whole);
+    CH_AUTO char *text = ch_format("%s%s\n", prefix, leads_to);
+    return ch_equal(followed, leads_to)
+               ? 0
+               : cover_with_text(s->host, s->plan, path, target, text, s->err);
+}
+
+static int translate_pointers(survey *s, const git_repository *repository)
+{
+    CH_AUTO char *work_tree = cover_seen_at(s->host, s->plan, repository->work_tree);
+    CH_AUTO char *git_dir = cover_seen_at(s->host, s->plan, repository->git_dir);
+    if (!work_tree || !git_dir)
+        return 0;
+    note(&s->git_dirs, repository->git_dir);
+    CH_AUTO char *dot_git = ch_path_join(work_tree, ".git");
+    if (translate(s, repository->work_tree, ".git", "gitdir: ", git_dir) < 0)
+        return -1;
+    return translate(s, repository->git_dir, "gitdir", "", dot_git);
+}
+
+static int protect_work_tree(survey *s, const char *work_tree, bool protect)
+{
+    GIT_AUTO_REPOSITORY git_repository repository = {0};
+    ch_error fault;
+    int found = git_repository_open(work_tree, &repository, &fault);
+    if (found > 0 && translate_pointers(s, &repository) < 0)
+        return -1;
+    if (!found || !protect)
+        return 0;
+    CH_AUTO char *dot_git = ch_path_join(work_tree, ".git");
+    CH_AUTO char *real = cover_way(s->host, s->plan, dot_git);
+    if ((found < 0 || !ch_is_folder(real)) && cover(s, work_tree, real, MISSING_KEEP_OUT) < 0)
+        return -1;
+    if (found < 0) {
+        CH_AUTO char *pointed = git_pointer_target(work_tree);
+        return pointed ? cover(s, work_tree, pointed, MISSING_KEEP_OUT) : 0;
+    }
+    /* If .git is made to look broken, git takes a folder with a HEAD for a bare repository. */
+    CH_AUTO char *head = ch_path_join(work_tree, "HEAD");
+    if (!ch_exists(head) && cover(s, work_tree, head, MISSING_KEEP_OUT) < 0)
+        return -1;
+    note(&s->common_dirs, repository.common_dir);
+    note(&s->git_dirs,
+         ch_equal(repository.git_dir, repository.common_dir) ? repository.git_dir : NULL);
+    note_declared_submodules(s, work_tree);
+    return protect_git_dir(s, &repository);
+}
+
+static int protect_common_dir(survey *s, char *folder)
+{
+    git_repository bare = {.git_dir = folder, .common_dir = folder};
+    return ch_list_has(ch_strvec_list(&s->git_dirs), folder) ? 0 : protect_git_dir(s, &bare);
+}
+
+/* The other worktrees look missing from inside, where git would prune them. */
+static int protect_other_worktrees(const survey *s, const char *common_dir)
+{
+    CH_AUTO char *folder = ch_path_join(common_dir, "worktrees");
+    if (access(folder, R_OK | X_OK) < 0)
+        return errno == ENOENT ? 0 : cover(s, common_dir, folder, MISSING_IGNORE);
+    CH_AUTO_STRVEC ch_strvec git_dirs = {0};
+    git_list_worktrees(common_dir, &git_dirs);
+    CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
+        if (ch_list_has(ch_strvec_list(&s->git_dirs), git_dir))
+            continue;
+        CH_AUTO char *work_tree = git_claimed_work_tree(git_dir);
+        if (cover(s, git_dir, git_dir, MISSING_IGNORE) < 0 ||
+            (work_tree && cover(s, work_tree, ".git", MISSING_IGNORE) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static void note_children(survey *s, const char *folder)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored;
+    (void)ch_list_folder(folder, &names, &ignored);
+    int count = 0;
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *child = ch_path_join(folder, name);
+        CH_AUTO char *dot_git = ch_path_join(child, ".git");
+        CH_AUTO char *real = ch_exists(dot_git) ? ch_path_resolve(child) : NULL;
+        if (ch_equal(real, child) && ++count <= CHILD_LIMIT)
+            note(&s->work_trees, child);
+    }
+    if (count > CHILD_LIMIT)
+        s->host->say(s->host, CH_LEVEL_WARNING,
+                     "%s holds %d repositories, and only the hooks and config of the first %d are "
+                     "protected; start in one of them",
+                     folder, count, CHILD_LIMIT);
+}
+
+static void note_mount(survey *s, const ch_mount *mount)
+{
+    CH_AUTO char *dot_git = ch_path_join(mount->source, ".git");
+    if (ch_exists(dot_git))
+        note(&s->work_trees, mount->source);
+    if (mount->access != CH_ACCESS_READ_WRITE || ch_equal(mount->entry.role, TREE_ROLE_REPOSITORY))
+        return;
+    if (git_is_common_dir(mount->source))
+        note(&s->common_dirs, mount->source);
+    note_children(s, mount->source);
+}
+
+static int protect_repositories(survey *s, bool protect)
+{
+    for (size_t trees = 0, commons = 0;
+         trees < s->work_trees.count || commons < s->common_dirs.count;) {
+        if (trees > GIT_DIR_LIMIT || commons > GIT_DIR_LIMIT)
+            return ch_fail(s->err,
+                           "the mounts hold more than %d repositories and submodules to protect; "
+                           "use --branch, or set git.protect = false",
+                           GIT_DIR_LIMIT);
+        if (trees < s->work_trees.count) {
+            if (protect_work_tree(s, s->work_trees.items[trees++], protect) < 0)
+                return -1;
+        } else if (protect_common_dir(s, s->common_dirs.items[commons++]) < 0) {
+            return -1;
+        }
+    }
+    CH_EACH_STRING (common_dir, ch_strvec_list(&s->common_dirs))
+        if (protect_other_worktrees(s, common_dir) < 0)
+            return -1;
+    return 0;
+}
+
+int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    git_state *state = host->state;
+    CH_CLEANUP(free_survey) survey s = {.host = host, .plan = plan, .err = err};
+    bool protect = ch_setting_on(host, "git.protect");
+    note(&s.work_trees, state->repository.work_tree);
+    CH_EACH (ch_mount, mount, host, plan) {
+        if (!tree_is_users(mount) || mount->stands_for)
+            continue;
+        note_mount(&s, mount);
+        if (cover(&s, mount->source, ".copilot_here", MISSING_IGNORE) < 0)
+            return -1;
+    }
+    if (!protect)
+        ch_strvec_free(&s.common_dirs);
+    if (cover(&s, "/", host->paths->local, MISSING_IGNORE) < 0 ||
+        protect_repositories(&s, protect) < 0)
+        return -1;
+    if (protect && !state->repository.work_tree && protect_config(&s, &state->config, "/") < 0)
+        return -1;
+    CH_EACH (ch_mount, mount, host, plan)
+        state->protected_config |=
+            ch_equal(mount->entry.role, CH_ROLE_COVER) && ch_has_suffix(mount->target, "/config");
+    if (!state->protected_config)
+        return 0;
+    return CH_ADD(host, plan, err, ch_note,
+                  .text = "Git's config and hooks are read-only: run `git remote add`, husky or "
+                          "`pre-commit install` on the host.");
+}

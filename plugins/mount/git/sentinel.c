@@ -1,0 +1,168 @@
+/*
+ * No mount can hold a link in place, or keep a missing file of the work tree from being made. A
+ * sentinel undoes such a change instead: at once, when the run ends, and after a run was killed.
+ * Whatever took the place is renamed and not removed, for it may be the user's.
+ */
+#include "mount/git/git.h"
+#include "util/digest.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#include <limits.h>
+
+/* A sentinel is three strings in a row. */
+enum {
+    ROOT,
+    RELATIVE,
+    LINK, /* empty if nothing may be there */
+    FIELDS,
+};
+
+enum {
+    REPAIR_LIMIT = 5, /* each leaves the host exposed for a moment, so a sandbox gets few */
+    RECORD_LIMIT = 16 << 20,
+};
+
+static const char record_name[] = "git-sentinels";
+
+void sentinel_add(const ch_host *host, const char *root, const char *relative, const char *link)
+{
+    ch_strvec *all = &((git_state *)host->state)->sentinels;
+    for (size_t i = 0; i < all->count; i += FIELDS)
+        if (ch_equal(all->items[i + ROOT], root) && ch_equal(all->items[i + RELATIVE], relative))
+            return;
+    ch_strvec_push(all, root, relative, link ? link : "");
+}
+
+static bool is_intact(const char *path, const char *link)
+{
+    char now[PATH_MAX] = "";
+    if (!*link)
+        return !ch_exists(path) && errno != EACCES;
+    CH_AUTO char *folder = ch_path_parent(path);
+    CH_AUTO char *real = ch_path_resolve(folder);
+    return ch_equal(real, folder) && readlink(path, now, sizeof now - 1) > 0 && ch_equal(now, link);
+}
+
+/* Renames the first thing on the way that is no folder, or else the last. */
+static int set_aside(const ch_host *host, const char *root, const char *relative, ch_error *err)
+{
+    for (const char *at = relative; *at;) {
+        CH_AUTO char *above = ch_copy_n(relative, (size_t)(at - relative));
+        CH_AUTO char *name = ch_copy_n(at, strcspn(at, "/"));
+        at += strlen(name);
+        at += strspn(at, "/");
+        CH_AUTO_FD int folder = ch_open_below(root, above, O_RDONLY | O_DIRECTORY, 0, err);
+        struct stat status;
+        if (folder < 0)
+            return -1;
+        if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            return errno == ENOENT ? 0 : ch_fail_errno(err, "cannot look at it");
+        if (*at && S_ISDIR(status.st_mode))
+            continue;
+        CH_AUTO char *random = ch_random_hex(4);
+        CH_AUTO char *aside = ch_format("%s.set-aside-%s", name, random);
+        if (renameat(folder, name, folder, aside) < 0)
+            return ch_fail_errno(err, "cannot rename %s", name);
+        host->say(host, CH_LEVEL_WARNING,
+                  "%s/%s%s was made during the run, and your git could run programs from it; "
+                  "it is now %s",
+                  root, above, name, aside);
+        break;
+    }
+    return 0;
+}
+
+static int restore_link(const ch_host *host, char *const *sentinel, ch_error *err)
+{
+    const char *relative = sentinel[RELATIVE];
+    const char *name = ch_path_name(relative);
+    CH_AUTO char *above = ch_copy_n(relative, (size_t)(name - relative));
+    CH_AUTO_FD int folder =
+        ch_open_below(sentinel[ROOT], above, O_RDONLY | O_DIRECTORY | O_CREAT, 0777, err);
+    if (folder < 0)
+        return -1;
+    if (symlinkat(sentinel[LINK], folder, name) < 0)
+        return errno == EEXIST ? 0 : ch_fail_errno(err, "cannot make the link again");
+    host->say(host, CH_LEVEL_WARNING, "put back the link %s/%s", sentinel[ROOT], relative);
+    return 0;
+}
+
+/* Gives how many needed it, or -1. One that fails does not keep the others from their turn. */
+static int repair_all(const ch_host *host, const ch_strvec *all, ch_error *err)
+{
+    int repairs = 0;
+    bool failed = false;
+    for (size_t i = 0; i + FIELDS <= all->count; i += FIELDS) {
+        char *const *sentinel = all->items + i;
+        CH_AUTO char *path = ch_path_join(sentinel[ROOT], sentinel[RELATIVE]);
+        if (!ch_exists(sentinel[ROOT]) || is_intact(path, sentinel[LINK]))
+            continue;
+        repairs++;
+        if (set_aside(host, sentinel[ROOT], sentinel[RELATIVE], err) < 0 ||
+            (*sentinel[LINK] && restore_link(host, sentinel, err) < 0)) {
+            ch_error_prefix(err, "%s was changed; check it before you run git there", path);
+            failed = true;
+        }
+    }
+    return failed ? -1 : repairs;
+}
+
+static int watch_all(git_state *state, ch_error *err)
+{
+    for (size_t i = 0; i < state->sentinels.count; i += FIELDS)
+        if (tree_watch_add(&state->watch, state->sentinels.items[i + ROOT],
+                           state->sentinels.items[i + RELATIVE], 0, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int on_news(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data, ch_error *err)
+{
+    git_state *state = host->state;
+    bool changed = false;
+    tree_watch_read(&state->watch, &changed);
+    if (!changed)
+        return 0;
+    int repairs = watch_all(state, err) < 0 ? -1 : repair_all(host, &state->sentinels, err);
+    if (repairs > 0 && ++state->repairs > REPAIR_LIMIT)
+        return ch_fail(err, "the sandbox was stopped, since places that your git runs programs "
+                            "from kept being replaced; use --branch for such work");
+    return repairs < 0 ? -1 : 0;
+}
+
+int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    git_state *state = host->state;
+    if (!state->sentinels.count)
+        return 0;
+    CH_AUTO_STRBUF ch_strbuf record = {0};
+    CH_EACH_STRING (field, ch_strvec_list(&state->sentinels))
+        ch_strbuf_add(&record, field, strlen(field) + 1);
+    if (ch_write_below(host->place(plan)->folder, record_name, record.data, record.length, 0600,
+                       false, err) < 0 ||
+        watch_all(state, err) < 0)
+        return -1;
+    if (state->watch.open)
+        host->watch(host, state->watch.fd, on_news, NULL);
+    return 0;
+}
+
+int sentinels_stop(const ch_host *host, ch_error *err)
+{
+    git_state *state = host->state;
+    tree_watch_close(host, &state->watch);
+    return repair_all(host, &state->sentinels, err) < 0 ? -1 : 0;
+}
+
+int sentinels_recover(const ch_host *host, const ch_place *dead, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf record = {0};
+    CH_AUTO_STRVEC ch_strvec all = {0};
+    if (ch_read_below(dead->folder, record_name, RECORD_LIMIT, &record, err) < 0)
+        return -1;
+    for (size_t at = 0; at < record.length; at += strlen(record.data + at) + 1)
+        ch_strvec_push(&all, record.data + at);
+    return repair_all(host, &all, err) < 0 ? -1 : 0;
+}

@@ -1,0 +1,46 @@
+/* Hides paths in every mount, and keeps each cover in place while the sandbox runs. */
+#include "mount/guard/guard.h"
+
+/* A run searches in `prepare`, when every mount is real and slow work is under way. */
+static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_EACH (ch_hide, hide, host, plan)
+        host->claim(plan, &hide->entry);
+    return host->request->dry_run ? hide_expand(host, plan, err) : 0;
+}
+
+static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    return hide_expand(host, plan, err) < 0 ? -1 : tracked_mark(host, plan, err);
+}
+
+static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
+{
+    vigil_stop(host);
+    return ((guard_state *)host->state)->record_count ? tracked_unmark(host, err) : 0;
+}
+
+static int recover(const ch_host *host, CH_UNUSED const ch_place *dead, ch_error *err)
+{
+    return tracked_unmark(host, err);
+}
+
+static void release(const ch_host *host)
+{
+    ch_strvec_free(&((guard_state *)host->state)->hidden);
+}
+
+static const ch_ops ops = {
+    .size = sizeof ops,
+    .adjust = adjust,
+    .prepare = prepare,
+    .start = vigil_start,
+    .attach = vigil_attach,
+    .stop = stop,
+    .release = release,
+    .recover = recover,
+};
+
+CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 90, .name = "guard",
+          .help = "hides paths, and keeps hidden and read-only files covered",
+          .state_size = sizeof(guard_state), .ops = &ops)

@@ -1,0 +1,73 @@
+#include "mount/report/places.h"
+
+#include "util/digest.h"
+#include "util/file.h"
+
+#include <cJSON.h>
+
+enum {
+    STATE_FILE_LIMIT = 64 << 20
+};
+
+const report_place report_project_places[] = {
+    {"editor tasks and settings",
+     CH_LIST(".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
+             "*.code-workspace", ".idea/workspace.xml", ".idea/startup.xml",
+             ".idea/runConfigurations", ".zed/tasks.json", ".zed/settings.json", ".devcontainer",
+             ".devcontainer.json", ".dir-locals.el", ".exrc", ".nvim.lua")},
+    {"run on entering the folder", CH_LIST(".envrc", "mise.toml", ".mise.toml", ".autoenv.zsh")},
+    {"git hooks",
+     CH_LIST(".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml",
+             "lefthook-local.yml", ".lefthook", ".overcommit.yml", ".lintstagedrc*")},
+    {"an agent's hooks or MCP servers",
+     CH_LIST(".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", ".github/hooks",
+             ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks",
+             ".codex/config.toml", ".gemini/settings.json", "opencode.json", ".opencode/plugin",
+             ".opencode/plugins")},
+    {"copilot_here's settings",
+     CH_LIST(".copilot_here/*.conf", ".copilot_here/*.json", ".copilot_here/*.ini")},
+    {"a repository's config or hooks, which your git obeys",
+     CH_LIST(".git/config", ".git/commondir", ".git/config.worktree", ".git/hooks",
+             ".git/modules/**/config", ".git/modules/**/hooks", ".git/worktrees/*/commondir",
+             ".git/worktrees/*/config.worktree")},
+    {"a rebase, which may run commands when it goes on",
+     CH_LIST(".git/rebase-merge/git-rebase-todo")},
+    {"a bare repository, whose config your git obeys", CH_LIST("HEAD")},
+    {0},
+};
+
+const report_place report_state_places[] = {
+    {"the agent's MCP or language servers, for every project",
+     CH_LIST("mcp-config.json", "lsp-config.json")},
+    {"the agent's settings, for every project",
+     CH_LIST("settings.json", "config.toml", "opencode.json", "opencode.jsonc", "rules")},
+    {"the agent's hooks, for every project", CH_LIST("hooks", "hooks.json")},
+    {"the agent's plugins, for every project",
+     CH_LIST("installed-plugins", "extensions", "plugin", "plugins", "tool", "tools", "skills",
+             "agents", "commands")},
+    {0},
+};
+
+static void add_servers(const cJSON *holder, ch_strbuf *all)
+{
+    const cJSON *servers = cJSON_GetObjectItemCaseSensitive(holder, "mcpServers");
+    CH_AUTO char *text = servers && servers->child ? cJSON_PrintUnformatted(servers) : NULL;
+    ch_strbuf_puts(all, text ? text : "");
+}
+
+char *report_claude_servers(const char *folder)
+{
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    CH_AUTO_STRBUF ch_strbuf all = {0};
+    ch_error ignored;
+    if (ch_read_below(folder, ".claude.json", STATE_FILE_LIMIT, &text, &ignored) > 0) {
+        cJSON *root = cJSON_Parse(text.data);
+        const cJSON *projects = cJSON_GetObjectItemCaseSensitive(root, "projects");
+        add_servers(root, &all);
+        for (const cJSON *project = projects ? projects->child : NULL; project;
+             project = project->next)
+            add_servers(project, &all);
+        cJSON_Delete(root);
+    }
+    return ch_digest(ch_strbuf_text(&all), all.length);
+}
