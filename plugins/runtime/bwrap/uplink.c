@@ -22,21 +22,12 @@ struct namespaces {
     const char *user;
 };
 
-/* Confined, slirp4netns sees only /etc and /run, and it must still find the host's resolver. */
-static bool resolver_survives_confinement(void)
-{
-    CH_AUTO char *path = ch_path_resolve("/etc/resolv.conf");
-    return ch_path_below(path, "/etc") || ch_path_below(path, "/run");
-}
-
 /* Each program writes to its standard output when it is ready, or to descriptor 3, its twin. */
 static void add_slirp_arguments(ch_strvec *argv, const struct namespaces *paths)
 {
     ch_strvec_push(argv, "--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3",
                    "--exit-fd=4", "--enable-seccomp", "--netns-type=path", "--userns-path",
                    paths->user);
-    if (resolver_survives_confinement())
-        ch_strvec_push(argv, "--enable-sandbox");
     ch_strvec_push(argv, paths->network, "tap0");
 }
 
