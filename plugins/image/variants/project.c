@@ -50,9 +50,10 @@ static int check_instruction(const char *instruction, ch_error *err)
                        "image; use %s",
                        instruction, allowed);
     }
-    if (ch_skip_prefix(rest, "--"))
+    /* An engine skips more kinds of space than these before a flag. */
+    if (*rest == '-' || (*rest && (*rest < '!' || *rest > '~')))
         return ch_fail(err,
-                       "\"%.200s\" has a flag, which could open the host to the build; "
+                       "\"%.200s\" starts with a flag, which could open the host to the build; "
                        "remove it",
                        instruction);
     if (ch_has_suffix(instruction, "\\"))

@@ -1,0 +1,285 @@
+"""--branch: a private clone, whose commits come back as a branch."""
+
+import fcntl
+import hashlib
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import wait_until
+
+COMMIT = "echo {0} > {0}; git add {0}; git commit -qm {0}"
+WAIT = "echo ready; read go"
+
+
+def git(box, *arguments, **options):
+    return box.host("git", *arguments, **options).stdout.strip()
+
+
+def commit_on_host(box, name):
+    box.host("sh", "-ec", COMMIT.format(name))
+
+
+def subjects(box, branch):
+    return git(box, "log", "--format=%s", branch, "--").split()
+
+
+def branches(box):
+    return git(box, "branch", "--format=%(refname:short)").split()
+
+
+def on_branch(box, name, script, **options):
+    return box.sh("set -e; " + script, "--branch", name, **options)
+
+
+def start_on_branch(box, name, script):
+    return box.start(*box.flags, "--branch", name, "--exec", "sh", "-ec", script)
+
+
+def snapshot(folder):
+    return {path: hashlib.sha1(path.read_bytes()).digest() if path.is_file() else None
+            for path in folder.rglob("*")}
+
+
+def clone_of(box):
+    return Path(re.search(r"clone: +(.*)", box.run("--list-branches").stdout)[1])
+
+
+@pytest.fixture(autouse=True)
+def repository(box):
+    box.write(box.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n")
+    git(box, "init", "--initial-branch=main")
+    commit_on_host(box, "first")
+
+
+def test_commits_arrive_and_the_project_is_untouched_meanwhile(box, runtime):
+    git(box, "remote", "add", "origin", "https://example.com/team/project")
+    git(box, "tag", "--annotate", "--message=one", "v1")
+    box.write("first", "the user's edit")
+    box.write("untracked", "the user's file")
+    before = snapshot(box.project)
+    run = start_on_branch(box, "fix/it", f"""
+        test "$(pwd) $(cat first) $(ls)" = "/home/appuser/project first first"
+        test "$(git branch --show-current) $(git describe main)" = "fix/it v1"
+        test "$(git remote get-url origin)" = https://example.com/team/project
+        test -z "$(find .git -type f -links +1 -o -name alternates)"
+        {COMMIT.format("second")}; git gc -q; git fsck; echo edit > first; {WAIT}; exit 7""")
+    run.expect("ready")
+    assert snapshot(box.project) == before
+    run.send("\n")
+    result = run.wait(7)
+    assert "branch fix/it" in result.stderr and "uncommitted changes" in result.stderr
+    assert subjects(box, "fix/it") == ["second", "first"] and subjects(box, "HEAD") == ["first"]
+    assert box.read("first") == "the user's edit"
+    git(box, "fsck", "--strict")
+
+    assert on_branch(box, "fix/it", "cat first; git commit -qam third").stdout == "edit\n"
+    assert subjects(box, "fix/it") == ["third", "second", "first"]
+
+
+def test_two_runs_at_once_yield_two_branches(box, runtime):
+    runs = [start_on_branch(box, name, f"{COMMIT.format(name)}; {WAIT}") for name in ("a", "b")]
+    for run in runs:
+        run.expect("ready")
+    assert "another run" in on_branch(box, "a", "true", status=125).stderr
+    assert "another run" in box.run("--remove-branch", "a", status=125).stderr
+    for run in runs:
+        run.send("\n")
+    for run in runs:
+        run.wait()
+    assert (subjects(box, "a"), subjects(box, "b")) == (["a", "first"], ["b", "first"])
+
+
+def test_no_config_or_hook_of_the_clone_or_the_project_runs_on_the_host(box, runtime):
+    witness = box.root / "ran"
+    plant = f"""
+        printf '#!/bin/sh\\necho "$0 $*" >> {witness}\\nexit 1\\n' > .git/trap; chmod +x .git/trap
+        mkdir -p .git/hooks .git/info; echo '* filter=trap' > .git/info/attributes
+        for hook in reference-transaction post-checkout post-merge post-index-change pre-auto-gc
+        do cp .git/trap .git/hooks/$hook; done
+        for key in core.fsmonitor core.alternateRefsCommand uploadpack.packObjectsHook \\
+            filter.trap.clean filter.trap.smudge core.sshCommand core.pager
+        do git config $key "$WHERE/.git/trap"; done"""
+    box.host("sh", "-ec", plant, env={"WHERE": box.project})
+    on_branch(box, "work", f"{COMMIT.format('second')}; WHERE={box.project}; {plant}; touch first")
+    box.run("--runtime", runtime, "--remove-branch", "work")
+    assert not witness.exists()
+    assert git(box, "cat-file", "blob", "work:second") == "second"
+    git(box, "status", status=None)
+    assert witness.exists(), "the traps do work"
+
+
+def test_a_branch_in_use_or_with_other_commits_is_never_moved(box):
+    assert "main-2" in on_branch(box, "main", COMMIT.format("a")).stderr
+    on_branch(box, "main", COMMIT.format("b"))
+    assert subjects(box, "main") == ["first"] and subjects(box, "main-2") == ["b", "a", "first"]
+
+    git(box, "worktree", "add", "-b", "linked", box.home / "linked")
+    git(box, "branch", "linked-2")
+    on_branch(box, "linked", COMMIT.format("c"))
+    assert subjects(box, "linked") == subjects(box, "linked-2") == ["first"]
+    assert subjects(box, "linked-3") == ["c", "first"]
+
+    on_branch(box, "topic", COMMIT.format("d"))
+    on_branch(box, "topic", "git commit -q --amend -m amended")
+    assert (subjects(box, "topic")[0], subjects(box, "topic-2")[0]) == ("d", "amended")
+
+
+def test_the_clone_follows_the_users_commits_on_the_branch(box):
+    on_branch(box, "topic", COMMIT.format("a") + "; echo draft > notes")
+    git(box, "switch", "topic")
+    commit_on_host(box, "b")
+    git(box, "switch", "main")
+    assert on_branch(box, "topic", "cat b notes; " + COMMIT.format("c")).stdout == "b\ndraft\n"
+    assert subjects(box, "topic") == ["c", "b", "a", "first"]
+
+    git(box, "switch", "topic")
+    commit_on_host(box, "notes")
+    git(box, "switch", "main")
+    result = on_branch(box, "topic", "cat notes; git show host/topic:notes")
+    assert result.stdout == "draft\nnotes\n" and "merge host/topic" in result.stderr
+
+
+def test_work_that_went_on_under_another_name_arrives_and_no_work_makes_no_branch(box):
+    on_branch(box, "idle", "true")
+    on_branch(box, "topic", "git switch -qc own; " + COMMIT.format("a"))
+    assert branches(box) == ["main", "topic"] and subjects(box, "topic") == ["a", "first"]
+
+
+def test_it_starts_from_a_subfolder_of_a_worktree_of_a_shallow_repository(box):
+    commit_on_host(box, "second")
+    shallow, linked = box.home / 'a:b "c"', box.home / "linked"
+    git(box, "clone", "--depth=1", f"file://{box.project}", shallow)
+    git(box, "worktree", "add", "--detach", linked, cwd=shallow)
+    result = on_branch(box, "topic", f"pwd; {COMMIT.format('a')}; git fsck; touch ../beside",
+                       cwd=box.folder(linked / "untracked/below"))
+    assert result.stdout == "/home/appuser/linked/untracked/below\n"
+    assert git(box, "show", "topic:untracked/below/a", cwd=shallow) == "a"
+    assert "topic" in box.run("--list-branches", cwd=shallow).stdout
+    assert "topic" not in box.run("--list-branches").stdout
+
+
+def test_a_hidden_file_stays_hidden_in_the_clone(box):
+    commit_on_host(box, ".env")
+    result = box.sh("cat .env first; echo more >> first; git commit -qam more",
+                    "--branch", "topic", "--mount-deny", "**/.env")
+    assert result.stdout == "first\n" and git(box, "show", "topic:.env") == ".env"
+    box.run("--remove-branch", "topic")
+
+
+def test_a_commit_that_would_write_into_dot_git_is_refused(box):
+    result = on_branch(box, "topic", r"""
+        inner=$(git rev-parse HEAD^{tree})
+        tree=$(printf '040000 tree %s\t.git\n' $inner | git mktree)
+        git update-ref HEAD $(git commit-tree -p HEAD -m trap $tree)""", status=125)
+    assert "Nothing is lost" in result.stderr and branches(box) == ["main"]
+    on_branch(box, "topic", "git reset -q main; " + COMMIT.format("a"))
+    assert subjects(box, "topic") == ["a", "first"]
+
+
+SUBMODULE = """git init -q /tmp/inner; git -C /tmp/inner commit -q --allow-empty -m one
+    git -c protocol.file.allow=always submodule -q add /tmp/inner inner
+    git -C inner commit -q --allow-empty -m two; git commit -qam module"""
+
+
+@pytest.mark.parametrize("work, words, undo", [
+    ("echo new > new", "uncommitted changes", "rm new"),
+    ("git update-index --assume-unchanged first; echo edit > first", "uncommitted changes",
+     "git update-index --no-assume-unchanged first; git checkout first"),
+    ("echo edit > first; git stash -q", "stashes", "git stash drop"),
+    (f"git switch -qc side; {COMMIT.format('a')}; git switch -q topic", "other branches",
+     "git merge side"),
+    ("git worktree add -q --detach .git/elsewhere", "worktrees", "git worktree remove elsewhere"),
+    (SUBMODULE, "submodules", "git rm -qf inner; git commit -qm gone; rm -rf .git/modules"),
+], ids=["untracked", "unwatched", "stash", "branch", "worktree", "submodule"])
+def test_removal_refuses_to_lose_work(box, work, words, undo):
+    on_branch(box, "topic", work)
+    assert words in box.run("--list-branches").stdout
+    assert words in box.run("--remove-branch", "topic", status=125).stderr
+    on_branch(box, "topic", undo)
+    clone = clone_of(box)
+    box.run("--remove-branch", "topic")
+    assert not clone.parent.exists() and "No private clones" in box.run("--list-branches").stdout
+
+
+def test_purge_refuses_to_lose_work_and_saves_commits_that_no_branch_holds(box):
+    on_branch(box, "topic", COMMIT.format("a") + "; echo edit > a; git stash -q")
+    clone = clone_of(box)
+    assert "stashes" in box.run("--uninstall", "--purge", "--yes", status=125).stderr
+    on_branch(box, "topic", "git stash drop")
+    git(box, "branch", "-D", "topic")
+    box.project.rename(moved := box.home / "moved")
+    assert str(clone) in box.run("--uninstall", "--purge", "--yes", status=125, cwd=moved).stderr
+    moved.rename(box.project)
+    box.run("--uninstall", "--purge", "--yes")
+    assert not clone.exists() and subjects(box, "topic") == ["a", "first"]
+
+
+def is_free(lock):
+    with open(lock) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+def test_any_later_run_delivers_the_commits_of_a_killed_one(box, runtime):
+    run = start_on_branch(box, "topic", f"{COMMIT.format('a')}; echo edit > first; {WAIT}")
+    run.expect("ready")
+    run.signal(signal.SIGKILL)
+    run.wait(-signal.SIGKILL)
+    wait_until(lambda: is_free(f"{clone_of(box).parent}.lock"))
+    wait_until(lambda: box.sh("true") and "topic" in branches(box), "the commits")
+    assert subjects(box, "topic") == ["a", "first"]
+    assert on_branch(box, "topic", "cat first").stdout == "edit\n"
+
+
+def test_a_kill_before_or_after_any_call_of_git_loses_nothing(box):
+    """A wrapper kills the launcher at its first call of git, then at its second, and so on."""
+    real = box.host("sh", "-c", "command -v git").stdout.strip()
+    left = box.root / "left"
+    box.script("git", f"""
+        [ -e {left} ] || exec {real} "$@"
+        tick() {{ echo >> {left}.ticks; [ "$(wc -l < {left}.ticks)" != "$(cat {left})" ] ||
+                  {{ kill -KILL $PPID; exit 1; }}; }}
+        tick; {real} "$@"; status=$?; tick; exit $status""")
+    for moment in range(1, 100):
+        name = f"try{moment}"
+        box.write(f"{left}.ticks", "")
+        left.write_text(str(moment))
+        killed = on_branch(box, name, f"{COMMIT.format(name)}; echo edit > first; echo worked",
+                           status=None)
+        left.unlink()
+        seen = on_branch(box, name, "git fsck; cat first").stdout
+        if killed.stdout:
+            assert seen == "edit\n" and subjects(box, name) == [name, "first"], killed
+        else:
+            assert seen == "first\n" and name not in branches(box), killed
+        if killed.returncode == 0:
+            break
+    assert moment > 10 and killed.returncode == 0
+    assert not [name for name in branches(box) if "-" in name]
+    git(box, "fsck", "--strict")
+
+
+def test_what_cannot_be_a_branch_is_refused_with_the_reason(box):
+    for name in ("a b", "a..b", "-x", "a/", ".a", "a.lock", "HEAD", "a@{1}", "../up"):
+        assert "allows no branch" in box.launch(f"--branch={name}", "--exec", status=125).stderr
+    assert "beside the branch main" in on_branch(box, "main/x", "true", status=125).stderr
+    assert "--list-branches" in box.run("--remove-branch", "none", status=125).stderr
+    plain = box.folder(box.home / "plain")
+    assert "no git repository" in on_branch(box, "a", "true", cwd=plain, status=125).stderr
+    git(box, "init", cwd=plain)
+    assert "first commit" in on_branch(box, "a", "true", cwd=plain, status=125).stderr
+
+
+def test_a_dry_run_shows_the_clone_and_makes_none(box):
+    mounts = [entry for entry in box.plan("--branch", "topic", "--exec")["entries"]
+              if entry["kind"] == "mount"]
+    workspace, = (mount for mount in mounts if mount["role"] == "workspace")
+    assert workspace["pending"] and workspace["stands_for"] == str(box.project)
+    assert not Path(workspace["source"]).parent.exists()
+    assert not any(Path(mount["source"]).is_relative_to(box.project) for mount in mounts)
