@@ -34,3 +34,11 @@ recipe_rustdir = $(pkgdatadir)/images/rust
 dist_recipe_rust_DATA = contrib/images/rust/Containerfile \
 	contrib/images/rust/rust.json
 endif
+
+# Needs root and the package mirrors, and takes minutes for each variant. See docs/images.md.
+EXTRA_DIST += tests/images
+
+check-images: stage
+	$(STAGED) nice $(srcdir)/tests/images/check $(VARIANTS)
+
+.PHONY: check-images
