@@ -66,7 +66,7 @@ static int read_instructions(const ch_source *source, ch_strvec *instructions, c
     split_instructions(source->text, instructions);
     CH_EACH_STRING (instruction, ch_strvec_list(instructions))
         if (check_instruction(instruction, err) < 0)
-            return -1;
+            return ch_fail_within(err, "%s", source->path);
     return 0;
 }
 

@@ -129,7 +129,8 @@ int caches_prepare(const ch_host *host, const ch_plan *plan, ch_error *err)
 int private_check(CH_UNUSED const ch_host *host, const char *path, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
-    CH_AUTO char *normal = ch_path_expand(path, "/", "/");
+    CH_AUTO char *rooted = ch_format("/%s", path);
+    CH_AUTO char *normal = ch_path_normalise(rooted);
     ch_strvec_split(&names, path, "/");
     bool fits = !strchr("/~", *path) && !ch_equal(normal, "/");
     CH_EACH_STRING (name, ch_strvec_list(&names))
@@ -151,7 +152,8 @@ static const char *system_name(const ch_host *host, const ch_plan *plan)
 
 static int add_private(const ch_host *host, ch_plan *plan, const ch_value *value, ch_error *err)
 {
-    CH_AUTO char *path = ch_path_expand(value->text, host->paths->home, host->paths->current);
+    CH_AUTO char *written = ch_path_join(host->paths->current, value->text);
+    CH_AUTO char *path = ch_path_normalise(written);
     CH_AUTO char *resolved = ch_path_resolve(path);
     if (!ch_equal(path, resolved) || (ch_exists(path) && !ch_is_folder(path)))
         return ch_fail(err,
