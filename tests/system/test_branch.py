@@ -31,11 +31,11 @@ def branches(box):
 
 
 def on_branch(box, name, script, **options):
-    return box.sh("set -e; " + script, "--branch", name, **options)
+    return box.sh("set -e; " + script, "--offline", "--branch", name, **options)
 
 
 def start_on_branch(box, name, script):
-    return box.start(*box.flags, "--branch", name, "--exec", "sh", "-ec", script)
+    return box.start(*box.flags, "--offline", "--branch", name, "--exec", "sh", "-ec", script)
 
 
 def snapshot(folder):
@@ -232,7 +232,7 @@ def test_any_later_run_delivers_the_commits_of_a_killed_one(box, runtime):
     run.signal(signal.SIGKILL)
     run.wait(-signal.SIGKILL)
     wait_until(lambda: is_free(f"{clone_of(box).parent}.lock"))
-    wait_until(lambda: box.sh("true") and "topic" in branches(box), "the commits")
+    wait_until(lambda: box.sh("true", "--offline") and "topic" in branches(box), "the commits")
     assert subjects(box, "topic") == ["a", "first"]
     assert on_branch(box, "topic", "cat first").stdout == "edit\n"
 

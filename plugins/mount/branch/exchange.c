@@ -7,6 +7,8 @@
 #include "util/text.h"
 
 #define CLONE_IN_SANDBOX "/work/clone"
+/* The clone's config can name a filter that never ends. */
+#define VISIT_SECONDS "600"
 
 enum {
     NOT_FOUND = 127,
@@ -50,8 +52,9 @@ static int plan_visit(const ch_host *host, const branch *item, const visit *job,
         CH_ADD(host, *plan, err, ch_workdir, .path = CLONE_IN_SANDBOX) < 0)
         return -1;
     return CH_ADD(host, *plan, err, ch_command,
-                  .argv = CH_LIST("sh", "-c", ch_strbuf_text(&script), job->script, item->name,
-                                  job->commit, CH_SANDBOX_SHARE));
+                  .argv = CH_LIST("timeout", "-s", "KILL", VISIT_SECONDS, "sh", "-c",
+                                  ch_strbuf_text(&script), job->script, item->name, job->commit,
+                                  CH_SANDBOX_SHARE));
 }
 
 /* Gives the script's exit code, or -1. After any code but 0 the error holds its complaint. */
@@ -67,11 +70,12 @@ static int run_visit(const ch_host *host, const branch *item, const visit *job, 
         return -1;
     char words[COMPLAINT_LIMIT] = "";
     if (code == NOT_FOUND)
-        (void)ch_fail(err, "the sandbox has no git; use an image that has it");
+        (void)ch_fail(err, "the sandbox lacks git, sh or timeout; use an image that has them");
     else if (code && pread(complaints, words, sizeof words - 1, 0) > 0)
         (void)ch_fail(err, "%s", ch_trim(words));
     else if (code)
-        (void)ch_fail(err, "git ended with the code %d", code);
+        (void)ch_fail(err, "git ended with the code %d, or took over " VISIT_SECONDS " seconds",
+                      code);
     return code;
 }
 
