@@ -164,7 +164,7 @@ def test_it_starts_from_a_subfolder_of_a_worktree_of_a_shallow_repository(box):
 def test_a_hidden_file_stays_hidden_in_the_clone(box):
     commit_on_host(box, ".env")
     result = box.sh("cat .env first; echo more >> first; git commit -qam more",
-                    "--branch", "topic", "--mount-deny", "**/.env")
+                    "--offline", "--branch", "topic", "--mount-deny", "**/.env")
     assert result.stdout == "first\n" and git(box, "show", "topic:.env") == ".env"
     box.run("--remove-branch", "topic")
 
