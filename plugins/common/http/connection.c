@@ -46,6 +46,7 @@ void http_end_exchange(http_connection *connection)
         connection->relay->hooks.done(exchange);
     http_message_free(&exchange->request);
     http_message_free(&exchange->response);
+    ch_strbuf_free(&exchange->rewritten);
     *exchange = (http_exchange){.owner = exchange->owner, .client_data = exchange->client_data};
     if (connection->client_filter)
         connection->client_filter->free(connection->client_filter);

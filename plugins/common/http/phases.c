@@ -52,6 +52,19 @@ typedef struct passage {
     uint64_t *count;
 } passage;
 
+static void send_piece(const passage *way, const char *bytes, size_t length)
+{
+    http_exchange *exchange = &way->connection->exchange;
+    bool rewritten = way->message == &exchange->request && exchange->rewrite_request;
+    if (rewritten && exchange->rewritten.length) {
+        http_write_body(way->message, exchange->rewritten.data, exchange->rewritten.length,
+                        &way->to->out);
+        ch_strbuf_truncate(&exchange->rewritten, 0);
+    }
+    if (!rewritten || !length)
+        http_write_body(way->message, bytes, length, &way->to->out);
+}
+
 static void pass_piece(void *data, const char *bytes, size_t length)
 {
     const passage *way = data;
@@ -64,7 +77,7 @@ static void pass_piece(void *data, const char *bytes, size_t length)
         connection->refused = true;
         connection->cause = ch_copy(err.message);
     } else if (way->to) {
-        http_write_body(way->message, bytes, length, &way->to->out);
+        send_piece(way, bytes, length);
     } else if (length > connection->hold_limit - way->message->body.length) {
         connection->refused = true;
     } else {

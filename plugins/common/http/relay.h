@@ -42,6 +42,9 @@ struct http_exchange {
     /* The owner may set these before http_forward(), and the last two before http_deliver(). */
     bool may_upgrade; /* pass request.upgrade on; after a 101, bytes flow unread both ways */
     http_inspector *inspect_request;
+    /* Send what inspect_request leaves in `rewritten` in place of each piece; needs chunks. */
+    bool rewrite_request;
+    ch_strbuf rewritten;
     bool take_over; /* the same after a 200 with no framing, as Docker's attach and exec give */
     http_inspector *inspect_response;
 };

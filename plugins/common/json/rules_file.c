@@ -43,11 +43,14 @@ static const ch_source *find_source(const ch_host *host, const rules_file *file,
     return source;
 }
 
-/* What a file that does not exist yet starts as. */
-static const char *initial_text(const ch_host *host, const rules_file *file)
+/* What a file that does not exist yet starts as, or NULL. */
+static const char *initial_text(const ch_host *host, const rules_file *file, ch_layer layer,
+                                ch_error *err)
 {
-    const ch_source *global = find_source(host, file, CH_LAYER_GLOBAL);
-    return global ? global->text : file->initial;
+    const ch_source *model = find_source(host, file, CH_LAYER_GLOBAL);
+    if (layer == CH_LAYER_LOCAL && file->replaced && file->replaced(host, &model, err) < 0)
+        return NULL;
+    return model ? model->text : file->initial;
 }
 
 typedef struct change_job {
@@ -62,7 +65,8 @@ static int apply_change(const ch_host *host, const ch_source *old, void *data, c
     const change_job *job = data;
     CH_AUTO_DOCUMENT json_document document = {0};
     const char *name = old->text ? old->path : job->file->name;
-    if (parse_or_blank(old->text ? old->text : initial_text(host, job->file), &document, err) < 0)
+    const char *before = old->text ? old->text : initial_text(host, job->file, old->layer, err);
+    if (!before || parse_or_blank(before, &document, err) < 0)
         return ch_fail_within(err, "%s", name);
     if (!cJSON_IsObject(document.root))
         return ch_fail(err, "%s: line 1: expected an object in { }", name);
@@ -172,7 +176,8 @@ int rules_file_edit(const ch_host *host, const rules_file *file, ch_layer layer,
     CH_AUTO char *suffix = ch_random_hex(8);
     CH_AUTO char *copy = ch_format("%s/edit-%s-%s", host->paths->state, suffix, file->name);
     CH_AUTO_STRBUF ch_strbuf edited = {0};
-    if (ch_write_file(copy, source ? source->text : initial_text(host, file), 0600, false, err) < 0)
+    const char *before = source ? source->text : initial_text(host, file, layer, err);
+    if (!before || ch_write_file(copy, before, 0600, false, err) < 0)
         return -1;
     if (run_editor(copy, err) < 0) {
         unlink(copy);

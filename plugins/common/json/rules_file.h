@@ -28,6 +28,8 @@ typedef struct rules_file {
     const char *name;    /* of a declared ch_file, whose `describe` checks what is saved */
     const char *title;   /* "Airlock" */
     const char *initial; /* the text of a new file, when there is no global one to start from */
+    /* Optional: gives the file that a new local one takes the place of, if not the global one. */
+    int (*replaced)(const ch_host *host, const ch_source **source, ch_error *err);
 } rules_file;
 
 /* `fresh`: the file did not exist. */
