@@ -16,8 +16,8 @@ def npm_settings(registry_url):
 def _fill(cache, agent, registry_url):
     box = Box()
     try:
-        box.run("--install-tool", agent, timeout=550,
-                env={"XDG_CACHE_HOME": cache, **npm_settings(registry_url)})
+        box.launch("--install-tool", agent, timeout=550,
+                   env={"XDG_CACHE_HOME": cache, **npm_settings(registry_url)})
     finally:
         box.close()
 
