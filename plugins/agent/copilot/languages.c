@@ -5,7 +5,6 @@
 #include "agent/copilot/copilot.h"
 
 #include "util/digest.h"
-#include "util/file.h"
 #include "util/text.h"
 
 #include <cJSON.h>
@@ -54,10 +53,9 @@ static bool is_ours(const ch_host *host, const ch_plan *plan, const ch_strbuf *c
 static int write_state(const ch_host *host, const ch_plan *plan, const char *path, const char *text,
                        ch_error *err)
 {
-    const char *folder, *rest;
-    if (!agent_locate(host, plan, path, &folder, &rest))
-        return 0;
-    return ch_write_below(folder, rest, text, strlen(text), 0600, false, err);
+    CH_AUTO_STRBUF ch_strbuf content = {0};
+    ch_strbuf_puts(&content, text);
+    return agent_write_state(host, plan, path, &content, 0600, err);
 }
 
 void languages_merge(const ch_host *host, const ch_plan *plan, const ch_strvec *fragments)

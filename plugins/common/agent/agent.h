@@ -91,13 +91,12 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_en
 
 int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_make_state(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Where a path below the sandbox's home is on the host: a folder, and the rest below it, where no
- * link may be followed. False unless that is in the agent's state, or in the run's own home. */
-bool agent_locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
-                  const char **rest);
-/* Like ch_read_below(), for such a path. One that is elsewhere counts as missing. */
+/* These two take a path below the sandbox's home, and follow no link. One that is in neither the
+ * agent's state nor the run's own home counts as missing, and cannot be written. */
 int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path, ch_strbuf *text,
                      ch_error *err);
+int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path,
+                      const ch_strbuf *content, mode_t mode, ch_error *err);
 /* Whether the user has signed in from inside. */
 bool agent_is_signed_in(const ch_host *host, const ch_plan *plan);
 /* Says so in the banner. */
@@ -121,5 +120,9 @@ int agent_refresh(const ch_host *host, const ch_option *option, const char *name
 int agent_update(const ch_host *host, ch_error *err);
 int agent_uninstall(const ch_host *host, bool purge, ch_error *err);
 void agent_doctor(const ch_host *host);
+
+/* ---- import.c */
+
+int agent_import(const ch_host *host, const ch_agent *agent, ch_error *err);
 
 #endif

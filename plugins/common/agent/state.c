@@ -61,8 +61,8 @@ int agent_make_state(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-bool agent_locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
-                  const char **rest)
+static bool locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
+                   const char **rest)
 {
     const char *inside = host->keep(host, CH_SANDBOX_HOME "/%s", path);
     const ch_mount *mount = ch_mount_holding(host, plan, inside);
@@ -78,9 +78,19 @@ int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path,
                      ch_error *err)
 {
     const char *folder, *rest;
-    if (!agent_locate(host, plan, path, &folder, &rest))
+    if (!locate(host, plan, path, &folder, &rest))
         return 0;
     return ch_read_below(folder, rest, FILE_LIMIT, text, err);
+}
+
+int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path,
+                      const ch_strbuf *content, mode_t mode, ch_error *err)
+{
+    const char *folder, *rest;
+    if (!locate(host, plan, path, &folder, &rest))
+        return ch_fail(err, "~/%s is not in the agent's state; is something mounted over it?",
+                       path);
+    return ch_write_below(folder, rest, ch_strbuf_text(content), content->length, mode, false, err);
 }
 
 bool agent_is_signed_in(const ch_host *host, const ch_plan *plan)

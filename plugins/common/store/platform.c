@@ -4,6 +4,7 @@
 #include "common/store/store.h"
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/path.h"
 #include "util/spawn.h"
 #include "util/text.h"
 
@@ -117,12 +118,14 @@ static int probe_image(const ch_host *host, const char *image, const char *const
     return 0;
 }
 
-static void probe_host(const char *const *programs, platform_facts *facts)
+static void probe_host(const ch_host *host, const char *const *programs, platform_facts *facts)
 {
     facts->name = HOST_PLATFORM;
     CH_EACH_STRING (program, programs) {
-        CH_AUTO char *path = ch_find_program(program);
-        if (path)
+        CH_AUTO char *path = strchr(program, '/') ? NULL : ch_find_program(program);
+        /* The user's home is not in a sandbox. */
+        if (path ||
+            (program[0] == '/' && ch_exists(program) && !ch_path_below(program, host->paths->home)))
             ch_strvec_push(&facts->found, program);
     }
 }
@@ -132,7 +135,7 @@ int platform_probe(const ch_host *host, const ch_image *image, const char *const
 {
     platform_facts_free(facts);
     if (!image)
-        probe_host(programs, facts);
+        probe_host(host, programs, facts);
     else if (probe_image(host, image->reference, programs, folder, facts, err) < 0)
         return -1;
     facts->id = find_platform(facts->name);
