@@ -225,6 +225,7 @@ static const ch_ops ops = {
     .update = agent_update,
     .uninstall = agent_uninstall,
     .install_agent = agent_install,
+    .import_config = agent_import,
     .list_models = models_list,
 };
 

@@ -29,7 +29,11 @@ static int declare(const ch_host *host, ch_error *err)
 {
     agent_kit *kit = host->state;
     kit->refresh_option = REFRESH_OPTION;
-    CH_EACH_STRING (parent, CH_LIST(host->paths->global, host->paths->system, host->paths->data))
+    const ch_paths *paths = host->paths;
+    /* A policy allows agents by name, so under one the user cannot give a name a new meaning. */
+    CH_AUTO char *policy = ch_path_join(paths->system, "policy.ini");
+    CH_EACH_STRING (parent, ch_exists(policy) ? CH_LIST(paths->system, paths->data, paths->global)
+                                              : CH_LIST(paths->global, paths->system, paths->data))
         if (declare_folder(host, parent, err) < 0)
             return -1;
     return 0;
@@ -49,6 +53,7 @@ static const ch_ops ops = {
     .update = agent_update,
     .uninstall = agent_uninstall,
     .install_agent = agent_install,
+    .import_config = agent_import,
 };
 
 CH_PLUGIN(.kind = CH_KIND_AGENT, .order = 20, .name = "profile",

@@ -32,6 +32,8 @@ int agent_declare(const ch_host *host, const char *name, const char *path, ch_er
         .value_flags = ch_strvec_list(&profile->value_flags),
         .optional_flags = ch_strvec_list(&profile->optional_flags),
         .variadic_flags = ch_strvec_list(&profile->variadic_flags),
+        .yolo_flags = ch_strvec_list(&profile->yolo_flags),
+        .yolo_variables = ch_strvec_list(&profile->yolo_variables),
     };
     return host->declare_agent(host, &agent, err) < 0 ? ch_fail_within(err, "%s", path) : 0;
 }

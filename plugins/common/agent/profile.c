@@ -104,6 +104,8 @@ static const struct key profile_keys[] = {
     {"arguments", "value", WORDS, AT(value_flags)},
     {"arguments", "optional", WORDS, AT(optional_flags)},
     {"arguments", "variadic", WORDS, AT(variadic_flags)},
+    {"arguments", "yolo", WORDS, AT(yolo_flags)},
+    {"environment", "yolo", WORDS, AT(yolo_variables), check_variable},
     {"state", "folders", WORDS, AT(state), check_path},
     {"state", "shared_at", ONE, AT(shared_state), check_path},
     {"state", "sign_in", WORDS, AT(sign_in), check_path},
@@ -231,6 +233,8 @@ int agent_profile_read(const ch_host *host, const char *name, const char *path,
         return ch_fail_within(err, "%s", path);
     if (!profile->invocations.count)
         ch_strvec_push(&profile->invocations, profile->package.command);
+    if (!profile->yolo_flags.count)
+        ch_strvec_push(&profile->yolo_flags, ch_strvec_list(&profile->forms.yolo)[0]);
     if (!profile->forms.help.count)
         ch_strvec_push(&profile->forms.help, "--help");
     return 0;

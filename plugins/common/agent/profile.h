@@ -22,6 +22,7 @@ typedef struct agent_profile {
     const char *help;
     ch_strvec aliases, invocations, subcommands;
     ch_strvec plain_flags, value_flags, optional_flags, variadic_flags;
+    ch_strvec yolo_flags, yolo_variables;
 
     store_package package;
     ch_strvec needs;
