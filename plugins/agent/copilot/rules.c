@@ -48,8 +48,17 @@ static const struct {
 
 /* Parts of a repository that would give access beyond this run, or give the repository away. */
 static const char *const denied_parts[] = {
-    "keys*",      "hooks*",       "collaborators*",   "invitations*", "transfer*",
-    "*/secrets*", "*/*/secrets*", "actions/runners*", NULL,
+    "keys*",
+    "hooks*",
+    "collaborators*",
+    "invitations*",
+    "transfer*",
+    "actions/secrets*",
+    "codespaces/secrets*",
+    "dependabot/secrets*",
+    "environments/*/secrets*",
+    "actions/runners*",
+    NULL,
 };
 
 static const char *const public_model_hosts[] = {
