@@ -1,0 +1,97 @@
+/* The Airlock plugin: what its files share. It launches proxy/, which does the policing. */
+#ifndef AIRLOCK_AIRLOCK_H
+#define AIRLOCK_AIRLOCK_H
+
+#include "common/json/rules_file.h"
+#include "rules/channel.h"
+#include "rules/rules.h"
+
+#define NETWORK_FILE "network.json"
+#define TRAFFIC_LOG "traffic.jsonl"
+#define ADMIN_SOCKET "airlock.sock" /* in a run's private folder */
+#define TRUST_FOLDER "airlock"      /* in its shared one */
+
+enum {
+    PROXY_PORT = 31280
+};
+
+/* One network.json, or the lack of one. Start it as {0}. */
+typedef struct network_file {
+    const ch_source *source; /* or NULL */
+    rules_switches switches;
+    rule_set rules;
+    bool has_old_rules; /* the key "rules", which means nothing */
+} network_file;
+
+#define AUTO_FILE CH_CLEANUP(network_file_free)
+
+/* The containers of an engine's network, and a sandbox on it to dial them from. */
+typedef struct engine_network {
+    const char *name;
+    ch_sandbox *sandbox;
+    cJSON *addresses; /* by name */
+    int64_t listed;
+} engine_network;
+
+typedef struct airlock {
+    bool supposed; /* a command wants the plan as it would be with Airlock on */
+    bool on;
+    network_file file; /* with the switches as they are for this run */
+    rule_set rules;    /* in force */
+    cJSON *secrets;    /* for the proxy */
+    pid_t proxy;       /* or 0 */
+    int channel;
+    engine_network network;
+    ch_strvec blocked, fixes;
+} airlock;
+
+/* network_file.c */
+int network_file_read(const ch_source *source, network_file *file, ch_error *err);
+/* The file that applies, of those below `ceiling`, or of all if that is NULL. */
+int network_file_choose(const ch_host *host, const ch_source *ceiling, bool unapproved,
+                        network_file *chosen, ch_error *err);
+bool network_file_enforces(const network_file *file);
+void network_file_free(network_file *file);
+
+/* effects.c */
+int network_file_describe(const ch_host *host, const ch_source *source, ch_effects *effects,
+                          ch_error *err);
+
+/* in_force.c: joins the plan's default rules to the user's, in the state and in the plan. */
+int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* secrets.c */
+int secrets_check_host(const ch_host *host, const char *value, ch_error *err);
+int secrets_check_header(const ch_host *host, const char *value, ch_error *err);
+int secrets_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Gives each secret's variable a placeholder, and keeps the pairs for the proxy. */
+int secrets_hide(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* environment.c: the gate, and the variables that lead programs to it. */
+int environment_add(const ch_host *host, ch_plan *plan, ch_error *err);
+
+/* launch.c */
+int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err);
+int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err);
+int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+int proxy_stop(const ch_host *host, const ch_plan *plan, ch_error *err);
+
+/* engine_network.c */
+int engine_network_join(const ch_host *host, const ch_plan *plan, ch_error *err);
+/* Leaves -1 if no container has that name or address. */
+int engine_network_dial(const ch_host *host, const char *name, uint16_t port, int *fd,
+                        ch_error *err);
+int engine_network_leave(const ch_host *host, ch_error *err);
+
+/* commands.c, allow.c and learn.c */
+typedef int airlock_command(const ch_host *host, const ch_option *option, const char *argument,
+                            ch_error *err);
+airlock_command command_enable, command_disable, command_edit, command_show, command_explain,
+    command_allow, command_learn;
+extern const rules_file network_rules_file;
+/* Checks trust and policy, and fills the state as a run with Airlock would. */
+int suppose_run(const ch_host *host, ch_error *err);
+/* Reads what a user typed: a URL, whose scheme may be left out. */
+int read_user_url(const char *text, bool pattern, url *target, ch_error *err);
+
+#endif

@@ -1,0 +1,127 @@
+/* --allow-host: saves a rule, and gives it to this project's running proxies. */
+#include "airlock.h"
+
+#include "util/file.h"
+#include "util/socket.h"
+#include "util/text.h"
+
+enum {
+    PATIENCE_SECONDS = 10
+};
+
+typedef struct allowance {
+    cJSON *rule;
+    bool added;
+    bool fresh; /* the file was made for it */
+} allowance;
+
+static int add_rule(CH_UNUSED const ch_host *host, cJSON *root, bool fresh, void *data,
+                    CH_UNUSED ch_error *err)
+{
+    allowance *change = data;
+    cJSON *rules = json_array_at(root, "allowed_rules");
+    JSON_EACH (item, rules)
+        if (cJSON_Compare(item, change->rule, true))
+            return 0;
+    change->added = cJSON_AddItemToArray(rules, cJSON_Duplicate(change->rule, true));
+    change->fresh = fresh;
+    return 0;
+}
+
+static int remove_rule(CH_UNUSED const ch_host *host, cJSON *root, CH_UNUSED bool fresh, void *data,
+                       CH_UNUSED ch_error *err)
+{
+    const allowance *change = data;
+    cJSON *rules = json_array_at(root, "allowed_rules");
+    JSON_EACH (item, rules) {
+        if (cJSON_Compare(item, change->rule, true)) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(rules, item));
+            break;
+        }
+    }
+    return 0;
+}
+
+static int remove_file(CH_UNUSED const ch_host *host, CH_UNUSED const ch_source *old,
+                       CH_UNUSED void *data, char **text, CH_UNUSED ch_error *err)
+{
+    *text = NULL;
+    return 0;
+}
+
+/* A rule that the policy refuses would stop every later run. */
+static int undo(const ch_host *host, allowance *change, ch_error *err)
+{
+    ch_error second;
+    if (!change->added)
+        return -1;
+    int status = change->fresh
+                     ? host->edit(host, NETWORK_FILE, CH_LAYER_LOCAL, remove_file, NULL, &second)
+                     : rules_file_change(host, &network_rules_file, CH_LAYER_LOCAL, remove_rule,
+                                         change, &second);
+    if (status < 0)
+        return ch_fail_adding(err, "\nThe rule is still saved: %s", second.message);
+    return ch_fail_adding(err, "\nThe rule was not saved.");
+}
+
+/* A proxy of another project hangs up with no answer, and a dead run's socket refuses. */
+static bool tell_proxy(const ch_host *host, const char *run, const cJSON *order)
+{
+    ch_error ignored;
+    AUTO_MESSAGE(answer);
+    CH_AUTO char *path = ch_format("%s/%s/" ADMIN_SOCKET, host->paths->runs, run);
+    CH_AUTO_FD int channel = ch_unix_connect(path, &ignored);
+    if (channel < 0)
+        return false;
+    channel_set_patience(channel, PATIENCE_SECONDS);
+    if (message_send(channel, MESSAGE_ALLOW, order, -1, &ignored) < 0 ||
+        message_receive(channel, &answer, &ignored) <= 0)
+        return false;
+    const char *failure = json_string(answer.document.root, "failure");
+    if (failure)
+        host->say(host, CH_LEVEL_WARNING, "a running sandbox did not take the rule: %s", failure);
+    return !failure;
+}
+
+static int tell_proxies(const ch_host *host, const cJSON *added, size_t *count, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec runs = {0};
+    CH_AUTO_JSON cJSON *order = cJSON_CreateObject();
+    cJSON_AddStringToObject(order, "project", host->paths->project_id);
+    cJSON_AddItemToArray(json_array_at(order, "allowed_rules"), cJSON_Duplicate(added, true));
+    if (ch_list_folder(host->paths->runs, &runs, err) < 0)
+        return -1;
+    CH_EACH_STRING (run, ch_strvec_list(&runs))
+        *count += tell_proxy(host, run, order);
+    return 0;
+}
+
+int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const char *argument,
+                  ch_error *err)
+{
+    const airlock *state = host->state;
+    AUTO_URL url target = {0};
+    if (read_user_url(argument, true, &target, err) < 0)
+        return -1;
+    if (!ch_list_has(CH_LIST("/", "/*"), target.path.sent) || *target.query)
+        return ch_fail(err, "--allow-host takes a host with no path; to allow only some paths, "
+                            "use --edit-airlock-rules");
+    path_free(&target.path);
+    CH_AUTO_JSON cJSON *added = rule_proposal(&target);
+    allowance change = {.rule = added};
+    size_t told = 0;
+    if (rules_file_change(host, &network_rules_file, CH_LAYER_LOCAL, add_rule, &change, err) < 0)
+        return -1;
+    if (suppose_run(host, err) < 0)
+        return undo(host, &change, err);
+    if (tell_proxies(host, added, &told, err) < 0)
+        return -1;
+
+    CH_AUTO char *place = rule_argument(&target);
+    host->say(host, CH_LEVEL_INFO, "%s is allowed in this project, and in %zu running %s.%s", place,
+              told, told == 1 ? "sandbox" : "sandboxes",
+              state->file.switches.enabled
+                  ? ""
+                  : " Airlock applies only with --airlock, or after --enable-airlock.");
+    return 0;
+}

@@ -1,0 +1,72 @@
+/* What a project's network.json does, beside the one that would apply without it. */
+#include "airlock.h"
+
+#include "rules/address.h"
+
+static bool is_covered(const rule *item, const rule_set *set)
+{
+    EACH_RULE (other, set)
+        if (rule_covers(other, item))
+            return true;
+    return false;
+}
+
+static void describe_switches(const ch_host *host, const network_file *file,
+                              const network_file *base, ch_effects *effects)
+{
+    if (network_file_enforces(file))
+        host->effect(effects, CH_EFFECT_PROTECTION, "turn Airlock on and enforce its rules");
+    if (file->switches.enabled)
+        host->effect(effects, CH_EFFECT_PROTECTION, "keep credentials outside the sandbox");
+    if (network_file_enforces(file) && !file->switches.inherit)
+        host->effect(effects, CH_EFFECT_PROTECTION, "leave out Airlock's default rules");
+
+    if (base->switches.enabled && !file->switches.enabled)
+        host->effect(effects, CH_EFFECT_GRANT, "switch Airlock off, and open the network");
+    else if (network_file_enforces(base) && file->switches.monitor)
+        host->effect(effects, CH_EFFECT_GRANT, "have Airlock only monitor, and block no host");
+    if (file->switches.inherit && !base->switches.inherit)
+        host->effect(effects, CH_EFFECT_GRANT, "bring back Airlock's default rules");
+}
+
+/* A host is only a hole in the file's own protection where the network would be open without the
+ * file. One that does not enforce protects nothing, yet its rules apply under --airlock. */
+static void describe_allowance(const ch_host *host, const rule *item, bool narrows,
+                               ch_effects *effects)
+{
+    CH_AUTO char *text = rule_text(item);
+    if (host_classify(item->host) != ADDRESS_PUBLIC)
+        host->effect(effects, CH_EFFECT_GRANT,
+                     "let the sandbox reach this machine or a private network at %s", text);
+    else
+        host->effect(effects, narrows ? CH_EFFECT_EXCEPTION : CH_EFFECT_GRANT,
+                     "let Airlock allow %s", text);
+}
+
+int network_file_describe(const ch_host *host, const ch_source *source, ch_effects *effects,
+                          ch_error *err)
+{
+    AUTO_FILE network_file file = {0}, base = {0};
+    if (network_file_read(source, &file, err) < 0)
+        return -1;
+    if (source->layer <= CH_LAYER_GLOBAL)
+        return 0;
+    if (network_file_choose(host, source, true, &base, err) < 0)
+        return -1;
+    describe_switches(host, &file, &base, effects);
+
+    bool narrows = network_file_enforces(&file) && !network_file_enforces(&base);
+    EACH_RULE (item, &file.rules) {
+        CH_AUTO char *denial = item->deny ? rule_text(item) : NULL;
+        if (denial)
+            host->effect(effects, CH_EFFECT_PROTECTION, "have Airlock deny %s", denial);
+        else if (!is_covered(item, &base.rules))
+            describe_allowance(host, item, narrows, effects);
+    }
+    EACH_RULE (item, &base.rules) {
+        CH_AUTO char *lost = item->deny && !is_covered(item, &file.rules) ? rule_text(item) : NULL;
+        if (lost)
+            host->effect(effects, CH_EFFECT_GRANT, "drop Airlock's denial of %s", lost);
+    }
+    return 0;
+}

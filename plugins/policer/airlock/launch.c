@@ -1,0 +1,162 @@
+/* Starts the proxy, listens to it during the run, and sums up what it blocked. */
+#include "airlock.h"
+
+#include "common/json/log.h"
+#include "util/path.h"
+#include "util/socket.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+#include <signal.h>
+
+enum {
+    PATIENCE_SECONDS = 60,
+    SUMMARY_LINES = 20,
+};
+
+int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    airlock *state = host->state;
+    if (!state->on)
+        return 0;
+    const ch_place *place = host->place(plan);
+    CH_AUTO char *program = ch_path_join(host->paths->libexec, "airlock-proxy");
+    CH_AUTO char *trust = ch_path_join(place->share, TRUST_FOLDER);
+    CH_AUTO char *address = ch_path_join(place->folder, ADMIN_SOCKET);
+    CH_AUTO_FD int admin = ch_unix_listen(address, err);
+    int ends[2];
+    if (admin < 0 || ch_socket_pair(SOCK_STREAM, ends, err) < 0)
+        return -1;
+    CH_AUTO_FD int ours = ends[0], theirs = ends[1];
+    ch_process process = {.argv = CH_LIST(program, trust),
+                          .more = (const int[]){theirs, admin},
+                          .more_count = 2,
+                          .own_session = true};
+    if (ch_spawn(&process, &state->proxy, err) < 0)
+        return ch_fail_within(err, "cannot start Airlock's proxy");
+    state->channel = ch_take_fd(&ours);
+    channel_set_patience(state->channel, PATIENCE_SECONDS);
+    return 0;
+}
+
+int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    airlock *state = host->state;
+    if (!state->on)
+        return 0;
+    bool logging = state->file.switches.logging || state->file.switches.monitor;
+    CH_AUTO_FD int log = logging ? json_log_open(host, TRAFFIC_LOG, err) : -1;
+    if (logging && log < 0)
+        return ch_fail_within(err, "Airlock's log");
+    if (engine_network_join(host, plan, err) < 0)
+        return -1;
+    CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
+    rules_write(&state->rules, setup);
+    json_set(setup, "secrets", CH_TAKE(state->secrets));
+    cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);
+    cJSON_AddBoolToObject(setup, "engine_network", state->network.sandbox != NULL);
+    cJSON_AddStringToObject(setup, "project", host->paths->project_id);
+    return message_send(state->channel, MESSAGE_SETUP, setup, log, err);
+}
+
+static void note_block(airlock *state, const cJSON *block)
+{
+    const char *text = json_string(block, "text"), *fix = json_string(block, "fix");
+    if (text && state->blocked.count <= SUMMARY_LINES) {
+        ch_strvec_adopt(&state->blocked, ch_printable(text, false));
+        if (fix && !ch_list_has(ch_strvec_list(&state->fixes), fix))
+            ch_strvec_adopt(&state->fixes, ch_printable(fix, false));
+    }
+}
+
+static void answer_reach(const ch_host *host, const cJSON *question)
+{
+    const airlock *state = host->state;
+    const char *name = json_string(question, "host");
+    const cJSON *port = cJSON_GetObjectItem(question, "port");
+    ch_error err;
+    CH_AUTO_FD int fd = -1;
+    CH_AUTO_JSON cJSON *answer = cJSON_CreateObject();
+    if (name && port && state->network.sandbox &&
+        engine_network_dial(host, name, (uint16_t)port->valueint, &fd, &err) < 0) {
+        CH_AUTO char *failure = ch_printable(err.message, false);
+        cJSON_AddStringToObject(answer, "failure", failure);
+    }
+    (void)message_send(state->channel, MESSAGE_REACHED, answer, fd, &err);
+}
+
+static void end_proxy(const ch_host *host, bool expected)
+{
+    airlock *state = host->state;
+    host->watch(host, state->channel, NULL, NULL);
+    ch_close(&state->channel);
+    if (!expected)
+        (void)kill(state->proxy, SIGKILL);
+    (void)ch_wait(state->proxy);
+    state->proxy = 0;
+}
+
+/* The agent is left running, since it may hold work that is not saved yet. */
+static int on_proxy(const ch_host *host, int channel, CH_UNUSED void *data, ch_error *err)
+{
+    AUTO_MESSAGE(news);
+    if (message_receive(channel, &news, err) <= 0) {
+        end_proxy(host, false);
+        host->say(host, CH_LEVEL_WARNING,
+                  "Airlock's proxy has stopped, so the sandbox has no network; "
+                  "start copilot_here again to get it back");
+    } else if (news.type == MESSAGE_BLOCKED) {
+        note_block(host->state, news.document.root);
+    } else if (news.type == MESSAGE_REACH) {
+        answer_reach(host, news.document.root);
+    }
+    return 0;
+}
+
+int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
+{
+    const airlock *state = host->state;
+    if (!state->on)
+        return 0;
+    const ch_entry *gate = host->find(host->plan_of(sandbox), ch_gate_kind, "proxy");
+    CH_AUTO_FD int listener = -1;
+    if (host->listen(host, sandbox, (const ch_gate *)gate, &listener, err) < 0)
+        return -1;
+    AUTO_MESSAGE(ready);
+    if (message_receive(state->channel, &ready, err) <= 0 || ready.type != MESSAGE_READY)
+        return ch_fail(err, "Airlock's proxy did not start; check the install with --doctor");
+    if (json_string(ready.document.root, "failure"))
+        return ch_fail(err, "Airlock: %s", json_string(ready.document.root, "failure"));
+    host->watch(host, state->channel, on_proxy, NULL);
+    return message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err);
+}
+
+static void sum_up(const ch_host *host)
+{
+    const airlock *state = host->state;
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    for (size_t i = 0; i < state->blocked.count; i++)
+        ch_strbuf_printf(&text, "\n  %s", i < SUMMARY_LINES ? state->blocked.items[i] : "and more");
+    if (state->fixes.count)
+        ch_strbuf_printf(&text, "\nTo allow a host: copilot_here --allow-host %s",
+                         state->fixes.count == 1 ? state->fixes.items[0] : "HOST");
+    if (text.length)
+        host->say(host, CH_LEVEL_INFO, "Airlock blocked:%s", text.data);
+}
+
+int proxy_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
+{
+    airlock *state = host->state;
+    if (state->proxy) {
+        int status = shutdown(state->channel, SHUT_WR) == 0;
+        while (status > 0) {
+            AUTO_MESSAGE(news);
+            status = message_receive(state->channel, &news, err);
+            if (status > 0 && news.type == MESSAGE_BLOCKED)
+                note_block(state, news.document.root);
+        }
+        end_proxy(host, status == 0);
+    }
+    sum_up(host);
+    return engine_network_leave(host, err);
+}

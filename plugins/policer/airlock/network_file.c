@@ -1,0 +1,77 @@
+/* Reads network.json, and finds the copy that applies. */
+#include "airlock.h"
+
+#include "util/path.h"
+#include "util/text.h"
+
+static const json_field fields[] = {
+    RULES_FILE_FIELDS,
+    {"allowed_rules", JSON_ARRAY, "allowed_hosts"},
+    {"denied_rules", JSON_ARRAY, "denied_hosts"},
+    {"rules", JSON_ANY},
+    {"$schema", JSON_STRING},
+    {0},
+};
+
+int network_file_read(const ch_source *source, network_file *file, ch_error *err)
+{
+    CH_AUTO_DOCUMENT json_document document = {0};
+    file->source = source;
+    if (rules_file_parse(source->text, fields, &document, &file->switches, err) < 0 ||
+        rules_read(&file->rules, &document, document.root, err) < 0)
+        return ch_fail_within(err, "%s", source->path);
+    file->has_old_rules = cJSON_HasObjectItem(document.root, "rules");
+    for (size_t i = 0; i < file->rules.count; i++) {
+        file->rules.items[i].origin = ch_copy(source->path);
+        file->rules.items[i].layer = source->layer;
+    }
+    return 0;
+}
+
+bool network_file_enforces(const network_file *file)
+{
+    return file->switches.enabled && !file->switches.monitor;
+}
+
+/* By folder and not by layer, so that a file is judged alike from its own folder and from below. */
+static bool is_below(const ch_source *source, const ch_source *ceiling)
+{
+    if (!ceiling || source->layer <= CH_LAYER_GLOBAL)
+        return true;
+    const char *rest = ch_path_below(ceiling->base, source->base);
+    return rest && *rest;
+}
+
+/* A parent folder's file can only turn Airlock on, or keep it as strict as it was. */
+static bool takes_over(const network_file *file, const network_file *chosen)
+{
+    return file->source->layer != CH_LAYER_PARENT || network_file_enforces(file) ||
+           (file->switches.enabled && !network_file_enforces(chosen));
+}
+
+int network_file_choose(const ch_host *host, const ch_source *ceiling, bool unapproved,
+                        network_file *chosen, ch_error *err)
+{
+    network_file_free(chosen);
+    chosen->switches.inherit = true;
+    for (const ch_source *source = NULL;
+         (source = host->next_source(host, NETWORK_FILE, unapproved, source));) {
+        AUTO_FILE network_file file = {0};
+        if (!is_below(source, ceiling))
+            continue;
+        if (network_file_read(source, &file, err) < 0)
+            return -1;
+        if (takes_over(&file, chosen)) {
+            network_file before = *chosen;
+            *chosen = file;
+            file = before;
+        }
+    }
+    return 0;
+}
+
+void network_file_free(network_file *file)
+{
+    rules_free(&file->rules);
+    *file = (network_file){0};
+}

@@ -1,0 +1,35 @@
+/* The run's certificate authority. Its key exists only in this process's memory. */
+#ifndef AIRLOCK_AUTHORITY_H
+#define AIRLOCK_AUTHORITY_H
+
+#include "util/base.h"
+
+#include <openssl/x509.h>
+
+enum {
+    AUTHORITY_CACHE = 64
+};
+
+typedef struct run_authority {
+    EVP_PKEY *key;
+    X509 *certificate;
+    EVP_PKEY *host_key; /* shared by all hosts */
+    struct {
+        char *host;
+        X509 *certificate;
+    } issued[AUTHORITY_CACHE];
+    size_t next;
+} run_authority;
+
+int authority_create(run_authority *ca, ch_error *err);
+/* The certificate for a normalised host, still the authority's; or NULL. */
+X509 *authority_issue(run_authority *ca, const char *host);
+void authority_free(run_authority *ca);
+
+/* Writes the bundle and the Java trust store. They hold the authority alone, which clients load
+ * far faster than a system's bundle, unless `with_roots` adds the host's, as tunnels need. */
+int authority_publish(const run_authority *ca, const char *folder, bool with_roots, ch_error *err);
+/* The files of the host's own trusted certificates. */
+void authority_host_bundles(const char *paths[5]);
+
+#endif

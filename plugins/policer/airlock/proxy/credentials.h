@@ -1,0 +1,29 @@
+/* Puts real secrets in the place of their placeholders, and takes all other credentials out. */
+#ifndef AIRLOCK_CREDENTIALS_H
+#define AIRLOCK_CREDENTIALS_H
+
+#include "../rules/rules.h"
+#include "common/http/message.h"
+
+typedef struct credential {
+    char *placeholder, *value, *header;
+    rule_set places;       /* where it goes in `header` */
+    rule_set basic_places; /* where it goes only as a part of Basic */
+} credential;
+
+/* Start it as {0}. */
+typedef struct credentials {
+    credential *items;
+    size_t count;
+} credentials;
+
+/* From an array of {"placeholder", "value", "header", "hosts", "git_hosts"}. */
+int credentials_read(credentials *secrets, const cJSON *array, ch_error *err);
+/* Changes the request's headers, and the target's query. */
+void credentials_apply(const credentials *secrets, url *target, http_message *request);
+void credentials_free(credentials *secrets);
+
+/* The value of a header that carries "user:password". */
+char *credentials_basic(const char *pair);
+
+#endif

@@ -1,0 +1,54 @@
+/* Airlock's proxy: the state that its parts share, and what the relay calls. */
+#ifndef AIRLOCK_PROXY_H
+#define AIRLOCK_PROXY_H
+
+#include "../rules/rules.h"
+#include "common/http/relay.h"
+#include "company.h"
+#include "credentials.h"
+#include "resolver.h"
+#include "tls.h"
+
+#include <sys/queue.h>
+
+typedef struct proxy {
+    struct event_base *base;
+    int channel; /* to the launcher */
+    int log;     /* or -1 */
+    rule_set rules;
+    bool monitor;
+    bool engine_network;
+    credentials secrets;
+    company_proxies company;
+    tls_contexts tls;
+    resolver *resolver;
+    LIST_HEAD(, dial) dials;
+    TAILQ_HEAD(, dial) reaching; /* the launcher has been asked about the first */
+    ch_strvec reported;          /* blocks that the launcher knows of */
+} proxy;
+
+/* One request, as it was judged. */
+typedef struct passage {
+    url target;
+    const company_proxy *via; /* or NULL */
+    bool named; /* see verdict */
+    bool blocked;
+    bool fixable; /* by --allow-host */
+    char *reason;
+} passage;
+
+/* requests.c */
+extern const http_hooks proxy_hooks;
+/* A verdict on the exchange: 403. */
+void proxy_block(http_exchange *exchange, const char *format, ...) CH_PRINTF(2, 3);
+
+/* dial.c */
+http_step proxy_dial;
+/* The launcher's answer for the first of `reaching`. Takes the descriptor. */
+void proxy_reached(proxy *state, int fd, const char *failure);
+void proxy_drop_dials(proxy *state);
+
+/* record.c: logs a finished exchange, and tells the launcher of a new kind of block. */
+void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged);
+
+#endif

@@ -1,0 +1,63 @@
+/* The traffic log, and the blocks that the launcher sums up at the end. */
+#include "../rules/channel.h"
+#include "common/json/log.h"
+#include "proxy.h"
+#include "util/text.h"
+
+enum {
+    LOGGED_PATH_LIMIT = 2048,
+    REPORT_LIMIT = 50, /* more than the launcher shows */
+};
+
+static void write_log(const proxy *state, const http_exchange *exchange, const passage *judged)
+{
+    const url *target = &judged->target;
+    const char *method = exchange->request.method;
+    CH_AUTO char *path =
+        ch_format("%.*s", LOGGED_PATH_LIMIT, target->path.sent ? target->path.sent : "");
+    CH_AUTO_JSON cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "action", judged->blocked ? "BLOCK" : "ALLOW");
+    cJSON_AddStringToObject(entry, "host", target->host ? target->host : "");
+    cJSON_AddStringToObject(entry, "path", path);
+    cJSON_AddStringToObject(entry, "method", method ? method : "");
+    cJSON_AddStringToObject(entry, "mode", state->monitor ? "monitor" : "enforce");
+    cJSON_AddStringToObject(entry, "reason", judged->reason);
+    cJSON_AddStringToObject(entry, "scheme", target->secure ? "https" : "http");
+    cJSON_AddNumberToObject(entry, "port", target->port);
+    cJSON_AddNumberToObject(entry, "status", exchange->response.status);
+    cJSON_AddNumberToObject(entry, "bytes_sent", (double)exchange->sent);
+    cJSON_AddNumberToObject(entry, "bytes_received", (double)exchange->received);
+    if (exchange->failure && !judged->blocked)
+        cJSON_AddStringToObject(entry, "failure", exchange->failure);
+    json_log_write(state->log, entry);
+}
+
+/* One line for each host and reason, with the first request as the example. */
+static void report(proxy *state, const http_exchange *exchange, const passage *judged)
+{
+    const url *target = &judged->target;
+    CH_AUTO char *place = target->host ? rule_argument(target) : ch_copy("a request");
+    CH_AUTO char *key = ch_format("%s %s", place, judged->reason);
+    if (state->reported.count == REPORT_LIMIT || ch_list_has(ch_strvec_list(&state->reported), key))
+        return;
+    ch_strvec_push(&state->reported, key);
+
+    CH_AUTO char *example =
+        target->path.sent ? ch_format(" (%s %.100s)", exchange->request.method, target->path.sent)
+                          : ch_copy("");
+    CH_AUTO char *text = ch_format("%s%s: %.200s", place, example, judged->reason);
+    CH_AUTO_JSON cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "text", text);
+    if (judged->fixable)
+        cJSON_AddStringToObject(body, "fix", place);
+    ch_error ignored; /* the channel's end stops the program */
+    (void)message_send(state->channel, MESSAGE_BLOCKED, body, -1, &ignored);
+}
+
+void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged)
+{
+    if (state->log >= 0)
+        write_log(state, exchange, judged);
+    if (judged->blocked)
+        report(state, exchange, judged);
+}

@@ -1,0 +1,217 @@
+/* Judges each request, and rewrites those that pass. */
+#include "proxy.h"
+#include "util/text.h"
+
+/* A connection after its CONNECT. */
+typedef struct tunnel {
+    url target;
+    tls_greeting greeting;
+} tunnel;
+
+/* With these, a server would act on another method, path or host than the one that was judged. */
+static const char *const overriding_headers[] = {
+    "X-HTTP-Method-Override", "X-HTTP-Method",    "X-Method-Override", "X-Original-URL",
+    "X-Rewrite-URL",          "X-Forwarded-Host", "X-Host",            "Forwarded",
+    NULL};
+
+static const char other_name[] = "the name in its TLS handshake is not the host of its CONNECT";
+
+static void add_fix(ch_strbuf *text, const url *target)
+{
+    CH_AUTO char *argument = rule_argument(target);
+    CH_AUTO_JSON cJSON *proposal = rule_proposal(target);
+    CH_AUTO char *json = cJSON_PrintUnformatted(proposal);
+    ch_strbuf_printf(text,
+                     "\nThe user can allow it from outside the sandbox, with no restart:\n"
+                     "  copilot_here --allow-host %s\n"
+                     "or add this rule to \"allowed_rules\" in network.json:\n  %s",
+                     argument, json);
+}
+
+void proxy_block(http_exchange *exchange, const char *format, ...)
+{
+    passage *judged = exchange->data;
+    va_list arguments;
+    va_start(arguments, format);
+    free(judged->reason);
+    judged->reason = ch_vformat(format, arguments);
+    va_end(arguments);
+    judged->blocked = true;
+
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    CH_AUTO char *authority = judged->target.host ? rule_argument(&judged->target) : ch_copy("");
+    ch_strbuf_printf(&text, "blocked %s %s%s: %s.", exchange->request.method, authority,
+                     judged->target.path.sent ? judged->target.path.sent : "", judged->reason);
+    if (judged->fixable)
+        add_fix(&text, &judged->target);
+    http_refuse(exchange, 403, "%s", text.data);
+}
+
+static void forward(http_exchange *exchange)
+{
+    const passage *judged = exchange->data;
+    CH_AUTO char *origin = ch_format("%d %d %u %s", judged->target.secure, judged->named,
+                                     judged->target.port, judged->target.host);
+    http_forward(exchange, origin);
+}
+
+/* A host that no rule allows is intercepted too, and never looked up: only a 403 inside the tunnel
+ * reaches the person or agent who can act on it. */
+static void judge_connect(http_exchange *exchange)
+{
+    proxy *state = exchange->owner;
+    passage *judged = exchange->data;
+    judged->target.secure = true;
+    const char *fault = exchange->client_data
+                            ? "it is inside another CONNECT"
+                            : url_parse_authority(exchange->request.target, false, &judged->target);
+    if (fault) {
+        proxy_block(exchange, "%s", fault);
+        return;
+    }
+    tunnel *opened = exchange->client_data = ch_alloc(sizeof *opened);
+    opened->target = (url){.host = ch_copy(judged->target.host), .port = judged->target.port};
+    opened->greeting.host = opened->target.host;
+
+    verdict result = rules_judge_tunnel(&state->rules, &judged->target);
+    if (!result.allowed) {
+        http_filter_client(exchange, tls_intercept(&state->tls, &opened->greeting));
+        http_intercept(exchange);
+        return;
+    }
+    judged->named = result.named;
+    judged->via = company_route(&state->company, &judged->target);
+    judged->reason = ch_copy("a rule allows it as a tunnel");
+    http_filter_client(exchange, tls_watch(&state->tls, &opened->greeting));
+    forward(exchange);
+}
+
+static bool is_same_place(const url *left, const url *right)
+{
+    return ch_equal(left->host, right->host) && left->port == right->port;
+}
+
+/* These two give NULL, or what is wrong. */
+
+static const char *check_host_header(const http_message *request, const url *target)
+{
+    const char *header = http_header_value(request, "Host");
+    AUTO_URL url named = {.secure = target->secure};
+    if (!header)
+        return request->old ? NULL : "it has no Host header";
+    if (url_parse_authority(header, false, &named) || !is_same_place(&named, target))
+        return "its Host header names another host or port than its connection does";
+    return NULL;
+}
+
+static const char *find_target(const http_message *request, const tunnel *inside, url *target)
+{
+    const char *fault;
+    if (inside && *request->target == '/') {
+        *target = (url){inside->greeting.secure, ch_copy(inside->target.host), inside->target.port};
+        fault = url_parse_resource(request->target, target);
+    } else {
+        fault = url_parse(request->target, false, target);
+    }
+    if (!fault && inside && inside->greeting.other_name)
+        fault = other_name;
+    if (!fault && inside &&
+        (!is_same_place(target, &inside->target) || target->secure != inside->greeting.secure))
+        fault = "its URL names another host than its CONNECT";
+    return fault ? fault : check_host_header(request, target);
+}
+
+static void rewrite(const proxy *state, passage *judged, http_message *request)
+{
+    url *target = &judged->target;
+    CH_EACH_STRING (name, overriding_headers)
+        http_set_header(request, name, NULL);
+    credentials_apply(&state->secrets, target, request);
+
+    CH_AUTO char *authority = url_authority(target, false);
+    if (!ch_equal(http_header_value(request, "Host"), authority))
+        http_set_header(request, "Host", authority);
+    bool absolute = judged->via && !target->secure;
+    if (absolute)
+        http_set_header(request, "Proxy-Authorization", judged->via->authorization);
+    free(request->target);
+    request->target = ch_format("%s%s%s%s", absolute ? "http://" : "", absolute ? authority : "",
+                                target->path.sent, target->query);
+}
+
+static void judge_request(http_exchange *exchange)
+{
+    proxy *state = exchange->owner;
+    passage *judged = exchange->data;
+    http_message *request = &exchange->request;
+    const char *fault = find_target(request, exchange->client_data, &judged->target);
+    if (fault) {
+        proxy_block(exchange, "%s", fault);
+        return;
+    }
+    verdict result = rules_judge(&state->rules, request->method, &judged->target);
+    if (!result.allowed && !state->monitor) {
+        CH_AUTO char *denial = result.rule ? rule_text(result.rule) : NULL;
+        judged->fixable = !denial;
+        proxy_block(exchange, "%s%s%s", result.why, denial ? ": " : "", denial ? denial : "");
+        return;
+    }
+    judged->named = result.named;
+    judged->via = company_route(&state->company, &judged->target);
+    judged->reason = ch_format("%s%s", result.allowed ? "" : "only monitored: ", result.why);
+    rewrite(state, judged, request);
+    /* Any other protocol, such as h2c, would carry requests that nobody judges. */
+    exchange->may_upgrade = ch_equal_any_case(request->upgrade, "websocket");
+    forward(exchange);
+}
+
+static void on_request(http_exchange *exchange)
+{
+    exchange->data = ch_alloc(sizeof(passage));
+    if (ch_equal(exchange->request.method, "CONNECT"))
+        judge_connect(exchange);
+    else
+        judge_request(exchange);
+}
+
+static void on_done(http_exchange *exchange)
+{
+    CH_AUTO passage *judged = exchange->data;
+    const tunnel *inside = exchange->client_data;
+    if (!judged) {
+        judged = ch_alloc(sizeof *judged);
+        *judged = (passage){.blocked = true, .reason = ch_copy(exchange->failure)};
+        if (inside)
+            judged->target =
+                (url){inside->greeting.secure, ch_copy(inside->target.host), inside->target.port};
+    } else if (judged->reason && !judged->blocked && inside && inside->greeting.other_name) {
+        free(judged->reason);
+        *judged = (passage){judged->target, .blocked = true, .reason = ch_copy(other_name)};
+    }
+    /* An intercepted CONNECT has no verdict of its own. */
+    if (judged->reason)
+        proxy_record(exchange->owner, exchange, judged);
+    url_free(&judged->target);
+    free(judged->reason);
+}
+
+static void on_closed(void *client_data)
+{
+    CH_AUTO tunnel *inside = client_data;
+    if (inside)
+        url_free(&inside->target);
+}
+
+static const char *explain(const char *message, ch_strbuf *body)
+{
+    ch_strbuf_printf(body, "Airlock: %s\n", message);
+    return "text/plain; charset=utf-8";
+}
+
+const http_hooks proxy_hooks = {
+    .request = on_request,
+    .done = on_done,
+    .closed = on_closed,
+    .explain = explain,
+    .dial = proxy_dial,
+};

@@ -1,0 +1,167 @@
+#include "resolver.h"
+
+#include "util/socket.h"
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <sys/queue.h>
+
+enum {
+    THREAD_LIMIT = 16
+};
+
+typedef struct lookup {
+    TAILQ_ENTRY(lookup) link;
+    char *host;
+    int done; /* the thread writes the look-up's address here */
+    pthread_t thread;
+    resolved result;
+    resolver_callback *then;
+    void *data;
+} lookup;
+
+struct resolver {
+    TAILQ_HEAD(, lookup) waiting;
+    size_t running;
+    int pipe[2];
+    struct event *finished;
+};
+
+static bool from_socket(const struct sockaddr *socket, ip_address *address)
+{
+    *address = (ip_address){{[10] = 0xff, [11] = 0xff}};
+    if (socket && socket->sa_family == AF_INET)
+        memcpy(address->bytes + 12, &((const struct sockaddr_in *)socket)->sin_addr, 4);
+    else if (socket && socket->sa_family == AF_INET6)
+        memcpy(address->bytes, &((const struct sockaddr_in6 *)socket)->sin6_addr, 16);
+    else
+        return false;
+    return true;
+}
+
+/* An IPv6 LAN has public addresses, and is known by sharing its first half with ours. */
+static address_class classify(const ip_address *address, const struct ifaddrs *interfaces)
+{
+    address_class class = address_classify(address);
+    for (; interfaces; interfaces = interfaces->ifa_next) {
+        ip_address own;
+        if (!from_socket(interfaces->ifa_addr, &own))
+            continue;
+        if (address_within(address, &own, 128))
+            return ADDRESS_LOCAL;
+        if (class == ADDRESS_PUBLIC && !address_is_v4(&own) && !address_is_v4(address) &&
+            address_within(address, &own, 64))
+            class = ADDRESS_PRIVATE;
+    }
+    return class;
+}
+
+static void take_addresses(resolved *result, const struct addrinfo *found,
+                           const struct ifaddrs *interfaces)
+{
+    const struct addrinfo *next[2] = {found, found};
+    for (size_t turn = 0; (next[0] || next[1]) && result->count < RESOLVED_LIMIT; turn ^= 1) {
+        while (next[turn] && (next[turn]->ai_family != found->ai_family) != turn)
+            next[turn] = next[turn]->ai_next;
+        if (!next[turn])
+            continue;
+        ip_address *address = &result->addresses[result->count];
+        if (from_socket(next[turn]->ai_addr, address))
+            result->classes[result->count++] = classify(address, interfaces);
+        next[turn] = next[turn]->ai_next;
+    }
+}
+
+static void resolve(lookup *job)
+{
+    struct addrinfo *found;
+    struct ifaddrs *interfaces;
+    int code = getaddrinfo(job->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (code != 0) {
+        job->result.failure = gai_strerror(code);
+        return;
+    }
+    job->result.failure = "this machine's own addresses cannot be listed";
+    if (getifaddrs(&interfaces) == 0) {
+        take_addresses(&job->result, found, interfaces);
+        freeifaddrs(interfaces);
+    }
+    freeaddrinfo(found);
+}
+
+static void *run_thread(void *data)
+{
+    lookup *job = data;
+    resolve(job);
+    while (write(job->done, &data, sizeof data) < 0 && errno == EINTR)
+        continue;
+    return NULL;
+}
+
+static void start_waiting(resolver *names)
+{
+    while (names->running < THREAD_LIMIT && !TAILQ_EMPTY(&names->waiting)) {
+        lookup *job = TAILQ_FIRST(&names->waiting);
+        TAILQ_REMOVE(&names->waiting, job, link);
+        names->running++;
+        if (pthread_create(&job->thread, NULL, run_thread, job) != 0) {
+            job->thread = pthread_self();
+            run_thread(job);
+        }
+    }
+}
+
+static void free_lookup(lookup *job)
+{
+    free(job->host);
+    free(job);
+}
+
+static void on_finished(evutil_socket_t fd, CH_UNUSED short what, void *data)
+{
+    resolver *names = data;
+    void *pointer;
+    if (read(fd, &pointer, sizeof pointer) != sizeof pointer)
+        return;
+    lookup *job = pointer;
+    if (!pthread_equal(job->thread, pthread_self()))
+        pthread_join(job->thread, NULL);
+    names->running--;
+    job->then(&job->result, job->data);
+    free_lookup(job);
+    start_waiting(names);
+}
+
+resolver *resolver_new(struct event_base *base, ch_error *err)
+{
+    CH_AUTO resolver *names = ch_alloc(sizeof *names);
+    if (ch_pipe(names->pipe, err) < 0)
+        return NULL;
+    TAILQ_INIT(&names->waiting);
+    names->finished = event_new(base, names->pipe[0], EV_READ | EV_PERSIST, on_finished, names);
+    (void)event_add(names->finished, NULL);
+    return CH_TAKE(names);
+}
+
+void resolver_look_up(resolver *names, const char *host, resolver_callback *then, void *data)
+{
+    lookup *job = ch_alloc(sizeof *job);
+    *job = (lookup){.host = ch_copy(host), .done = names->pipe[1], .then = then, .data = data};
+    TAILQ_INSERT_TAIL(&names->waiting, job, link);
+    start_waiting(names);
+}
+
+void resolver_free(resolver *names)
+{
+    if (!names)
+        return;
+    /* A look-up cannot be stopped, and may take longer than the user should wait for an exit. */
+    if (names->running)
+        _exit(0);
+    event_free(names->finished);
+    ch_close(&names->pipe[0]);
+    ch_close(&names->pipe[1]);
+    free(names);
+}

@@ -1,0 +1,32 @@
+/* TLS towards the sandbox and towards origins, as filters on the relay's streams. */
+#ifndef AIRLOCK_TLS_H
+#define AIRLOCK_TLS_H
+
+#include "authority.h"
+#include "common/http/stream.h"
+
+#include <openssl/ssl.h>
+
+/* All but the authority are made at first use, so that a start pays for none of them. */
+typedef struct tls_contexts {
+    run_authority ca;
+    SSL_CTX *server, *client;
+    BIO_METHOD *queues;
+} tls_contexts;
+
+/* What a client turned out to speak after its CONNECT. */
+typedef struct tls_greeting {
+    const char *host; /* that it asked for */
+    bool secure;
+    bool other_name; /* its handshake named another host */
+} tls_greeting;
+
+/* Answers as `greeting->host`, if the client starts a handshake; else it changes nothing. */
+http_filter *tls_intercept(tls_contexts *tls, tls_greeting *greeting);
+/* Changes nothing, but ends the stream if its handshake names another host. */
+http_filter *tls_watch(tls_contexts *tls, tls_greeting *greeting);
+/* Sends nothing until the server has shown a valid certificate for the host. */
+http_filter *tls_connect(tls_contexts *tls, const char *host);
+void tls_contexts_free(tls_contexts *tls);
+
+#endif

@@ -1,0 +1,93 @@
+#include "address.h"
+
+#include "util/text.h"
+
+#include <arpa/inet.h>
+
+static const ip_address mapped = {{[10] = 0xff, [11] = 0xff}};
+
+/* The first that holds an address counts. */
+static const struct {
+    const char *range;
+    address_class class;
+} ranges[] = {
+    {"0.0.0.0/8", ADDRESS_LOCAL},        {"127.0.0.0/8", ADDRESS_LOCAL},
+    {"169.254.0.0/16", ADDRESS_LOCAL},   {"224.0.0.0/3", ADDRESS_LOCAL},
+    {"100.100.100.200", ADDRESS_LOCAL},  {"168.63.129.16", ADDRESS_LOCAL},
+    {"192.0.0.0/24", ADDRESS_LOCAL},     {"::/96", ADDRESS_LOCAL},
+    {"fe80::/10", ADDRESS_LOCAL},        {"ff00::/8", ADDRESS_LOCAL},
+    {"fd00:ec2::/32", ADDRESS_LOCAL},    {"fd20:ce::254", ADDRESS_LOCAL},
+    {"10.0.0.0/8", ADDRESS_PRIVATE},     {"172.16.0.0/12", ADDRESS_PRIVATE},
+    {"192.168.0.0/16", ADDRESS_PRIVATE}, {"100.64.0.0/10", ADDRESS_PRIVATE},
+    {"198.18.0.0/15", ADDRESS_PRIVATE},  {"fc00::/7", ADDRESS_PRIVATE},
+    {"fec0::/10", ADDRESS_PRIVATE},      {"64:ff9b:1::/48", ADDRESS_PRIVATE},
+    {"2001::/32", ADDRESS_PRIVATE},
+};
+
+/* NAT64 and 6to4 addresses lead to the IPv4 address at this offset. */
+static const struct {
+    const char *range;
+    size_t offset;
+} carriers[] = {{"64:ff9b::/96", 12}, {"2002::/16", 2}};
+
+bool address_parse(const char *text, ip_address *address)
+{
+    *address = mapped;
+    return inet_pton(AF_INET, text, address->bytes + 12) == 1 ||
+           inet_pton(AF_INET6, text, address->bytes) == 1;
+}
+
+bool address_within(const ip_address *address, const ip_address *network, unsigned bits)
+{
+    size_t whole = bits / 8;
+    return memcmp(address->bytes, network->bytes, whole) == 0 &&
+           (bits % 8 == 0 || (address->bytes[whole] ^ network->bytes[whole]) >> (8 - bits % 8) == 0);
+}
+
+bool address_is_v4(const ip_address *address)
+{
+    return address_within(address, &mapped, 96);
+}
+
+char *address_text(const ip_address *address)
+{
+    char text[INET6_ADDRSTRLEN];
+    bool four = address_is_v4(address);
+    inet_ntop(four ? AF_INET : AF_INET6, address->bytes + (four ? 12 : 0), text, sizeof text);
+    return ch_copy(text);
+}
+
+bool address_in_range(const ip_address *address, const char *range)
+{
+    size_t length = strcspn(range, "/");
+    CH_AUTO char *start = ch_copy_n(range, length);
+    uint64_t most = strchr(start, ':') ? 128 : 32, bits = most;
+    ip_address network;
+    return address_parse(start, &network) &&
+           (!range[length] || ch_parse_number(range + length + 1, most, &bits)) &&
+           address_within(address, &network, (unsigned)(128 - most + bits));
+}
+
+address_class address_classify(const ip_address *address)
+{
+    ip_address real = *address;
+    for (size_t i = 0; i < CH_COUNT(carriers); i++) {
+        if (address_in_range(address, carriers[i].range)) {
+            real = mapped;
+            memcpy(real.bytes + 12, address->bytes + carriers[i].offset, 4);
+        }
+    }
+    for (size_t i = 0; i < CH_COUNT(ranges); i++)
+        if (address_in_range(&real, ranges[i].range))
+            return ranges[i].class;
+    return ADDRESS_PUBLIC;
+}
+
+address_class host_classify(const char *host)
+{
+    ip_address address;
+    if (address_parse(host, &address))
+        return address_classify(&address);
+    return ch_equal(host, "localhost") || ch_has_suffix(host, ".localhost") ? ADDRESS_LOCAL
+                                                                            : ADDRESS_PUBLIC;
+}

@@ -1,0 +1,47 @@
+/* What the launcher, its proxy and --allow-host say to each other, over Unix sockets. */
+#ifndef AIRLOCK_CHANNEL_H
+#define AIRLOCK_CHANNEL_H
+
+#include "common/json/json.h"
+
+/* The proxy's descriptors. */
+enum {
+    PROXY_CHANNEL_FD = 3,
+    PROXY_ADMIN_FD, /* listens for --allow-host */
+};
+
+/* The proxy writes these into the folder that is its one argument. */
+#define TRUST_BUNDLE "ca.pem"
+#define TRUST_STORE "truststore.jks"
+#define TRUST_STORE_PASSWORD "changeit"
+
+typedef enum message_type {
+    /* To the proxy. */
+    MESSAGE_SETUP,   /* the rules, "secrets", "monitor", "project", "engine_network"; the log */
+    MESSAGE_LISTEN,  /* the gate's socket */
+    MESSAGE_REACHED, /* a socket, or "failure", or neither if no container has the name */
+    MESSAGE_ALLOW,   /* "project" and "allowed_rules" */
+    /* From the proxy. */
+    MESSAGE_READY,   /* to SETUP and ALLOW, with a "failure" if there was one */
+    MESSAGE_REACH,   /* "host" and "port", on the engine's network */
+    MESSAGE_BLOCKED, /* "text", and the "fix" if --allow-host is one */
+} message_type;
+
+typedef struct message {
+    message_type type;
+    json_document document;
+    char *text;
+    int fd; /* or -1 */
+} message;
+
+#define AUTO_MESSAGE(name) CH_CLEANUP(message_free) message name = {.fd = -1}
+
+/* These block. `body` may be NULL, and `fd` -1. */
+int message_send(int channel, message_type type, const cJSON *body, int fd, ch_error *err);
+/* Gives 1, or 0 if the other side has closed, or -1. */
+int message_receive(int channel, message *received, ch_error *err);
+/* Bounds each wait of those two. */
+void channel_set_patience(int channel, int seconds);
+void message_free(message *received);
+
+#endif

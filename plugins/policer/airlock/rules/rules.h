@@ -1,0 +1,70 @@
+/* Airlock's rules, and the verdict that they give on a request. */
+#ifndef AIRLOCK_RULES_H
+#define AIRLOCK_RULES_H
+
+#include "common/json/json.h"
+#include "url.h"
+
+enum {
+    RULE_PATH_LIMIT = 20000 /* in all rules together */
+};
+
+typedef struct rule {
+    char *host;
+    ch_strvec paths, methods, ports;
+    url_path *patterns; /* one for each of `paths` */
+    bool insecure, tunnel, deny;
+    bool extends; /* leaves the default rules for its host in force */
+    char *origin;
+    ch_layer layer;
+} rule;
+
+/* Start it as {0}. */
+typedef struct rule_set {
+    rule *items;
+    size_t count;
+    size_t path_count;
+} rule_set;
+
+#define AUTO_RULES CH_CLEANUP(rules_free)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define EACH_RULE(item, set)                                                                       \
+    for (const rule *item = (set)->items; item && item < (set)->items + (set)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Checks the rule, and adds a normalised copy. */
+int rules_add(rule_set *set, const ch_rule *given, ch_error *err);
+/* Adds a rule as network.json has it. */
+int rules_add_json(rule_set *set, const json_document *document, const cJSON *item, bool deny,
+                   ch_error *err);
+/* Adds the "allowed_rules" and "denied_rules" of an object. */
+int rules_read(rule_set *set, const json_document *document, const cJSON *object, ch_error *err);
+void rules_write(const rule_set *set, cJSON *object);
+void rules_free(rule_set *set);
+
+/* Borrows the rule's strings. */
+ch_rule rule_entry(const rule *item);
+cJSON *rule_json(const rule *item);
+/* "example.com (GET; /v3*)", for people. */
+char *rule_text(const rule *item);
+/* Whether `wide` applies to every request that `narrow` does. It may say no when in doubt. */
+bool rule_covers(const rule *wide, const rule *narrow);
+
+typedef struct verdict {
+    bool allowed;
+    const rule *rule; /* that allows or denies it; NULL if none applies */
+    const char *why;
+    bool named; /* a rule that allows it names the host exactly, so it may be a private one */
+} verdict;
+
+verdict rules_judge(const rule_set *set, const char *method, const url *target);
+/* On a CONNECT: allowed only if it is to pass unread. */
+verdict rules_judge_tunnel(const rule_set *set, const url *target);
+/* Whether an allowing rule names this very address, or its loopback as "localhost". */
+bool rules_name_address(const rule_set *set, const char *address, const url *target);
+/* The rule that would allow just this, as JSON. */
+cJSON *rule_proposal(const url *target);
+/* What to give --allow-host for it. */
+char *rule_argument(const url *target);
+
+#endif

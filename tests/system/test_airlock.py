@@ -1,0 +1,260 @@
+"""Airlock's verdicts and guards, with real clients against origins that the test starts."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from airlock_support import Shell, echo, rule, set_global_rules, traffic
+from mocks import CertificateAuthority, Response
+from support import wait_until
+
+# Sends argv[2], with Python's escapes, inside a tunnel to argv[1] whose handshake names argv[3].
+RAW = r"""
+import os, socket, ssl, sys
+host, text, name = sys.argv[1:4]
+raw = socket.create_connection(("127.0.0.1", int(os.environ["HTTPS_PROXY"].rpartition(":")[2])))
+raw.sendall(f"CONNECT {host}:443 HTTP/1.1\r\nHost: {host}:443\r\n\r\n".encode())
+assert raw.recv(4096).startswith(b"HTTP/1.1 200")
+context = ssl.create_default_context()
+context.check_hostname = False
+tls = context.wrap_socket(raw, server_hostname=name)
+tls.sendall(text.encode().decode("unicode_escape").encode("latin-1"))
+while data := tls.recv(65536):
+    sys.stdout.write(data.decode())
+"""
+
+
+def raw(shell, host, text, name=None):
+    return shell.python(RAW, host, text.replace("\n", r"\r\n"), name or host)
+
+
+def targets(server):
+    return [request.target for request in server.requests]
+
+
+def test_the_only_way_out_is_an_allowed_request(box, network, runtime):
+    allowed, other = network.origin(echo), network.origin(echo)
+    set_global_rules(box, rule(allowed.name, "/open/*"))
+    shell = Shell(box)
+    assert shell.curl(f"{allowed.url}/open/a?b=c") == (200, '{"target": "/open/a?b=c", "length": 0}')
+    assert shell.status(f"{allowed.url}/closed") == 403
+    status, body = shell.curl(f"{other.url}/x")
+    assert status == 403
+    assert f"--allow-host {other.name}" in body and '"allowed_paths":["/x"]' in body
+    assert shell.status("--noproxy", "*", "-k", f"https://{other.address}/") == 0
+    assert shell.status(f"{other.url}/x") == 403
+
+    summary = shell.close().stderr
+    assert summary.count(f"{other.name} (GET /x)") == 1 and "/closed" in summary
+    assert targets(allowed) == ["/open/a?b=c"] and not other.requests
+
+
+def test_rules_choose_by_host_port_scheme_method_and_path(box, network):
+    site = network.origin(echo, "a.example.test", "b.c.example.test", "example.test",
+                          "notexample.test", "no.example.test")
+    plain = network.origin(echo, "plain.test", "strict.test", tls=False)
+    odd = network.origin(echo, "odd.test", "even.test", port=8443)
+    set_global_rules(
+        box, rule("*.Example.Test."), rule("plain.test", allow_insecure=True), rule("strict.test"),
+        rule("odd.test", "/one", "/many/*", "/users/*/keys", ports=[8443], methods=["get", "PUT"]),
+        rule("even.test"), {"host": "notexample.test"},
+        denied_rules=[{"host": "no.example.test"},
+                      {"host": "a.example.test", "paths": ["/admin/*"], "methods": ["POST"]}])
+    expected = {
+        "GET https://a.example.test/": 200, "GET https://A.EXAMPLE.test./": 200,
+        "GET https://b.c.example.test/": 200, "GET https://example.test/": 403,
+        "GET https://notexample.test/": 403, "GET https://no.example.test/": 403,
+        "GET https://a.example.test/admin/x": 200, "POST https://a.example.test/admin/x": 403,
+        "POST https://a.example.test/ADMIN": 403, "POST https://a.example.test/other": 200,
+        "GET http://plain.test/": 200, "GET http://strict.test/": 403,
+        "GET https://odd.test:8443/one?x": 200, "GET https://odd.test:8443/one/more": 403,
+        "PUT https://odd.test:8443/many/a/b": 200, "POST https://odd.test:8443/many/a": 403,
+        "GET https://odd.test:8443/users/me/keys": 200, "GET https://odd.test/one": 403,
+        "GET https://odd.test:8443/users/a/b/keys": 403, "GET https://even.test:8443/": 403,
+    }
+    shell = Shell(box)
+    assert {case: shell.status("-X", *case.split()) for case in expected} == expected
+    assert shell.status("--proxytunnel", "http://plain.test/") == 200
+    assert shell.status("--proxytunnel", "http://strict.test/") == 403
+    assert len(site.requests + plain.requests + odd.requests) == [*expected.values()].count(200) + 1
+
+
+def test_a_path_is_judged_as_the_server_will_read_it(box, network):
+    site = network.origin(echo, "narrow.test", "wide.test", "guarded.test")
+    set_global_rules(box, rule("narrow.test", "/open/*"), rule("wide.test"), rule("guarded.test"),
+                     denied_rules=[{"host": "guarded.test", "paths": ["/a/keys"]}])
+    shell = Shell(box)
+    for path in ("/open/../x", "/open/%2e%2E/x", "/open/..%2Fx", "/open/..%5Cx", "/open/..;/x",
+                 "/open/%252e%252e/x", "/open%2Fx", "/open/%00", "/open/%zz"):
+        assert shell.status(f"https://narrow.test{path}") == 403, path
+    for path in "/a/%6Beys", "//a//keys/", "/a%2Fkeys", "/a;v=1/keys", "/b/../a/./keys":
+        assert shell.status(f"https://guarded.test{path}") == 403, path
+    assert not site.requests
+
+    assert shell.status("https://narrow.test/x/../open/%7Ea") == 200
+    assert shell.status("https://wide.test/@scope%2Fname") == 200
+    assert shell.status("https://wide.test/@scope%2fname") == 200
+    assert targets(site) == ["/open/~a", "/@scope%2Fname", "/@scope%2fname"]
+
+
+def test_every_request_of_a_connection_is_judged_and_written_afresh(box, network):
+    site = network.origin(echo, "site.test", "other.test")
+    set_global_rules(box, rule("site.test", "/open*"), rule("other.test"))
+    shell = Shell(box)
+    answers = raw(shell, "site.test",
+                  "GET /open1 HTTP/1.1\nHost: site.test\nX-HTTP-Method-Override: DELETE\n"
+                  "Connection: Upgrade\nUpgrade: h2c\nX-Kept: yes\nX-Empty:\n\n"
+                  "GET /closed HTTP/1.1\nHost: site.test\n\n"
+                  "POST /open2 HTTP/1.1\nHost: site.test\nTransfer-Encoding: chunked\n"
+                  "Connection: close\n\n2;ext=1\nab\n1\nc\n0\nTrailing: x\n\n")
+    assert [part[:3] for part in answers.split("HTTP/1.1 ")[1:]] == ["200", "403", "200"]
+    first, second = site.requests
+    assert dict(first.headers) == {"Host": "site.test", "X-Kept": "yes", "X-Empty": ""}
+    assert second.body == b"abc"
+
+    last = "Connection: close\n\n"
+    for text, name in [(f"GET /open HTTP/1.1\nHost: other.test\n{last}", None),
+                       (f"GET /open HTTP/1.1\nHost: site.test:444\n{last}", None),
+                       (f"GET /open HTTP/1.1\n{last}", None),
+                       (f"GET https://other.test/ HTTP/1.1\nHost: other.test\n{last}", None),
+                       (f"GET /open HTTP/1.1\nHost: site.test\n{last}", "other.test"),
+                       ("CONNECT other.test:443 HTTP/1.1\nHost: other.test:443\n\n", None)]:
+        assert raw(shell, "site.test", text, name).startswith("HTTP/1.1 403"), text
+    for headers in ["Content-Length: 5\nTransfer-Encoding: chunked", "Content-Length: +5",
+                    "Content-Length: 5\nContent-Length: 5", "Transfer-Encoding: gzip, chunked",
+                    "Transfer-Encoding : chunked", "X: a\n b", r"X: a\nY: b", r"X: a\x00b",
+                    "Host: other.test", "X: " + "a" * 70000, "X: a\n" * 300 + "X: a"]:
+        text = f"POST /open HTTP/1.1\nHost: site.test\n{headers}\n\n0\n\n"
+        assert raw(shell, "site.test", text).startswith("HTTP/1.1 400"), headers[:50]
+    assert len(site.requests) == 2
+
+
+@pytest.mark.parametrize("mode", ["enforce", "monitor"])
+def test_this_machine_is_reached_only_by_a_rule_that_names_its_address(box, network, mode):
+    public = network.origin(echo, tls=False)
+    unnamed, named = network.serve(echo), network.serve(echo)
+    box.resolve("127.0.0.1", "rebound.test", "alias.test")
+    ports = [80, unnamed.port, named.port]
+    set_global_rules(box, rule("*", ports=ports, allow_insecure=True),
+                     rule("rebound.test", ports=ports, allow_insecure=True),
+                     rule("127.0.0.1", ports=[named.port], allow_insecure=True), mode=mode)
+    shell = Shell(box)
+    assert shell.status(public.url) == 200
+    for host in "127.0.0.1", "localhost", "rebound.test", "[::ffff:127.0.0.1]":
+        status, body = shell.curl("--noproxy", "", f"http://{host}:{unnamed.port}/")
+        assert status == 403 and "names the address" in body, host
+    assert shell.status(f"http://alias.test:{named.port}/") == 403
+    assert shell.status("--noproxy", "", named.url) == 200
+    assert not unnamed.requests and len(named.requests) == 1
+
+
+def test_an_origin_must_show_a_valid_certificate_for_its_name(box, network):
+    stranger = CertificateAuthority(box.root / "stranger")
+    bad = [network.origin(echo, "unknown.test", tls=stranger.context("unknown.test")),
+           network.origin(echo, "expired.test", tls=network.ca.context("expired.test", days=-1)),
+           network.origin(echo, "misnamed.test", tls=network.ca.context("else.test"))]
+    good = network.origin(echo)
+    set_global_rules(box, mode="monitor")
+    shell = Shell(box)
+    for origin in bad:
+        status, body = shell.curl("-k", origin.url)
+        assert status == 502 and "certificate is not trusted" in body and not origin.requests
+    assert shell.status(good.url) == shell.status(f"https://{good.address}/") == 200
+
+
+def test_a_tunnel_shows_the_origins_own_certificate_and_only_for_its_name(box, network):
+    site = network.origin(echo, "pinned.test", "neighbour.test", "read.test")
+    set_global_rules(box, {"host": "pinned.test", "tunnel": True}, rule("read.test"),
+                     enable_logging=True)
+    shell = Shell(box)
+    assert "test CA" in shell.curl("-v", "https://pinned.test/any")[1]
+    assert "Airlock" in shell.curl("-v", "https://read.test/")[1]
+    assert shell.status("--connect-to", "::pinned.test:", "https://neighbour.test/") == 0
+    shell.close()
+    assert targets(site) == ["/any", "/"]
+    assert sorted(entry["action"] for entry in traffic(box) if entry["method"] == "CONNECT") == [
+        "ALLOW", "BLOCK"]
+
+
+def test_the_log_has_each_verdict_and_no_query_and_stays_bounded(box, network):
+    site = network.origin(lambda _: Response(201, "hello"))
+    set_global_rules(box, rule(site.name, "/open"), enable_logging=True)
+    log = box.write(".copilot_here/logs/traffic.jsonl", '{"old": "%s"}\n' % ("x" * 1012) * 8192)
+    box.sh(f"curl -s -d abc '{site.url}/open?key=hush' {site.url}/closed")
+    allowed, blocked = traffic(box)[-2:]
+    assert allowed.pop("ts") and allowed == {
+        "action": "ALLOW", "host": site.name, "path": "/open", "method": "POST", "mode": "enforce",
+        "reason": "a rule allows it", "scheme": "https", "port": 443, "status": 201,
+        "bytes_sent": 3, "bytes_received": 5}
+    assert (blocked["action"], blocked["status"]) == ("BLOCK", 403) and "path" in blocked["reason"]
+    assert "hush" not in log.read_text() and log.stat().st_size < 3 << 20
+    assert box.read(".copilot_here/logs/.gitignore") == "*\n"
+
+    log.unlink()
+    log.symlink_to(victim := box.write(box.home / ".profile", "mine\n"))
+    assert "traffic.jsonl" in box.sh("true", status=125).stderr
+    assert victim.read_text() == "mine\n"
+
+
+def proxy_of(box):
+    def is_proxy(process):
+        try:
+            words = (process / "cmdline").read_text().split("\0")
+        except OSError:
+            return False
+        return words[0].endswith("airlock-proxy") and words[1].startswith(str(box.root))
+    return next(filter(is_proxy, Path("/proc").glob("[0-9]*")))
+
+
+def test_the_proxy_is_confined_and_its_death_leaves_no_network(box, network):
+    site = network.origin(echo)
+    set_global_rules(box, rule(site.name))
+    shell = Shell(box)
+    assert shell.status(site.url) == 200
+    assert "PRIVATE KEY" not in shell("cat /run/copilot_here/airlock/ca.pem")
+    proxy = proxy_of(box)
+    assert "Seccomp:\t2" in (proxy / "status").read_text()
+
+    os.kill(int(proxy.name), signal.SIGKILL)
+    wait_until(lambda: "the sandbox has no network" in shell.process.stderr)
+    assert shell.status(site.url) == shell.status("--noproxy", "*", site.url) == 0
+    shell.close()
+
+
+CROWD = r"""
+import os, resource, socket, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
+proxy = ("127.0.0.1", int(os.environ["HTTP_PROXY"].rpartition(":")[2]))
+def ask(path):
+    client = socket.create_connection(proxy)
+    client.sendall(f"GET http://crowd.test{path} HTTP/1.1\r\nHost: crowd.test\r\n".encode())
+    return client
+slow = [ask("/endless") for _ in range(5)]
+for client in slow:
+    client.sendall(b"\r\n")
+    assert client.recv(12) == b"HTTP/1.1 200"
+crowd = [ask("/") for _ in range(1000)]
+for client in crowd:
+    client.sendall(b"\r\n")
+print(sum(client.recv(12) == b"HTTP/1.1 200" for client in crowd))
+"""
+
+
+def test_a_thousand_connections_and_stalled_readers_leave_it_serving(box, network):
+    produced = []
+
+    def endless():
+        while len(produced) < 10000:
+            produced.append(1)
+            yield bytes(1 << 16)
+
+    site = network.origin(lambda request: Response(200, endless() if request.path != "/" else "ok"),
+                          "crowd.test", tls=False)
+    set_global_rules(box, rule(site.name, allow_insecure=True))
+    shell = Shell(box)
+    assert shell.python(CROWD) == "1000\n"
+    # Only the kernel's buffers were filled, some megabytes for each reader.
+    assert len(produced) < 2500
+    assert shell.status(site.url) == 200
