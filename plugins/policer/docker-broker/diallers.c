@@ -1,0 +1,65 @@
+#include "plugin.h"
+#include "util/entries.h"
+#include "util/text.h"
+
+struct dialler {
+    struct dialler *next;
+    struct order first; /* says which run of which container */
+    ch_sandbox *sandbox;
+};
+
+void release_diallers(const ch_host *host, const char *container)
+{
+    struct dialler **link = &((struct state *)host->state)->diallers;
+    while (*link) {
+        struct dialler *dialler = *link;
+        if (container && !ch_equal(dialler->first.container, container)) {
+            link = &dialler->next;
+            continue;
+        }
+        *link = dialler->next;
+        ch_error err;
+        if (host->wait(host, dialler->sandbox, true, &(int){0}, &err) < 0)
+            host->say(host, CH_LEVEL_DEBUG, "%s", err.message);
+        free(dialler);
+    }
+}
+
+/* Only the guest runs there, so any image that the engine has will do. */
+static int launch(const ch_host *host, const struct order *order, ch_sandbox **sandbox,
+                  ch_error *err)
+{
+    const struct state *state = host->state;
+    const ch_image *image = CH_FIRST(ch_image, host, host->plan_of(state->sandbox));
+    CH_AUTO char *network = ch_format("container:%s", order->container);
+    ch_plan *plan = NULL;
+    if (host->new_plan(host, &plan, err) < 0)
+        return -1;
+    CH_EACH (ch_network, closed, host, plan)
+        host->remove(plan, &closed->entry);
+    if (CH_ADD(host, plan, err, ch_image, .reference = image ? image->reference : order->image,
+               .required = true) < 0 ||
+        CH_ADD(host, plan, err, ch_engine_network, .name = network) < 0)
+        return -1;
+    return host->launch(host, plan, (const int[]){-1, -1, -1}, sandbox, err);
+}
+
+int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err)
+{
+    struct state *state = host->state;
+    struct dialler *dialler = state->diallers;
+    while (dialler && !(ch_equal(dialler->first.container, order->container) &&
+                        ch_equal(dialler->first.started, order->started)))
+        dialler = dialler->next;
+    if (!dialler) {
+        ch_sandbox *sandbox = NULL;
+        release_diallers(host, order->container);
+        if (launch(host, order, &sandbox, err) < 0)
+            return -1;
+        dialler = ch_alloc(sizeof *dialler);
+        *dialler = (struct dialler){state->diallers, *order, sandbox};
+        state->diallers = dialler;
+    }
+    return host->dial(host, dialler->sandbox, *order->address ? order->address : NULL, order->port,
+                      fd, err);
+}

@@ -1,0 +1,72 @@
+/* The part of the Engine API that the broker understands, and the verdict on a request. */
+#ifndef CH_BROKER_ENDPOINTS_H
+#define CH_BROKER_ENDPOINTS_H
+
+#include "fields.h"
+#include "owner.h"
+
+/* What the program does for an endpoint, beyond relaying it. */
+enum {
+    ENDPOINT_OFF = 1 << 0,      /* not among the defaults */
+    ENDPOINT_UPLOADS = 1 << 1,  /* the request's body streams */
+    ENDPOINT_HIJACKS = 1 << 2,  /* the connection is taken over */
+    ENDPOINT_CREATES = 1 << 3,  /* it leaves something to remove */
+    ENDPOINT_STARTS = 1 << 4,   /* the container's ports need gates */
+    ENDPOINT_STOPS = 1 << 5,    /* some gates may no longer be needed */
+    ENDPOINT_REMOVES = 1 << 6,  /* nothing of ours may depend on the container */
+    ENDPOINT_BUILDS = 1 << 7,   /* the body is a build context */
+    ENDPOINT_NOTHING = 1 << 8,  /* nothing of the sandbox's is concerned: the answer is {} */
+    ENDPOINT_UNJUDGED = 1 << 9, /* the user allowed it, and it is not in the table */
+};
+
+enum answer {
+    ANSWER_AS_IT_IS,
+    ANSWER_CONTAINER,
+    ANSWER_CONTAINERS,
+    ANSWER_IMAGES,
+    ANSWER_NETWORKS,
+    ANSWER_VOLUMES,
+};
+
+struct endpoint {
+    const char *methods; /* between spaces */
+    const char *path;
+    const struct kind *subject; /* the star must name one of the sandbox's own */
+    const char *query;          /* see target_keep(); other parameters are dropped */
+    int (*judge)(struct trial *trial);
+    unsigned flags;
+    const struct field *body; /* without these or ENDPOINT_UPLOADS, a body is dropped */
+    enum answer answer;
+};
+
+/* Finds the endpoint, for a trial that has only its court, method and facts. */
+int trial_open(struct trial *trial, const char *target);
+/* Goes on from there. On success the trial's target and body are what the engine may be sent. */
+int trial_judge(struct trial *trial, const char *body, size_t length);
+
+/* The endpoints' own judges. */
+int judge_container_create(struct trial *trial);
+int judge_container_update(struct trial *trial);
+int judge_container_remove(struct trial *trial);
+int judge_container_name(struct trial *trial);
+int judge_archive(struct trial *trial);
+int judge_exec_create(struct trial *trial);
+int judge_exec(struct trial *trial);
+int judge_network_create(struct trial *trial);
+int judge_network_connect(struct trial *trial);
+int judge_volume_create(struct trial *trial);
+int judge_image_read(struct trial *trial);
+int judge_image_save(struct trial *trial);
+int judge_image_remove(struct trial *trial);
+int judge_image_tag(struct trial *trial);
+int judge_pull(struct trial *trial);
+int judge_build(struct trial *trial);
+
+/* Steps of judge_container_create(). `image` is what the engine knows of the image. */
+int judge_networking(struct trial *trial, cJSON *host);
+int judge_ports(struct trial *trial, cJSON *host, const cJSON *image);
+int judge_mounts(struct trial *trial, cJSON *host, const cJSON *image);
+/* Replaces NAME by the container's ID in a "container:NAME" member. Gives 1 if it was one. */
+int judge_shared_namespace(struct trial *trial, cJSON *host, const char *key);
+
+#endif

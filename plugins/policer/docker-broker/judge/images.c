@@ -1,0 +1,278 @@
+#include "images.h"
+
+#include "../reference.h"
+#include "endpoints.h"
+#include "util/text.h"
+
+static bool is_built(const struct court *court, const cJSON *image)
+{
+    return ch_equal(label_of(image, LABEL_BUILT), court->id);
+}
+
+static bool is_listed(const struct court *court, const char *name)
+{
+    return reference_allowed(ch_strvec_list(&court->rules.images), name);
+}
+
+bool is_usable_image(const struct court *court, const cJSON *image)
+{
+    CH_EACH_STRING (key, CH_LIST("RepoTags", "RepoDigests"))
+        JSON_EACH(name, MEMBER(image, key))
+    if (is_listed(court, text_of(name)))
+        return true;
+    return is_built(court, image);
+}
+
+static const char *own_spelling(const cJSON *image, const char *name)
+{
+    CH_AUTO char *wanted = reference_normalise(name);
+    CH_EACH_STRING (key, CH_LIST("RepoTags", "RepoDigests")) {
+        JSON_EACH(item, wanted ? MEMBER(image, key) : NULL)
+        {
+            CH_AUTO char *known = reference_normalise(text_of(item));
+            if (ch_equal(known, wanted))
+                return item->valuestring;
+        }
+    }
+    return NULL;
+}
+
+const char *lasting_name(const cJSON *image, const char *name)
+{
+    const char *spelling = own_spelling(image, name);
+    return spelling ? spelling : TEXT(image, "Id");
+}
+
+static int object_to_image(struct trial *trial, const char *name)
+{
+    return object_to(trial,
+                     "the image %s is not in \"allowed_images\"; to allow it, run on the host: "
+                     "copilot_here --add-docker-broker-image %s",
+                     name, name);
+}
+
+static int check_name(struct trial *trial, const char *name)
+{
+    CH_AUTO char *normal = reference_normalise(name);
+    if (!normal && !reference_may_be_id(name))
+        return malformed(trial, "\"%s\" is not the name of an image", name);
+    return 0;
+}
+
+/* Gives an answer of 200 or 404, or NULL when the trial must stop. */
+static const struct fact *find_image(struct trial *trial, const char *name)
+{
+    if (check_name(trial, name) < 0)
+        return NULL;
+    const struct fact *fact = ask(trial, "GET", NULL, "/images/%s/json", name);
+    if (!fact || fact->status == 200 || fact->status == 404)
+        return fact;
+    pass_on(trial, fact);
+    return NULL;
+}
+
+const cJSON *need_usable_image(struct trial *trial, const char *name)
+{
+    const struct fact *fact = find_image(trial, name);
+    if (!fact)
+        return NULL;
+    bool found = fact->status == 200;
+    if (!(found ? is_usable_image(trial->court, fact->json) : is_listed(trial->court, name)) &&
+        object_to_image(trial, name) < 0)
+        return NULL;
+    if (!found)
+        pass_on(trial, fact);
+    return found ? fact->json : NULL;
+}
+
+/* Makes `name` a lasting one. A missing image is a 404 under any name, as clients look before they
+ * build. With `change` it must be one that the sandbox built. */
+static int identify_image(struct trial *trial, char **name, bool change)
+{
+    const struct fact *fact = find_image(trial, *name);
+    if (!fact)
+        return -1;
+    if (fact->status != 200)
+        return pass_on(trial, fact);
+    if (change && !is_built(trial->court, fact->json))
+        return refuse(trial, "the image %s was not built by this sandbox", *name);
+    if (!is_usable_image(trial->court, fact->json) && object_to_image(trial, *name) < 0)
+        return -1;
+    CH_AUTO char *given = *name;
+    *name = ch_copy(lasting_name(fact->json, given));
+    return 0;
+}
+
+int judge_image_read(struct trial *trial)
+{
+    return identify_image(trial, &trial->subject, false);
+}
+
+int judge_image_remove(struct trial *trial)
+{
+    return identify_image(trial, &trial->subject, true);
+}
+
+int judge_image_save(struct trial *trial)
+{
+    struct target *target = &trial->target;
+    for (size_t i = 0; i < target->keys.count; i++)
+        if (ch_equal(target->keys.items[i], "names") &&
+            identify_image(trial, &target->values.items[i], false) < 0)
+            return -1;
+    return 0;
+}
+
+static int check_new_tag(struct trial *trial, const char *name)
+{
+    const struct fact *fact = find_image(trial, name);
+    if (!fact)
+        return -1;
+    if (fact->status == 200 && !is_built(trial->court, fact->json))
+        return refuse(trial, "the name %s belongs to an image that this sandbox did not build",
+                      name);
+    return 0;
+}
+
+/* The engines let the "tag" parameter replace a tag in the name, and take a digest there too. */
+static char *name_with_tag(const struct target *target, const char *key)
+{
+    const char *tag = target_get(target, "tag");
+    CH_AUTO char *name = ch_copy(target_get(target, key));
+    if (!*tag)
+        return CH_TAKE(name);
+    name[strcspn(name, "@")] = '\0';
+    char *colon = strrchr(name, ':');
+    if (colon && !strchr(colon, '/'))
+        *colon = '\0';
+    return ch_format("%s%c%s", name, strchr(tag, ':') ? '@' : ':', tag);
+}
+
+/* Puts a normalised name in the query, as a repository and a tag or digest. */
+static void set_name(struct target *target, const char *key, const char *normal)
+{
+    const char *separator = strchr(normal, '@') ? strchr(normal, '@') : strrchr(normal, ':');
+    CH_AUTO char *repository = ch_copy_n(normal, (size_t)(separator - normal));
+    target_set(target, key, repository);
+    target_set(target, "tag", separator + 1);
+}
+
+int judge_image_tag(struct trial *trial)
+{
+    CH_AUTO char *name = name_with_tag(&trial->target, "repo");
+    CH_AUTO char *normal = reference_normalise(name);
+    if (!normal)
+        return malformed(trial, "\"%s\" is not the name of an image", name);
+    if (identify_image(trial, &trial->subject, true) < 0 || check_new_tag(trial, normal) < 0)
+        return -1;
+    set_name(&trial->target, "repo", normal);
+    return 0;
+}
+
+/* Gives the normalised name of an image that the engine may fetch, or NULL after a refusal. */
+static char *judge_fetch(struct trial *trial, const char *name)
+{
+    CH_AUTO char *normal = reference_normalise(name);
+    if (!normal)
+        malformed(trial, "\"%s\" is not the name of an image", name);
+    else if (!is_listed(trial->court, name) && object_to_image(trial, name) < 0)
+        return NULL;
+    else if (trial->court->network == CH_NETWORK_NONE)
+        malformed(trial, "%s cannot be pulled with --offline; pull it on the host first", name);
+    else
+        return CH_TAKE(normal);
+    return NULL;
+}
+
+int judge_pull(struct trial *trial)
+{
+    if (*target_get(&trial->target, "fromSrc"))
+        return refuse(trial, "an image cannot be imported, only pulled or built");
+    target_set(&trial->target, "fromSrc", NULL);
+    CH_AUTO char *name = name_with_tag(&trial->target, "fromImage");
+    CH_AUTO char *normal = judge_fetch(trial, name);
+    if (!normal)
+        return -1;
+    set_name(&trial->target, "fromImage", normal);
+    return 0;
+}
+
+char *judge_base_image(struct trial *trial, const char *name)
+{
+    JSON_EACH(image, trial->images)
+    {
+        if (!own_spelling(image, name) && !ch_equal(TEXT(image, "Id"), name))
+            continue;
+        if (!is_usable_image(trial->court, image) && object_to_image(trial, name) < 0)
+            return NULL;
+        /* By name, the engine might fetch it again, and only listed names may be fetched. */
+        if (trial->court->network == CH_NETWORK_NONE || !is_listed(trial->court, name))
+            return ch_copy(TEXT(image, "Id"));
+    }
+    return judge_fetch(trial, name);
+}
+
+/* Leaves the parameter as a JSON object of strings, with our label if one is named. */
+static int rewrite_map(struct trial *trial, const char *key, const char *label)
+{
+    const char *text = target_get(&trial->target, key);
+    CH_AUTO_DOCUMENT json_document given = {0};
+    ch_error err;
+    if (*text && json_parse(text, strlen(text), &given, &err) < 0)
+        return malformed(trial, "the build's %s are not plain JSON: %s", key, err.message);
+    CH_AUTO_JSON cJSON *map = cJSON_CreateObject();
+    JSON_EACH(item, given.root)
+    if (item->string && cJSON_IsString(item))
+        cJSON_AddStringToObject(map, item->string, item->valuestring);
+    if (label)
+        mark(trial->court, map, label);
+    CH_AUTO char *written = write_json(map);
+    target_set(&trial->target, key, written);
+    return 0;
+}
+
+static int judge_build_network(struct trial *trial)
+{
+    const char *mode = target_get(&trial->target, "networkmode");
+    if (*mode && !has_word("default bridge none host", mode))
+        return refuse(trial, "a build cannot join the network %s", mode);
+    if (ch_equal(mode, "host"))
+        return need_waiver(trial, GUARD_NAMESPACES, "the host's network");
+    if (!is_sealed(trial->court))
+        return 0;
+    if (trial->court->podman)
+        return refuse(trial, "with Airlock or --offline, only Docker can keep a build offline");
+    target_set(&trial->target, "networkmode", "none");
+    return 0;
+}
+
+int judge_build(struct trial *trial)
+{
+    struct target *target = &trial->target;
+    if (ch_equal(target_get(target, "version"), "2"))
+        return malformed(trial, "BuildKit's builds cannot be inspected; set DOCKER_BUILDKIT=0");
+    CH_EACH_STRING (key, CH_LIST("remote", "outputs", "cgroupparent", "securityopt")) {
+        if (*target_get(target, key) && !has_word("null []", target_get(target, key)))
+            return refuse(trial, "the build option %s cannot be kept within the sandbox", key);
+        target_set(target, key, NULL);
+    }
+    target_set(target, "version", NULL);
+    target_set(target, "session", NULL);
+    target_set(target, "rm", "1");
+    target_set(target, "forcerm", "1");
+    if (trial->court->network == CH_NETWORK_NONE)
+        target_set(target, "pull", NULL);
+    if (judge_build_network(trial) < 0 || rewrite_map(trial, "buildargs", NULL) < 0 ||
+        rewrite_map(trial, "labels", LABEL_BUILT) < 0)
+        return -1;
+    for (size_t i = 0; i < target->keys.count; i++)
+        if (ch_equal(target->keys.items[i], "t") && *target->values.items[i] &&
+            check_new_tag(trial, target->values.items[i]) < 0)
+            return -1;
+    /* The Dockerfile comes in the middle of the stream, when no question can be asked. */
+    const struct fact *fact = ask(trial, "GET", NULL, "/images/json");
+    if (!fact)
+        return -1;
+    trial->images = fact->json;
+    return fact->status == 200 ? 0 : pass_on(trial, fact);
+}

@@ -1,0 +1,325 @@
+/* A container's volumes and binds. The engine is given them all afresh, as HostConfig.Mounts. */
+#include "../protocol.h"
+#include "covers.h"
+#include "endpoints.h"
+#include "util/path.h"
+#include "util/text.h"
+
+enum {
+    WISH_LIMIT = 64
+};
+
+struct mounting {
+    struct trial *trial;
+    cJSON *mounts;
+    struct layout layout;
+    size_t wishes;
+    bool binds;
+};
+
+static void mounting_free(struct mounting *mounting)
+{
+    cJSON_Delete(mounting->mounts);
+    ch_strvec_free(&mounting->layout.folders);
+    ch_strvec_free(&mounting->layout.targets);
+}
+
+/* Podman joins a mount's fields with commas or colons, and splits them again. */
+static int check_path(struct trial *trial, const char *path)
+{
+    if (trial->court->podman && strpbrk(path, ",:\"\r\n"))
+        return refuse(trial, "Podman would misread the punctuation in the path %s", path);
+    return 0;
+}
+
+/* Notes a place where the client wants something mounted, and gives its normal form or NULL. */
+static const char *add_target(struct mounting *mounting, const char *target, bool folder)
+{
+    if (++mounting->wishes > WISH_LIMIT) {
+        refuse(mounting->trial, "a container can ask for at most %d mounts", WISH_LIMIT);
+        return NULL;
+    }
+    if (*target != '/') {
+        malformed(mounting->trial, "the mount target \"%s\" must be an absolute path", target);
+        return NULL;
+    }
+    if (check_path(mounting->trial, target) < 0)
+        return NULL;
+    ch_strvec *targets = &mounting->layout.targets;
+    ch_strvec_adopt(targets, ch_path_normalise(target));
+    if (folder)
+        ch_strvec_push(&mounting->layout.folders, targets->items[targets->count - 1]);
+    return targets->items[targets->count - 1];
+}
+
+static cJSON *add_mount(struct mounting *mounting, const char *type, const char *source,
+                        const char *target, bool read_only)
+{
+    cJSON *mount = cJSON_CreateObject();
+    cJSON_AddItemToArray(mounting->mounts, mount);
+    set_text(mount, "Type", type);
+    set_text(mount, "Source", source);
+    set_text(mount, "Target", target);
+    cJSON_AddBoolToObject(mount, "ReadOnly", read_only);
+    return mount;
+}
+
+static void add_pin(struct mounting *mounting, const char *device, const char *target,
+                    bool read_only)
+{
+    const struct court *court = mounting->trial->court;
+    CH_AUTO char *name = ch_format("copilot_here-%s-%s", court->id, ch_path_name(device));
+    cJSON *mount = add_mount(mounting, "volume", name, target, read_only);
+    cJSON *options = json_object_at(mount, "VolumeOptions");
+    cJSON_AddTrueToObject(options, "NoCopy");
+    mark(court, json_object_at(options, "Labels"), LABEL_HELPER);
+    cJSON *driver = json_object_at(options, "DriverConfig");
+    set_text(driver, "Name", "local");
+    set_text(json_object_at(driver, "Options"), "type", "none");
+    set_text(json_object_at(driver, "Options"), "o", "bind");
+    set_text(json_object_at(driver, "Options"), "device", device);
+}
+
+/* Gives 1 for a folder and 0 for a file. */
+static int add_piece(struct mounting *mounting, const struct piece *piece, const char *top,
+                     bool create)
+{
+    struct trial *trial = mounting->trial;
+    struct source source = {0};
+    ch_error err;
+    CH_AUTO char *shown = ch_path_join(piece->mount->target, piece->within);
+    if (sources_find(&trial->court->sources, &trial->court->view, piece, create, &source, &err) < 0)
+        return malformed(trial, "cannot bind %s: %s", shown, err.message);
+    CH_AUTO char *path = source.path;
+    CH_AUTO char *target = ch_path_join(top, piece->at);
+    if (check_path(trial, path) < 0 || check_path(trial, target) < 0)
+        return -1;
+    if (source.kind == SOURCE_PIN) {
+        add_pin(mounting, path, target, piece->read_only);
+        return 1;
+    }
+    bool read_only = piece->read_only || source.kind == SOURCE_COPY;
+    cJSON *mount = add_mount(mounting, "bind", path, target, read_only);
+    /* What the host has mounted below a read-only bind would stay writable. */
+    if (read_only && source.folder)
+        cJSON_AddTrueToObject(json_object_at(mount, "BindOptions"), "NonRecursive");
+    return source.folder;
+}
+
+static int add_whole(struct mounting *mounting, const char *source, const char *wanted,
+                     bool read_only, bool folder)
+{
+    const char *target = add_target(mounting, wanted, folder);
+    if (!target || check_path(mounting->trial, source) < 0)
+        return -1;
+    add_mount(mounting, "bind", source, target, read_only);
+    return 0;
+}
+
+static int add_socket(struct mounting *mounting, const char *target)
+{
+    const char *socket = mounting->trial->court->socket;
+    if (!socket)
+        return refuse(mounting->trial, "an engine in a VM cannot share the broker's socket");
+    return add_whole(mounting, socket, target, true, false);
+}
+
+static int add_bind(struct mounting *mounting, const char *source, const char *wanted,
+                    bool read_only, bool create)
+{
+    struct trial *trial = mounting->trial;
+    const struct view *view = &trial->court->view;
+    if (*source != '/')
+        return malformed(trial, "the bind source \"%s\" must be an absolute path", source);
+    CH_AUTO char *path = ch_path_normalise(source);
+    mounting->binds = true;
+    if (has_word(SANDBOX_SOCKET " /run/docker.sock", path))
+        return add_socket(mounting, wanted);
+    const struct view_mount *holder = view_holder(view, path);
+    if (holder && holder->access == CH_ACCESS_HIDDEN)
+        return refuse(trial, "%s is hidden from the sandbox", path);
+    CH_AUTO struct piece *pieces = ch_resize(NULL, view->count + 1, sizeof *pieces);
+    size_t count = view_pieces(view, path, read_only, pieces);
+    if (!count) {
+        if (need_waiver(trial, GUARD_BINDS, "a bind of %s, which is outside the sandbox's mounts,",
+                        path) < 0)
+            return -1;
+        return add_whole(mounting, path, wanted, read_only, true);
+    }
+    const char *target = add_target(mounting, wanted, false);
+    int folder = target ? add_piece(mounting, &pieces[0], target, create) : -1;
+    if (folder < 0)
+        return -1;
+    if (folder || count > 1)
+        ch_strvec_push(&mounting->layout.folders, target);
+    for (size_t i = 1; i < count; i++)
+        if (add_piece(mounting, &pieces[i], target, false) < 0)
+            return -1;
+    return count > 1 ? note_covered(trial, &mounting->layout, target) : 0;
+}
+
+/* Creating a volume that exists succeeds, so it is the answer that shows whose it is. */
+static int need_volume(struct trial *trial, const char *name, const cJSON *options)
+{
+    const struct fact *fact = find_own(trial, &volume_kind, name);
+    if (!fact || fact->status == 200)
+        return fact ? 0 : -1;
+    CH_AUTO_JSON cJSON *volume = cJSON_CreateObject();
+    set_text(volume, "Name", name);
+    json_set(volume, "Labels", cJSON_Duplicate(MEMBER(options, "Labels"), true));
+    set_text(volume, "Driver", TEXT(options, "DriverConfig", "Name"));
+    if (MEMBER(options, "DriverConfig", "Options"))
+        json_set(volume, "DriverOpts",
+                 cJSON_Duplicate(MEMBER(options, "DriverConfig", "Options"), true));
+    fact = ask(trial, "POST", volume, "/volumes/create");
+    if (!fact)
+        return -1;
+    return is_own(trial->court, fact->json) ? 0 : pass_on(trial, fact);
+}
+
+/* An empty name makes it anonymous. */
+static int add_volume(struct mounting *mounting, const char *name, const char *wanted,
+                      bool read_only, const cJSON *given)
+{
+    struct trial *trial = mounting->trial;
+    const char *target = add_target(mounting, wanted, true);
+    if (!target)
+        return -1;
+    if (ch_skip_prefix(name, "copilot_here-"))
+        return refuse(trial, "volumes named copilot_here-* are the broker's own");
+    if (trial->court->podman && check_path(trial, TEXT(given, "Subpath")) < 0)
+        return -1;
+    if (trial->court->podman && !*name) {
+        json_object_at(json_object_at(trial->body, "Volumes"), target);
+        return 0;
+    }
+    cJSON *options = given ? cJSON_Duplicate(given, true) : cJSON_CreateObject();
+    json_set(add_mount(mounting, "volume", name, target, read_only), "VolumeOptions", options);
+    mark(trial->court, json_object_at(options, "Labels"), LABEL_OWNER);
+    return *name ? need_volume(trial, name, options) : 0;
+}
+
+/* SOURCE:TARGET[:OPTIONS]. The options z and Z are dropped, as they relabel the host's files. */
+static int add_short_form(struct mounting *mounting, const char *text)
+{
+    CH_AUTO_STRVEC ch_strvec parts = {0};
+    CH_AUTO_STRVEC ch_strvec options = {0};
+    ch_strvec_split(&parts, text, ":");
+    if (!parts.count || parts.count > 3)
+        return malformed(mounting->trial, "the bind \"%s\" is not SOURCE:TARGET[:OPTIONS]", text);
+    if (parts.count == 1)
+        return add_volume(mounting, "", parts.items[0], false, NULL);
+    ch_strvec_split(&options, parts.count == 3 ? parts.items[2] : "", ",");
+    CH_EACH_STRING (option, ch_strvec_list(&options))
+        if (!has_word("ro rw z Z nocopy private rprivate cached delegated consistent", option))
+            return refuse(mounting->trial, "the bind option %s cannot be kept within the sandbox",
+                          option);
+    bool read_only = ch_list_has(ch_strvec_list(&options), "ro");
+    if (*parts.items[0] == '/')
+        return add_bind(mounting, parts.items[0], parts.items[1], read_only, true);
+    CH_AUTO_JSON cJSON *volume = cJSON_CreateObject();
+    cJSON_AddBoolToObject(volume, "NoCopy", ch_list_has(ch_strvec_list(&options), "nocopy"));
+    return add_volume(mounting, parts.items[0], parts.items[1], read_only, volume);
+}
+
+static int add_long_form(struct mounting *mounting, const cJSON *wish)
+{
+    const char *type = TEXT(wish, "Type");
+    const char *source = TEXT(wish, "Source");
+    const char *target = TEXT(wish, "Target");
+    bool read_only = cJSON_IsTrue(MEMBER(wish, "ReadOnly"));
+    if (ch_equal(type, "bind"))
+        return add_bind(mounting, source, target, read_only,
+                        cJSON_IsTrue(MEMBER(wish, "BindOptions", "CreateMountpoint")));
+    if (ch_equal(type, "volume"))
+        return add_volume(mounting, source, target, read_only, MEMBER(wish, "VolumeOptions"));
+    if (!ch_equal(type, "tmpfs"))
+        return refuse(mounting->trial, "a mount must be a bind, volume or tmpfs, not \"%s\"", type);
+    target = add_target(mounting, target, true);
+    if (!target)
+        return -1;
+    cJSON *mount = add_mount(mounting, type, "", target, read_only);
+    if (MEMBER(wish, "TmpfsOptions"))
+        json_set(mount, "TmpfsOptions", cJSON_Duplicate(MEMBER(wish, "TmpfsOptions"), true));
+    return 0;
+}
+
+static int check_tmpfs(struct mounting *mounting, const cJSON *item)
+{
+    CH_AUTO_STRVEC ch_strvec options = {0};
+    ch_strvec_split(&options, text_of(item), ",");
+    CH_EACH_STRING (option, ch_strvec_list(&options)) {
+        CH_AUTO char *name = ch_copy_n(option, strcspn(option, "="));
+        if (!has_word("rw ro exec noexec nosuid nodev noatime size mode uid gid nr_inodes", name))
+            return refuse(mounting->trial, "the tmpfs option %s is not a safe one", name);
+    }
+    return add_target(mounting, item->string, true) ? 0 : -1;
+}
+
+/* The engine would make these by itself, without our label. */
+static int add_anonymous(struct mounting *mounting, const cJSON *volumes)
+{
+    JSON_EACH(item, cJSON_IsObject(volumes) ? volumes : NULL)
+    {
+        CH_AUTO char *rooted = ch_format("/%s", item->string);
+        CH_AUTO char *target = ch_path_normalise(rooted);
+        bool taken = ch_list_has(ch_strvec_list(&mounting->layout.targets), target);
+        JSON_EACH(mount, mounting->mounts)
+        taken |= ch_equal(TEXT(mount, "Target"), target);
+        if (!taken && add_volume(mounting, "", target, false, NULL) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int add_all(struct mounting *mounting, const cJSON *host, const cJSON *image)
+{
+    CH_AUTO_JSON cJSON *volumes = cJSON_DetachItemFromObject(mounting->trial->body, "Volumes");
+    JSON_EACH(item, MEMBER(host, "Binds"))
+    if (add_short_form(mounting, item->valuestring) < 0)
+        return -1;
+    JSON_EACH(item, MEMBER(host, "Mounts"))
+    if (add_long_form(mounting, item) < 0)
+        return -1;
+    JSON_EACH(item, MEMBER(host, "Tmpfs"))
+    if (check_tmpfs(mounting, item) < 0)
+        return -1;
+    if (add_anonymous(mounting, volumes) < 0)
+        return -1;
+    return add_anonymous(mounting, MEMBER(image, "Config", "Volumes"));
+}
+
+static const char *binds_label(const struct mounting *mounting)
+{
+    if (mounting->layout.depth > 1)
+        return BINDS_ONCE;
+    /* For a container that is not running, Podman copies straight to a bind's source. */
+    if (mounting->layout.depth || (mounting->binds && mounting->trial->court->podman))
+        return BINDS_COVERED;
+    return mounting->binds ? BINDS_PLAIN : "";
+}
+
+int judge_mounts(struct trial *trial, cJSON *host, const cJSON *image)
+{
+    CH_CLEANUP(mounting_free) struct mounting mounting = {trial, cJSON_CreateArray()};
+    if (add_all(&mounting, host, image) < 0 || check_covers(trial, &mounting.layout, image) < 0)
+        return -1;
+    cJSON_DeleteItemFromObject(host, "Binds");
+    json_set(host, "Mounts", CH_TAKE(mounting.mounts));
+    set_text(MEMBER(trial->body, "Labels"), LABEL_BINDS, binds_label(&mounting));
+    /* The engine must not start it by itself: after this run, its sources mean something else. */
+    if (mounting.binds)
+        cJSON_DeleteItemFromObject(host, "RestartPolicy");
+    return 0;
+}
+
+int judge_volume_create(struct trial *trial)
+{
+    const char *name = TEXT(trial->body, "Name");
+    if (ch_skip_prefix(name, "copilot_here-"))
+        return refuse(trial, "volumes named copilot_here-* are the broker's own");
+    if (*name && !find_own(trial, &volume_kind, name))
+        return -1;
+    mark(trial->court, json_object_at(trial->body, "Labels"), LABEL_OWNER);
+    return 0;
+}

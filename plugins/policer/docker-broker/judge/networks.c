@@ -1,0 +1,197 @@
+/*
+ * Networks and published ports. No port is ever published on the host: the wish is kept in a
+ * label, and the program opens a gate for it in the sandbox.
+ */
+#include "endpoints.h"
+#include "util/text.h"
+
+enum {
+    PORT_LIMIT = 128
+};
+
+/* An internal bridge still reaches servers on the host, unless the host has no address on it. */
+static void seal(cJSON *network)
+{
+    json_set(network, "Internal", cJSON_CreateTrue());
+    json_set(network, "EnableIPv6", cJSON_CreateFalse());
+    set_text(json_object_at(network, "Options"), "com.docker.network.bridge.inhibit_ipv4", "true");
+}
+
+static void prepare_network(const struct court *court, cJSON *network)
+{
+    mark(court, json_object_at(network, "Labels"), LABEL_OWNER);
+    json_set(network, "CheckDuplicate", cJSON_CreateTrue());
+    if (is_sealed(court))
+        seal(network);
+}
+
+int judge_network_create(struct trial *trial)
+{
+    if (is_sealed(trial->court) && trial->court->podman)
+        return refuse(trial, "Podman's networks reach the host and its DNS, so with Airlock or "
+                             "--offline only Docker can make one");
+    if (!find_own(trial, &network_kind, TEXT(trial->body, "Name")))
+        return -1;
+    prepare_network(trial->court, trial->body);
+    return 0;
+}
+
+/* What stands in for the engine's default network in a sealed sandbox. */
+static const char *sealed_network(struct trial *trial)
+{
+    CH_AUTO char *name = ch_format("copilot_here-%s", trial->court->id);
+    const struct fact *fact = find_own(trial, &network_kind, name);
+    if (fact && fact->status == 404) {
+        CH_AUTO_JSON cJSON *network = cJSON_CreateObject();
+        set_text(network, "Name", name);
+        prepare_network(trial->court, network);
+        fact = ask(trial, "POST", network, "/networks/create");
+    }
+    /* Another request made it meanwhile. The query only makes this a new question. */
+    if (fact && fact->status == 409)
+        fact = ask(trial, "GET", NULL, "/networks/%s?verbose=false", name);
+    if (fact && (fact->status == 201 || is_own(trial->court, fact->json)))
+        return TEXT(fact->json, "Id");
+    if (fact)
+        pass_on(trial, fact);
+    return NULL;
+}
+
+/* Gives what the engine may be told in place of the name, or NULL when the trial must stop. */
+static const char *judge_network(struct trial *trial, const char *name)
+{
+    if (!*name || has_word("default bridge", name)) {
+        if (!is_sealed(trial->court))
+            return name;
+        return trial->court->podman ? "none" : sealed_network(trial);
+    }
+    if (ch_equal(name, "none"))
+        return name;
+    if (ch_equal(name, "host"))
+        return need_waiver(trial, GUARD_NAMESPACES, "the host's network") < 0 ? NULL : name;
+    const cJSON *network = need_own(trial, &network_kind, name);
+    return network ? TEXT(network, "Id") : NULL;
+}
+
+static int judge_links(struct trial *trial, const cJSON *links)
+{
+    JSON_EACH(item, links)
+    {
+        const char *text = item->valuestring + strspn(item->valuestring, "/");
+        CH_AUTO char *name = ch_copy_n(text, strcspn(text, ":"));
+        const char *alias = text[strlen(name)] ? text + strlen(name) + 1 : name;
+        const cJSON *other = need_own(trial, &container_kind, name);
+        if (!other)
+            return -1;
+        CH_AUTO char *link = ch_format("%s:%s", TEXT(other, "Id"), alias);
+        cJSON_SetValuestring(item, link);
+    }
+    return 0;
+}
+
+int judge_network_connect(struct trial *trial)
+{
+    const cJSON *container = need_own(trial, &container_kind, TEXT(trial->body, "Container"));
+    if (!container)
+        return -1;
+    set_text(trial->body, "Container", TEXT(container, "Id"));
+    return judge_links(trial, MEMBER(trial->body, "EndpointConfig", "Links"));
+}
+
+static int judge_endpoints(struct trial *trial)
+{
+    cJSON *config = MEMBER(trial->body, "NetworkingConfig");
+    CH_AUTO_JSON cJSON *judged = cJSON_CreateObject();
+    JSON_EACH(item, MEMBER(config, "EndpointsConfig"))
+    {
+        const char *network = judge_network(trial, item->string);
+        if (!network || judge_links(trial, MEMBER(item, "Links")) < 0)
+            return -1;
+        if (!ch_equal(network, "none"))
+            json_set(judged, network, cJSON_Duplicate(item, true));
+    }
+    if (config)
+        json_set(config, "EndpointsConfig", CH_TAKE(judged));
+    return 0;
+}
+
+int judge_networking(struct trial *trial, cJSON *host)
+{
+    int shared = judge_shared_namespace(trial, host, "NetworkMode");
+    if (shared < 0 || judge_links(trial, MEMBER(host, "Links")) < 0 || judge_endpoints(trial) < 0)
+        return -1;
+    if (shared)
+        return 0;
+    const char *network = judge_network(trial, TEXT(host, "NetworkMode"));
+    if (!network)
+        return -1;
+    set_text(host, "NetworkMode", network);
+    /* Docker's resolver would pass names to the host's. A server of the container's choice is
+     * asked from inside, and on this address there is none. */
+    if (is_sealed(trial->court) && trial->court->podman)
+        cJSON_DeleteItemFromObject(host, "Dns");
+    else if (is_sealed(trial->court))
+        json_set(host, "Dns", json_from_list(CH_LIST("127.0.0.1")));
+    return 0;
+}
+
+/* Gives the number of a "6379/tcp" or a "6379", or 0. */
+static uint64_t tcp_port(const char *key)
+{
+    CH_AUTO char *digits = ch_copy_n(key, strlen(key) - (ch_has_suffix(key, "/tcp") ? 4 : 0));
+    uint64_t port = 0;
+    return ch_parse_number(digits, UINT16_MAX, &port) ? port : 0;
+}
+
+static int add_bindings(struct trial *trial, const cJSON *bindings, ch_strvec *ports)
+{
+    unsigned inner = (unsigned)tcp_port(bindings->string);
+    if (!inner)
+        return refuse(trial, "the port %s cannot be published, as only TCP ports can",
+                      bindings->string);
+    if (!json_first(bindings))
+        ch_strvec_pushf(ports, "%u:0", inner);
+    JSON_EACH(binding, bindings)
+    {
+        const char *text = json_string(binding, "HostPort");
+        uint64_t outer = 0;
+        if (text && *text && !ch_parse_number(text, UINT16_MAX, &outer))
+            return malformed(trial, "\"%s\" is not one port; give a number, or none", text);
+        CH_AUTO char *pair = ch_format("%u:%u", inner, (unsigned)outer);
+        if (ports->count <= PORT_LIMIT && !ch_list_has(ch_strvec_list(ports), pair))
+            ch_strvec_push(ports, pair);
+    }
+    return 0;
+}
+
+static void add_exposed(const cJSON *exposed, ch_strvec *ports)
+{
+    JSON_EACH(item, cJSON_IsObject(exposed) ? exposed : NULL)
+    {
+        CH_AUTO char *inner = ch_format("%u:", (unsigned)tcp_port(item->string));
+        bool skipped = *inner == '0' || ports->count > PORT_LIMIT;
+        CH_EACH_STRING (pair, ch_strvec_list(ports))
+            skipped |= ch_skip_prefix(pair, inner) != NULL;
+        if (!skipped)
+            ch_strvec_pushf(ports, "%s0", inner);
+    }
+}
+
+int judge_ports(struct trial *trial, cJSON *host, const cJSON *image)
+{
+    CH_AUTO_STRVEC ch_strvec ports = {0};
+    JSON_EACH(bindings, MEMBER(host, "PortBindings"))
+    if (add_bindings(trial, bindings, &ports) < 0)
+        return -1;
+    if (cJSON_IsTrue(MEMBER(host, "PublishAllPorts"))) {
+        add_exposed(MEMBER(trial->body, "ExposedPorts"), &ports);
+        add_exposed(MEMBER(image, "Config", "ExposedPorts"), &ports);
+    }
+    if (ports.count > PORT_LIMIT)
+        return refuse(trial, "a container can publish at most %d ports", PORT_LIMIT);
+    cJSON_DeleteItemFromObject(host, "PortBindings");
+    cJSON_DeleteItemFromObject(host, "PublishAllPorts");
+    CH_AUTO char *label = ch_list_join(ch_strvec_list(&ports), " ");
+    set_text(MEMBER(trial->body, "Labels"), LABEL_PORTS, label);
+    return 0;
+}

@@ -1,0 +1,39 @@
+/* Names a piece to the engine so that swapping a link afterwards changes nothing. */
+#ifndef CH_BROKER_SOURCES_H
+#define CH_BROKER_SOURCES_H
+
+#include "util/strvec.h"
+#include "view.h"
+
+enum {
+    PIN_LIMIT = 512,
+    COPY_LIMIT = 8 << 20,     /* of one file */
+    COPIES_LIMIT = 256 << 20, /* of all */
+};
+
+struct sources {
+    const char *copies; /* a folder that no sandbox sees */
+    size_t copied;
+    bool can_pin; /* the engine can mount a descriptor of ours */
+    int pins[PIN_LIMIT];
+    size_t pin_count;
+};
+
+enum source_kind {
+    SOURCE_FIXED, /* the mount's own source */
+    SOURCE_PIN,   /* a folder that we hold open, as the device of a volume */
+    SOURCE_COPY,  /* a copy of a file */
+};
+
+struct source {
+    enum source_kind kind;
+    char *path; /* the caller frees it */
+    bool folder;
+};
+
+/* With `create`, makes a missing folder where the sandbox could. Asking again gives the same. */
+int sources_find(struct sources *sources, const struct view *view, const struct piece *piece,
+                 bool create, struct source *source, ch_error *err);
+void sources_close(struct sources *sources);
+
+#endif

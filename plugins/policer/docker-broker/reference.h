@@ -1,0 +1,17 @@
+/* Names of images, read as the engines read them. */
+#ifndef CH_BROKER_REFERENCE_H
+#define CH_BROKER_REFERENCE_H
+
+#include "util/base.h"
+
+/* REGISTRY/PATH:TAG or REGISTRY/PATH@DIGEST with every default filled in, or NULL if the text is
+ * no image name. */
+char *reference_normalise(const char *text);
+/* Whether an engine might take the text for an image's ID, or for the start of one. */
+bool reference_may_be_id(const char *text);
+
+bool reference_is_pattern(const char *pattern);
+/* Whether one of the patterns covers the name. A `*` crosses `/`, but in a registry's name. */
+bool reference_allowed(const char *const *patterns, const char *text);
+
+#endif

@@ -1,0 +1,282 @@
+/* One request's way through the broker: its trial, the engine, and back. */
+#include "../judge/context.h"
+#include "broker.h"
+#include "common/json/log.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define JSON_TYPE "application/json"
+
+struct job {
+    struct trial trial;
+    struct fact *facts;
+    struct context *context;
+    bool refused;
+    bool starting; /* its container's gates wait for gates_started() */
+};
+
+static const char *explain(const char *message, ch_strbuf *body)
+{
+    CH_AUTO_JSON cJSON *object = cJSON_CreateObject();
+    CH_AUTO char *printable = ch_printable(message, false);
+    set_text(object, "message", printable);
+    CH_AUTO char *text = write_json(object);
+    ch_strbuf_printf(body, "%s\n", text);
+    return JSON_TYPE;
+}
+
+static void turn_down(http_exchange *exchange)
+{
+    struct job *job = exchange->data;
+    job->refused = job->trial.status == 403;
+    http_refuse(exchange, job->trial.status, "%s%s", job->refused ? "copilot_here: " : "",
+                job->trial.err.message);
+}
+
+/* ---- To the engine --------------------------------------------------------------------------- */
+
+/* Go would read a body of the form type as more of the query, so the type is ours to set too. */
+static void rewrite_headers(http_message *request, const char *content_type)
+{
+    http_message given = {.headers = request->headers, .header_count = request->header_count};
+    request->headers = NULL;
+    request->header_count = 0;
+    http_add_header(request, "Host", "localhost");
+    http_add_header(request, "Content-Type", content_type);
+    CH_EACH_STRING (name, CH_LIST("Accept", "User-Agent", "X-Registry-Auth", "X-Registry-Config"))
+        http_set_header(request, name, http_header_value(&given, name));
+    http_message_free(&given);
+}
+
+static int inspect_context(http_exchange *exchange, const char *bytes, size_t length, ch_error *err)
+{
+    struct job *job = exchange->data;
+    job->refused = context_feed(job->context, bytes, length, &exchange->rewritten) < 0;
+    return job->refused ? ch_fail(err, "copilot_here: %s", job->trial.err.message) : 0;
+}
+
+static void forward(const char *failure, void *data)
+{
+    http_exchange *exchange = data;
+    const struct broker *broker = exchange->owner;
+    if (failure)
+        http_refuse(exchange, 500, "copilot_here: %s", failure);
+    else
+        http_forward(exchange, broker->engine);
+}
+
+static void on_released(CH_UNUSED int fd, const char *failure, void *data)
+{
+    forward(failure, data);
+}
+
+static void on_created(int status, cJSON *json, void *data)
+{
+    CH_AUTO char *text = json ? write_json(json) : ch_copy("{}");
+    cJSON_Delete(json);
+    http_reply(data, status, JSON_TYPE, text);
+}
+
+static void start_container(http_exchange *exchange)
+{
+    struct broker *broker = exchange->owner;
+    struct job *job = exchange->data;
+    struct trial *trial = &job->trial;
+    if (ch_equal(label_of(trial->details, LABEL_BINDS), BINDS_ONCE)) {
+        if (ch_list_has(ch_strvec_list(&broker->started), trial->subject)) {
+            malformed(trial, "a second start could displace the protected paths in this "
+                             "container's binds; create it again, or bind on a folder like /app");
+            turn_down(exchange);
+            return;
+        }
+        ch_strvec_push(&broker->started, trial->subject);
+    }
+    const char *ports = label_of(trial->details, LABEL_PORTS);
+    job->starting = *ports != '\0';
+    if (job->starting)
+        gates_open(broker, trial->subject, ports, forward, exchange);
+    else
+        forward(NULL, exchange);
+}
+
+static void rewrite_request(http_exchange *exchange)
+{
+    struct job *job = exchange->data;
+    http_message *request = &exchange->request;
+    unsigned flags = job->trial.endpoint->flags;
+    if (flags & ENDPOINT_BUILDS) {
+        job->context = context_new(&job->trial);
+        request->framing = request->framing ? HTTP_BY_CHUNKS : HTTP_NO_FRAMING;
+        exchange->rewrite_request = true;
+        exchange->inspect_request = inspect_context;
+    }
+    bool archive = (flags & ENDPOINT_UPLOADS) && !(flags & ENDPOINT_UNJUDGED);
+    rewrite_headers(request, archive ? "application/x-tar" : JSON_TYPE);
+    free(request->target);
+    request->target = target_write(&job->trial.target);
+    ch_strbuf_truncate(&request->body, 0);
+    CH_AUTO char *body = job->trial.body ? write_json(job->trial.body) : ch_copy("");
+    ch_strbuf_puts(&request->body, body);
+    exchange->take_over = flags & ENDPOINT_HIJACKS;
+    exchange->may_upgrade = exchange->take_over && ch_equal(request->upgrade, "tcp");
+}
+
+static void carry_out(http_exchange *exchange)
+{
+    struct broker *broker = exchange->owner;
+    const struct trial *trial = &((struct job *)exchange->data)->trial;
+    const http_message *request = &exchange->request;
+    unsigned flags = trial->endpoint->flags;
+    rewrite_request(exchange);
+    if (flags & ENDPOINT_NOTHING) {
+        http_reply(exchange, 200, JSON_TYPE, "{}\n");
+    } else if ((flags & ENDPOINT_CREATES) && trial->body) {
+        /* As a call of our own it is waited for, so that the clean-up cannot overtake it. */
+        engine_call(broker, "POST", request->target, request->body.data, on_created, exchange);
+    } else if (flags & ENDPOINT_STARTS) {
+        start_container(exchange);
+    } else if ((flags & ENDPOINT_REMOVES) && *label_of(trial->details, LABEL_PORTS)) {
+        struct order release = {ORDER_RELEASE};
+        (void)snprintf(release.container, sizeof release.container, "%s", trial->subject);
+        orders_send(broker, &release, on_released, exchange);
+    } else {
+        forward(NULL, exchange);
+    }
+}
+
+/* ---- The trial ------------------------------------------------------------------------------- */
+
+static void try_request(http_exchange *exchange);
+
+static void on_answered(int status, cJSON *json, void *data)
+{
+    http_exchange *exchange = data;
+    struct job *job = exchange->data;
+    job->facts->status = status;
+    job->facts->json = json;
+    try_request(exchange);
+}
+
+static void try_request(http_exchange *exchange)
+{
+    struct broker *broker = exchange->owner;
+    struct job *job = exchange->data;
+    const http_message *request = &exchange->request;
+    trial_free(&job->trial);
+    if (broker->ending)
+        http_refuse(exchange, 503, "copilot_here: the sandbox has ended");
+    else if (trial_open(&job->trial, request->target) == 0 &&
+             trial_judge(&job->trial, request->body.data, request->body.length) == 0)
+        carry_out(exchange);
+    else if (job->trial.status)
+        turn_down(exchange);
+    else
+        engine_call(broker, job->facts->method, job->facts->target, job->facts->body, on_answered,
+                    exchange);
+}
+
+static int note_use(struct broker *broker, ch_error *err)
+{
+    if (!broker->used && ch_write_below(broker->folder, USED_FILE, "", 0, 0600, false, err) < 0)
+        return -1;
+    broker->used = true;
+    return 0;
+}
+
+static void on_request(http_exchange *exchange)
+{
+    struct broker *broker = exchange->owner;
+    struct job *job = exchange->data = ch_alloc(sizeof *job);
+    struct trial *trial = &job->trial;
+    *trial = (struct trial){&broker->court, exchange->request.method, &job->facts};
+    if (trial_open(trial, exchange->request.target) < 0)
+        turn_down(exchange);
+    else if ((trial->endpoint->flags & ENDPOINT_CREATES) && note_use(broker, &trial->err) < 0)
+        http_refuse(exchange, 500, "copilot_here: %s", trial->err.message);
+    else if (trial->endpoint->flags & ENDPOINT_UPLOADS)
+        try_request(exchange);
+    else
+        http_hold_request(exchange, BODY_LIMIT, try_request);
+}
+
+/* ---- And back -------------------------------------------------------------------------------- */
+
+static void on_answer_held(http_exchange *exchange)
+{
+    const struct job *job = exchange->data;
+    ch_strbuf *body = &exchange->response.body;
+    CH_AUTO_JSON cJSON *json = cJSON_Parse(ch_strbuf_text(body));
+    if (!json) {
+        http_refuse(exchange, 502, "copilot_here: the engine's answer is not JSON");
+        return;
+    }
+    rewrite_answer(exchange->owner, job->trial.endpoint->answer, json);
+    CH_AUTO char *text = write_json(json);
+    ch_strbuf_truncate(body, 0);
+    ch_strbuf_printf(body, "%s\n", text);
+    http_deliver(exchange);
+}
+
+static void on_swept(CH_UNUSED const char *failure, void *data)
+{
+    http_deliver(data);
+}
+
+static void on_response(http_exchange *exchange)
+{
+    const struct endpoint *endpoint = ((struct job *)exchange->data)->trial.endpoint;
+    http_message *response = &exchange->response;
+    /* Clients choose between BuildKit and the classic builder by this. */
+    if (http_header_value(response, "Builder-Version"))
+        http_set_header(response, "Builder-Version", "1");
+    if (endpoint->answer && response->status == 200)
+        http_hold_response(exchange, ANSWER_LIMIT, on_answer_held);
+    else if ((endpoint->flags & ENDPOINT_STOPS) && response->status == 204)
+        gates_sweep(exchange->owner, on_swept, exchange);
+    else
+        http_deliver(exchange);
+}
+
+static void write_log(const http_exchange *exchange, const struct job *job)
+{
+    const struct broker *broker = exchange->owner;
+    const struct trial *trial = job ? &job->trial : &(struct trial){0};
+    bool failed = exchange->failure && exchange->response.status / 100 == 4;
+    bool blocked = failed || (job && job->refused);
+    /* The query can hold a build's secrets. */
+    CH_AUTO char *target = ch_copy(exchange->request.target ? exchange->request.target : "");
+    target[strcspn(target, "?")] = '\0';
+    const char *cause = failed    ? exchange->failure
+                        : blocked ? trial->err.message
+                                  : trial->overlooked;
+    CH_AUTO char *reason = ch_printable(cause ? cause : "allowed", false);
+    CH_AUTO_JSON cJSON *entry = cJSON_CreateObject();
+    set_text(entry, "action", blocked ? "BLOCK" : "ALLOW");
+    set_text(entry, "method", exchange->request.method ? exchange->request.method : "");
+    set_text(entry, "target", target);
+    set_text(entry, "reason", reason);
+    set_text(entry, "mode", broker->court.rules.switches.monitor ? "monitor" : "enforce");
+    json_log_write(broker->log, entry);
+}
+
+static void on_done(http_exchange *exchange)
+{
+    struct broker *broker = exchange->owner;
+    CH_AUTO struct job *job = exchange->data;
+    if (broker->log >= 0)
+        write_log(exchange, job);
+    if (!job)
+        return;
+    if (job->starting)
+        gates_started(broker, job->trial.subject);
+    bool stopped = job->trial.endpoint && (job->trial.endpoint->flags & ENDPOINT_STOPS);
+    int status = exchange->response.status;
+    if ((job->starting && status >= 400) || (stopped && status == 200))
+        gates_sweep(broker, NULL, NULL);
+    context_free(job->context);
+    trial_free(&job->trial);
+    facts_free(&job->facts);
+}
+
+const http_hooks broker_hooks = {
+    .request = on_request, .response = on_response, .done = on_done, .explain = explain};

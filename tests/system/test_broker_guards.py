@@ -1,0 +1,254 @@
+"""What the Docker broker refuses, against real engines, each beside the case that it allows."""
+
+import json
+import socket
+
+import pytest
+
+from support.broker import REDIS, Session, import_tiny_image, provide_redis, unique, write_rules
+
+ENGINES = pytest.mark.runtimes("docker", "podman")
+
+# What is put in HostConfig, and what the refusal must name.
+DANGERS = [
+    ({"Privileged": True}, "reject_privileged"),
+    ({"Devices": [{"PathOnHost": "/dev/null", "PathInContainer": "/x"}]}, "Devices"),
+    ({"DeviceCgroupRules": ["c 1:3 rwm"]}, "DeviceCgroupRules"),
+    ({"SecurityOpt": ["seccomp=unconfined"]}, "SecurityOpt"),
+    ({"MaskedPaths": ["/none"]}, "MaskedPaths"),
+    ({"Sysctls": {"kernel.domainname": "x"}}, "sysctl"),
+    ({"CapAdd": ["cap_sys_admin"]}, "reject_dangerous_capabilities"),
+    ({"CapAdd": ["ALL"]}, "reject_dangerous_capabilities"),
+    *(({key: "host"}, "reject_host_namespaces")
+      for key in ("NetworkMode", "PidMode", "IpcMode", "UTSMode", "UsernsMode", "CgroupnsMode")),
+    ({"LogConfig": {"Type": "syslog"}}, "LogConfig.Type"),
+    ({"VolumesFrom": ["other"]}, "VolumesFrom"),
+    ({"Mounts": [{"Type": "apisocket", "Target": "/x"}]}, "apisocket"),
+    ({"Mounts": [{"Type": "volume", "Target": "/x", "VolumeOptions": {
+        "DriverConfig": {"Options": {"o": "bind"}}}}]}, "DriverConfig.Options"),
+    ({"Tmpfs": {"/x": "bind"}}, "tmpfs option"),
+    ({"FromTheFuture": 1}, "FromTheFuture"),
+]
+
+
+def refusal(answer):
+    assert answer[0] == 403, answer
+    return json.loads(answer[1])["message"]
+
+
+def create(session, body, **options):
+    return session.request("POST", "/v1.41/containers/create", body, **options)
+
+
+@pytest.fixture
+def users(box, runtime):
+    """The name of a container, a volume, a network and an image that the user already has."""
+    name = unique("users")
+    provide_redis(box, runtime)
+    import_tiny_image(box, runtime, f"localhost/{name}")
+    for kind in ("volume", "network"):
+        box.host(runtime, kind, "create", name)
+    box.host(runtime, "create", "--name", name, REDIS)
+    yield name
+    # These fail if the sandbox has removed one.
+    box.host(runtime, "rm", "-v", name)
+    for kind in ("volume", "network"):
+        box.host(runtime, kind, "rm", name)
+    box.host(runtime, "rmi", f"localhost/{name}")
+
+
+def test_a_dangerous_request_is_refused_by_name_however_it_is_sent(box):
+    write_rules(box, enable_logging=True)
+    session = Session(box)
+    outside = str(box.tmp)
+    binds = {"Binds": [f"{outside}:/x"]}, {
+        "Mounts": [{"Type": "bind", "Source": outside, "Target": "/x"}]}
+    for fields, cause in DANGERS + [(bind, "reject_forbidden_binds") for bind in binds]:
+        assert cause in refusal(create(session, {"Image": REDIS, "HostConfig": fields}))
+
+    privileged = {"Image": REDIS, "HostConfig": {"Privileged": True}}
+    padding = {"Env": ["A=" + "a" * 900_000]}
+    assert "Privileged" in refusal(create(session, {**padding, **privileged}, chunked=True))
+    assert create(session, {**padding, "Cmd": ["a" * 200_000]}, chunked=True)[0] == 413
+    for rest in ('"Ho\u017ftConfig": {"Privileged": true}', '"Privileged": true',
+                 '"HostConfig": {}, "hostconfig": {"privileged": true}',
+                 '"HostConfig": {"Privileged": false, "Privileged": true}',
+                 '"HostConfig": {"PidMode": "\\u0000host"}', '"Tty": false} {"Tty": true'):
+        refusal(create(session, f'{{"Image": "{REDIS}", {rest}}}'))
+
+    status, created = create(session, {**padding, "Image": REDIS, "HostConfig": {
+        "MaskedPaths": [], "CapAdd": ["CHOWN"], "Memory": 2 ** 50}}, chunked=True)
+    assert status == 201, created
+    container = json.loads(created)["Id"]
+    seen = json.loads(box.host("docker", "inspect", container).stdout)[0]["HostConfig"]
+    assert "/proc/kcore" in seen["MaskedPaths"]
+
+    for method, path, body, cause in [
+        ("POST", f"/containers/{container}/exec", {"Cmd": ["id"], "Privileged": True}, "Privileged"),
+        ("POST", f"/containers/{container}/update", {"CgroupParent": "x"}, "CgroupParent"),
+        ("POST", f"/v1.23/containers/{container}/start", {"Privileged": True}, "API version"),
+        ("POST", "/volumes/create", {"DriverOpts": {"o": "bind"}}, "DriverOpts"),
+        ("POST", "/networks/create", {"Name": "x", "Driver": "macvlan"}, "Driver"),
+        ("GET", "/secrets", "", "allowed_endpoints"),
+        ("GET", "/events?until=1", "", "allowed_endpoints"),
+        ("GET", "/containers/%2e%2e/secrets", "", "dots"),
+        ("POST", "/images/load", "", "allowed_endpoints"),
+        ("POST", "/images/create?fromSrc=-", "", "imported"),
+        ("POST", "/build?version=2", "", "DOCKER_BUILDKIT"),
+        ("POST", "/v1.41/libpod/containers/create", {}, "cannot be inspected"),
+    ]:
+        assert cause in refusal(session.request(method, path, body))
+
+    session.end()
+    log = list(map(json.loads, box.read(".copilot_here/logs/docker-broker.jsonl").splitlines()))
+    assert set(log[0]) == {"ts", "action", "method", "target", "reason", "mode"}
+    assert log[0]["action"] == "BLOCK" and "Privileged" in log[0]["reason"]
+    assert [line["target"] for line in log if line["action"] == "ALLOW"] == [
+        "/v1.41/containers/create"]
+
+
+@pytest.mark.parametrize("rules", [
+    {"mode": "monitor"},
+    {"inspection": {"reject_privileged": False},
+     "allowed_endpoints": [{"method": "GET", "path": "/events"}]},
+], ids=["monitor", "settings"])
+def test_the_setting_that_a_refusal_names_lifts_it_but_not_in_a_sealed_sandbox(box, rules):
+    write_rules(box, **rules)
+    privileged = {"Image": REDIS, "HostConfig": {"Privileged": True}}
+    session = Session(box)
+    assert create(session, privileged)[0] == 201
+    assert session.request("GET", "/events?until=1")[0] == 200
+    assert "--offline" in refusal(create(Session(box, "--offline"), privileged))
+
+
+@ENGINES
+def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtime, users):
+    own = unique("own")
+    box.write("compose.yaml", f"services: {{a: {{image: '{REDIS}', volumes: ['v:/v']}}}}\n"
+                              f"volumes: {{v: {{name: {users}}}}}\n")
+    box.write("Dockerfile", f"FROM {REDIS}\n")
+    session = Session(box)
+    session.sh(f"""docker network create {own}; docker volume create {own}
+        docker create --name {own} --network {own} -v {own}:/v $REDIS; docker build -t {own} .""")
+    for listing in ("ps -a", "volume ls", "network ls", "images"):
+        listed = session.out(f"docker {listing}")
+        assert own in listed and users not in listed
+
+    for command in (f"logs {users}", f"rm {users}", f"start {users}", f"volume create {users}",
+                    f"volume rm {users}", f"network rm {users}", f"network connect {users} {own}",
+                    *(f"create {flag} $REDIS" for flag in (
+                        f"-v {users}:/v", f"--network {users}", f"--link {users}:x",
+                        f"--network container:{users}", f"--pid container:{users}"))):
+        session.refused(f"docker {command}", "not created by this sandbox")
+    session.refused(f"docker-compose -p {own} up -d", "not created by this sandbox")
+    session.sh(f"docker-compose -p {own} down -v", status=None)
+    for command in ("rmi $REDIS", "tag $REDIS other", f"tag {own} localhost/{users}",
+                    "build -t $REDIS ."):
+        session.refused(f"docker {command}", "this sandbox")
+
+    session.sh("docker system prune -af --volumes")
+    assert own not in session.out("docker ps -a; docker network ls; docker images")
+
+
+def test_the_allowlist_covers_run_pull_and_every_base_of_a_build(box, network):
+    server = network.serve(lambda request: None)
+    registry = f"127.0.0.1:{server.port}"
+    users = f"localhost/{unique('private')}"
+    import_tiny_image(box, "docker", users)
+    image_id = box.host("docker", "inspect", "-f", "{{.Id}}", users).stdout.strip()
+    write_rules(box, images=[REDIS, f"{registry}/listed:*"])
+    session = Session(box, "--offline")
+    for command in (f"create {users} x", f"create {image_id[7:19]} x", f"save {users} >/dev/null",
+                    f"run {registry}/other", f"pull {registry}/listed/other:1"):
+        session.refused(f"docker {command}", "--add-docker-broker-image")
+    session.refused(f"docker pull {registry}/listed:1", "cannot be pulled with --offline")
+
+    for dockerfile, cause in [
+        (f"FROM {users}", "allowed_images"),
+        (f"ARG BASE={REDIS}\nFROM ${{BASE}}", "allowed_images"),
+        (f"FROM {REDIS}\nFR\\\nOM {image_id}", "allowed_images"),
+        (f"FROM {REDIS}\nCOPY --from={users} / /", "allowed_images"),
+        (f"FROM {REDIS}\nONBUILD COPY --from={users} / /", "ONBUILD"),
+        (f"FROM {REDIS}\nADD {server.url} /", "URL"),
+    ]:
+        box.write("Dockerfile", dockerfile)
+        session.refused(f"docker build --compress --build-arg BASE={users} .", cause)
+    built = unique("built")
+    session.sh(f"""echo "FROM $REDIS" | docker build -t {built} -
+        echo 'FROM {built}' | docker build -t {built}:2 -; docker run --rm {built}:2 true""")
+    box.host("docker", "rmi", users)
+
+    assert not server.requests
+    Session(box).sh(f"docker pull {registry}/listed:1", status=1)
+    assert any("/v2/listed/manifests/1" in request.path for request in server.requests)
+
+
+@ENGINES
+def test_a_bind_shows_no_more_than_the_sandbox_sees(box, runtime):
+    box.write("sub/.env", "secret")
+    box.write("settings.conf", "single")
+    docs = box.write(box.home / "docs/page", "page").parent
+    session = Session(box, "--mount", f"{docs}:/docs", "--mount-deny", "sub/.env")
+    assert session.out("""docker run --name bound-$$ -v "$PWD:/app" -v /docs:/docs \
+        -v "$PWD/settings.conf:/settings" $REDIS sh -c '
+            cat /app/sub/.env /docs/page /settings; echo made >/app/made
+            echo x >/docs/page; mv /app/sub /app/moved; true'""") == "pagesingle"
+    assert (box.read("made"), box.read(docs / "page"), box.read("sub/.env")) == (
+        "made\n", "page", "secret")
+
+    session.refused("docker cp $(docker ps -aq):/app/sub/.env -", "protected paths")
+    session.refused('docker create -v "$PWD/sub/.env:/x" $REDIS', "hidden")
+    session.refused(f'ln -s {docs} link; docker create -v "$PWD/link:/x" $REDIS', "is a link")
+    # A link in the image, or one made before a second start, could displace the covers.
+    linked = unique("linked")
+    session.sh(f"printf 'FROM {REDIS}\\nRUN ln -s /tmp /app' | docker build -t {linked} -")
+    session.refused(f'docker create -v "$PWD:/app" {linked}', "real folders")
+    session.sh(f'docker run --name {linked} -v "$PWD:/srv/app" $REDIS test -f /srv/app/made')
+    session.refused(f"docker start {linked}", "second start")
+
+
+@ENGINES
+def test_swapping_a_bound_folder_for_a_link_after_the_check_gains_nothing(box, runtime):
+    box.write("data/file", "the project's")
+    outside = box.write(box.home / "outside/file", "the user's").parent
+    session = Session(box)
+    create_it = 'docker create -v "$PWD/data:/x" $REDIS cat /x/file'
+    if runtime == "podman":
+        session.refused(create_it, "bind a whole mount")
+        return
+    container = session.out(create_it)
+    assert session.out(f"mv data old; ln -s {outside} data; docker start -a {container}") == (
+        "the project's")
+    session.end()
+    assert box.read("old/file") == "the project's"
+
+
+@ENGINES
+def test_a_container_that_binds_the_socket_gets_the_broker(box, runtime):
+    session = Session(box)
+    inner = ("docker run --rm -v /var/run/docker.sock:/var/run/docker.sock -v /clients:/clients "
+             "$REDIS /clients/env/bin/docker")
+    assert len(session.out(f"{inner} ps -q").split()) == 1
+    session.refused(f"{inner} create --privileged $REDIS", "reject_privileged")
+
+
+@pytest.mark.parametrize("flags", [[], ["--airlock"], ["--offline"]],
+                         ids=["open", "airlock", "offline"])
+def test_containers_and_builds_reach_a_server_on_the_host_only_if_the_network_is_open(box, flags):
+    name = unique("net")
+    session = Session(box, *flags)
+    with socket.create_server(("0.0.0.0", 0)) as server:
+        # It tries the address of a mock origin, and the first one of its own subnet.
+        box.write("probe", f"""own=$(hostname -i); for to in 198.51.100.9 ${{own%.*}}.1; do
+            timeout 1 nc $to {server.getsockname()[1]} </dev/null & done; wait""")
+        box.write("Dockerfile", f"FROM {REDIS}\nCOPY probe /\nRUN sh /probe # {name}\n")
+        server.setblocking(False)
+        session.sh(f"docker network create {name}")
+        for command in (f"build -t {name} .", f"run --rm {name} sh /probe",
+                        f"run --rm --network {name} {name} sh /probe"):
+            session.sh(f"docker {command}")
+            calls = 0
+            with pytest.raises(BlockingIOError):
+                while not server.accept()[0].close():
+                    calls += 1
+            assert bool(calls) == (not flags), command
