@@ -52,7 +52,7 @@ AS_IF([test "$linux" = yes], [PKG_CHECK_MODULES([SECCOMP], [libseccomp])])
 
 AS_IF([test "$enable_airlock" != no || test "$enable_docker_broker" != no], [
   relay=yes
-  PKG_CHECK_MODULES([EVENT], [libevent_core libevent_extra libevent_openssl])
+  PKG_CHECK_MODULES([EVENT], [libevent_core])
   PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
   PKG_CHECK_MODULES([HTTP], [libllhttp],
     [AC_DEFINE([HAVE_LLHTTP], [1], [Whether llhttp stands in place of http-parser.])],
@@ -88,5 +88,5 @@ AC_SUBST([SANITIZER_FLAGS])
 AS_IF([test "$linux" = yes], [TRIM_LDFLAGS=-Wl,--gc-sections], [TRIM_LDFLAGS=-Wl,-dead_strip])
 AC_SUBST([TRIM_LDFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile sdk/copilot_here.pc])
 AC_OUTPUT

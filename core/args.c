@@ -38,6 +38,14 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1];
 }
 
+static bool is_among(const char *flag, const char *const *words)
+{
+    CH_EACH_STRING (word, words)
+        if (is_flag(word) && spelled_in(word, CH_LIST(flag)))
+            return true;
+    return false;
+}
+
 static bool is_value(const char *word)
 {
     return word && !is_flag(word);
@@ -104,7 +112,8 @@ int args_parse(const char *const *words, const ch_agent *agent, struct args *arg
         const char *equals = strchr(word, '=');
         CH_AUTO char *name = ch_copy_n(word, strcspn(word, "="));
         const struct declared_option *declared = is_flag(name) ? find_option(name) : NULL;
-        if (!declared)
+        const char *companion = declared ? declared->option.only_with : NULL;
+        if (!declared || (companion && !is_among(companion, words)))
             take_agents(agent, &at, args);
         else if (take_ours(declared, equals ? equals + 1 : NULL, &at, args, err) < 0)
             return -1;

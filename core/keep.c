@@ -14,6 +14,12 @@ void *keep_own(void *memory)
     return memory;
 }
 
+void keep_release(void)
+{
+    while (kept.count)
+        free(kept.items[--kept.count]);
+}
+
 void *keep_alloc(size_t size)
 {
     return keep_own(ch_alloc(size));
@@ -68,6 +74,13 @@ void list_insert(struct list *list, size_t at, const void *item)
 void list_add(struct list *list, const void *item)
 {
     list_insert(list, list->count, item);
+}
+
+void list_remove(struct list *list, const void *item)
+{
+    for (size_t at = 0; at < list->count; at++)
+        if (list->items[at] == item)
+            memmove(list->items + at, list->items + at + 1, (list->count-- - at) * sizeof(void *));
 }
 
 void *list_after(const struct list *list, const void *previous)

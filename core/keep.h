@@ -12,6 +12,8 @@ const char *keep(const char *format, ...) CH_PRINTF(1, 2);
 const char *const *keep_list(const char *const *list);
 /* A copy of a struct that starts with its size, cut or padded with zeros to the size we know. */
 void *keep_sized(const void *sized, size_t size) __attribute__((returns_nonnull));
+/* Frees it all, for tests that go round many times. */
+void keep_release(void);
 
 /* Pointers in order, with a NULL after the last. Start it as {0}. */
 struct list {
@@ -22,6 +24,7 @@ struct list {
 
 void list_add(struct list *list, const void *item);
 void list_insert(struct list *list, size_t at, const void *item);
+void list_remove(struct list *list, const void *item);
 /* The item after `previous`, or the first after NULL. */
 void *list_after(const struct list *list, const void *previous);
 

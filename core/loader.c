@@ -11,6 +11,12 @@
 #include <dlfcn.h>
 #include <ltdl.h>
 
+enum folder {
+    BUNDLED,
+    USERS,
+    LISTED
+};
+
 struct list plugins;
 struct list plugin_problems;
 
@@ -56,10 +62,17 @@ static int check_descriptor(const struct plugin *plugin, ch_error *err)
         return ch_fail(err, "a table of its operations has no size");
     if (info->kind == CH_KIND_RUNTIME && (!plugin->runtime->probe || !plugin->runtime->launch))
         return ch_fail(err, "a runtime needs the operations probe and launch");
+    return 0;
+}
+
+/* A plugin on COPILOT_HERE_PLUGIN_PATH stands in for an installed one, for authors to try. */
+static int make_room(const ch_plugin *info, enum folder folder, ch_error *err)
+{
     const struct plugin *twin = loader_find(info->kind, info->name);
-    if (twin)
+    if (twin && folder != LISTED)
         return ch_fail(err, "%s is already the %s \"%s\"", twin->path, kind_names[info->kind],
                        info->name);
+    list_remove(&plugins, twin);
     return 0;
 }
 
@@ -68,7 +81,7 @@ static bool goes_before(const ch_plugin *left, const ch_plugin *right)
     return left->kind != right->kind ? left->kind < right->kind : left->order < right->order;
 }
 
-static int adopt(const ch_plugin *info, const char *path, ch_error *err)
+static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch_error *err)
 {
     if (check_version(info, err) < 0)
         return -1;
@@ -77,7 +90,7 @@ static int adopt(const ch_plugin *info, const char *path, ch_error *err)
     plugin->ops = keep_sized(plugin->info->ops, sizeof *plugin->ops);
     plugin->runtime = keep_sized(plugin->info->runtime, sizeof *plugin->runtime);
     plugin->path = path;
-    if (check_descriptor(plugin, err) < 0)
+    if (check_descriptor(plugin, err) < 0 || make_room(info, folder, err) < 0)
         return -1;
     plugin->info->ops = plugin->ops;
     plugin->info->runtime = plugin->runtime;
@@ -96,8 +109,9 @@ static const char *why_unloadable(const char *path)
     return dlopen(path, RTLD_NOW | RTLD_LOCAL) ? lt_dlerror() : dlerror();
 }
 
-static int load(const char *path, bool bundled, ch_error *err)
+static int load(const char *path, enum folder folder, ch_error *err)
 {
+    bool bundled = folder == BUNDLED;
     CH_AUTO char *real = bundled ? NULL : ch_path_resolve(path);
     if (!bundled && policy_check_user_plugin(err) < 0)
         return -1;
@@ -112,7 +126,7 @@ static int load(const char *path, bool bundled, ch_error *err)
     if (!symbol)
         return ch_fail(err, "it is no copilot_here plugin, as it has no ch_plugin_entry");
     memcpy(&entry, &symbol, sizeof entry);
-    return adopt(entry(), path, err);
+    return adopt(entry(), path, folder, err);
 }
 
 static void note_problem(const char *path, const ch_error *err)
@@ -121,7 +135,7 @@ static void note_problem(const char *path, const ch_error *err)
              keep("the plugin %s: %s\nMend that, or remove the file.", path, err->message));
 }
 
-static void load_folder(const char *folder, bool bundled)
+static void load_folder(const char *folder, enum folder kind)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
     ch_error err;
@@ -129,7 +143,7 @@ static void load_folder(const char *folder, bool bundled)
         list_add(&plugin_problems, keep_copy(err.message));
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         const char *path = keep("%s/%s", folder, name);
-        if (ch_has_suffix(name, ".so") && load(path, bundled, &err) < 0)
+        if (ch_has_suffix(name, ".so") && load(path, kind, &err) < 0)
             note_problem(path, &err);
     }
 }
@@ -137,10 +151,12 @@ static void load_folder(const char *folder, bool bundled)
 void loader_load_all(const ch_plugin *core)
 {
     ch_error err;
-    if (adopt(core, NULL, &err) < 0 || lt_dlinit() != 0)
+    if (adopt(core, NULL, BUNDLED, &err) < 0 || lt_dlinit() != 0)
         abort();
     CH_EACH_STRING (folder, paths.plugins)
-        load_folder(folder, folder == paths.plugins[0]);
+        load_folder(folder, folder == paths.plugins[0]                ? BUNDLED
+                            : ch_equal(folder, paths_users_plugins()) ? USERS
+                                                                      : LISTED);
     if (plugins.count == 1 && !plugin_problems.count)
         list_add(&plugin_problems,
                  keep("there are no plugins in %s; install copilot_here again", paths.plugins[0]));

@@ -45,3 +45,10 @@ link-copilot-yolo:
 UNINSTALL_HOOKS += remove-copilot-yolo
 remove-copilot-yolo:
 	rm -f "$(DESTDIR)$(bindir)/copilot_yolo$(EXEEXT)"
+
+FUZZ_TARGETS += settings_text
+settings_text_FUZZ_FILES = %D%/ini_text.c %D%/values.c %D%/keep.c
+settings_text_FUZZ_FLAGS = $(INIH_CFLAGS) $(INIH_LIBS)
+
+FUZZ_TARGETS += command_line
+command_line_FUZZ_FILES = %D%/args.c %D%/tables.c %D%/engine_flags.c %D%/values.c %D%/keep.c

@@ -74,12 +74,16 @@ static void find_settings(void)
     paths.system = SYSCONFDIR "/" PACKAGE;
 }
 
+const char *paths_users_plugins(void)
+{
+    return resolved(paths.home, ".local/lib/" PACKAGE "/plugins");
+}
+
 static void find_plugin_folders(void)
 {
     CH_AUTO_STRVEC ch_strvec listed = {0};
     CH_AUTO_STRVEC ch_strvec folders = {0};
-    ch_strvec_push(&listed, installed(PLUGINDIR));
-    ch_strvec_pushf(&listed, "%s/.local/lib/" PACKAGE "/plugins", paths.home);
+    ch_strvec_push(&listed, installed(PLUGINDIR), paths_users_plugins());
     ch_strvec_split(&listed, getenv("COPILOT_HERE_PLUGIN_PATH"), ":");
     CH_EACH_STRING (folder, ch_strvec_list(&listed)) {
         const char *real = resolved(folder[0] == '/' ? "/" : paths.current, folder);

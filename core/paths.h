@@ -13,6 +13,7 @@ int paths_find(ch_error *err);
 
 /* The user's configuration folders: that of XDG_CONFIG_HOME, if it is set, then ~/.config. */
 const char *const *paths_config_homes(void);
+const char *paths_users_plugins(void);
 /* The top of the folder's work tree, or else the folder. */
 const char *paths_project_of(const char *folder);
 /* What the work trees of one repository share: the top of the main one. */

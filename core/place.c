@@ -49,14 +49,15 @@ int place_new_plan(ch_plan **plan, ch_error *err)
                   .target = CH_SANDBOX_HOME, .access = CH_ACCESS_READ_WRITE);
 }
 
-/* Our user comes first, so that the name is right even where the UID is 0. */
+/* Our user comes first, so that the name is right even where the UID is 0. Root has the same home,
+ * as a rootless Docker daemon shows the user as root. */
 static int write_accounts(const ch_place *place, ch_error *err)
 {
     unsigned long uid = getuid();
     unsigned long gid = getgid();
     const char *const files[][2] = {
         {"passwd", keep(USER_NAME ":x:%lu:%lu::" CH_SANDBOX_HOME ":/bin/sh\n"
-                                  "root:x:0:0::/root:/bin/sh\n"
+                                  "root:x:0:0::" CH_SANDBOX_HOME ":/bin/sh\n"
                                   "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n",
                         uid, gid)},
         {"group", keep(USER_NAME ":x:%lu:\nroot:x:0:\ntty:x:5:\nnogroup:x:65534:\n", gid)},

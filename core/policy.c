@@ -187,11 +187,11 @@ static int check_yolo(const ch_plan *plan, const ch_agent *agent, ch_error *err)
 static int check_image(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
 {
     const ch_image *image = PLAN_FIRST(ch_image, plan);
-    if (!rules[IMAGES].given)
+    /* The base of a derived image was checked before it was built. */
+    if (!rules[IMAGES].given || (image && ch_equal(image->entry.role, CH_ROLE_DERIVED)))
         return 0;
     if (!image && !lists(RUNTIMES, runtime->name))
         return refuse(IMAGES, keep("running without an image, on %s", runtime->name), err);
-    /* What a project builds on its base can replace all of it, so that needs a pattern too. */
     CH_EACH_STRING (pattern, image ? ch_strvec_list(&rules[IMAGES].items) : NULL)
         if (fnmatch(pattern, image->reference, 0) == 0)
             return 0;

@@ -79,8 +79,8 @@ int tables_add_option(const ch_host *host, const ch_option *option, ch_error *er
                                       : !copy->setting || !tables_setting(copy->setting))
         return ch_fail(err, "the option %s has neither a command nor a declared setting",
                        copy->name);
-    const char **texts[] = {&copy->name, &copy->argument, &copy->group,
-                            &copy->help, &copy->setting,  &copy->value};
+    const char **texts[] = {&copy->name,    &copy->argument, &copy->group,    &copy->help,
+                            &copy->setting, &copy->value,    &copy->only_with};
     for (size_t i = 0; i < CH_COUNT(texts); i++)
         *texts[i] = keep_copy(*texts[i]);
     copy->aliases = keep_list(copy->aliases);
@@ -101,6 +101,7 @@ int tables_add_agent(const ch_host *host, const ch_agent *agent, ch_error *err)
     if (tables_agent(copy->name))
         return ch_fail(err, "there is already an agent named \"%s\"", copy->name);
     copy->name = keep_copy(copy->name);
+    copy->plugin = added->owner->info->name;
     copy->help = keep_copy(copy->help ? copy->help : "");
     const char *const **lists[] = {
         &copy->aliases,        &copy->invocations, &copy->subcommands,

@@ -14,3 +14,11 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/strvec.c %D%/util/strvec.h \
 	%D%/util/text.c %D%/util/text.h
 sdk_libutil_la_LIBADD = $(MD_LIBS)
+
+pkgconfig_DATA = %D%/copilot_here.pc
+
+plugin_LTLIBRARIES += %D%/kit/kit.la
+%C%_kit_kit_la_SOURCES = %D%/kit/kit.c %D%/kit/kit.h %D%/kit/descriptor.c %D%/kit/life_cycle.c \
+	%D%/kit/runtime.c
+%C%_kit_kit_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+%C%_kit_kit_la_LIBADD = $(UTIL)

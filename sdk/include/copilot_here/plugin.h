@@ -188,6 +188,7 @@ typedef struct ch_option {
      * return a positive exit code. */
     int (*run)(const ch_host *host, const struct ch_option *option, const char *argument,
                ch_error *err);
+    const char *only_with; /* without this other flag, it is left to the agent */
 } ch_option;
 
 /* clang-format off */
@@ -216,6 +217,7 @@ typedef struct ch_agent {
      * flag, or "--flag=value" if only that value does it. */
     const char *const *yolo_flags;
     const char *const *yolo_variables;
+    const char *plugin; /* the name of the one that declared it; the host fills this in */
 } ch_agent;
 
 /* What the user asked for on the command line. */
@@ -279,7 +281,8 @@ typedef struct ch_entry {
 #define CH_ROLE_SYSTEM "system"       /* the host's system folders, where there is no image */
 #define CH_ROLE_LAUNCHER "launcher"   /* the guest and its files */
 #define CH_ROLE_COVER "cover"         /* narrows a part of another mount */
-#define CH_ROLE_PIN "pin"             /* keeps a folder above a cover from being renamed */
+#define CH_ROLE_DERIVED "derived" /* an image built, in `prepare`, on the one that was checked */
+#define CH_ROLE_PIN "pin"         /* keeps a folder above a cover from being renamed */
 
 /* ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};  host->add(host, plan, &mount.entry, err);
  */

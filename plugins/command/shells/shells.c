@@ -1,0 +1,237 @@
+/* --install-shells: puts the program on each shell's PATH with completions, and retires the
+ * original. */
+#include "complete.h"
+#include "profile.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+enum {
+    PROFILE_LIMIT = 4 << 20
+};
+
+/* How a shell spells things. In the two lines, @ stands for a quoted path. */
+struct dialect {
+    const char *escaped; /* the characters that mean something between single quotes */
+    const char *escape;  /* what goes before each; sh has to leave the quotes, and come back */
+    const char *after;
+    const char *add_to_path;
+    const char *load;
+};
+
+static const struct dialect sh = {"'", "'\\", "'",
+                                  "case \":$PATH:\" in :@:*) ;; *) PATH=@:$PATH ;; esac\n",
+                                  "if [ -r @ ]; then . @; fi\n"};
+static const struct dialect fish = {"'\\", "\\", "",
+                                    "test \"$PATH[1]\" = @; or set -gx PATH @ $PATH\n",
+                                    "test -r @; and source @\n"};
+static const struct dialect powershell = {"'", "'", "", "$env:PATH = @ + ':' + $env:PATH\n",
+                                          "if (Test-Path -LiteralPath @) { . @ }\n"};
+
+static const struct profile {
+    const char *variable; /* names the folder, in place of `folder` below the home */
+    const char *folder;
+    const char *file;
+    const char *shell; /* NULL where only the original is looked for */
+    const char *script;
+    const struct dialect *dialect;
+} profiles[] = {
+    {NULL, "", ".bashrc", "bash", "copilot_here.bash", &sh},
+    {"ZDOTDIR", "", ".zshrc", "zsh", "copilot_here.zsh", &sh},
+    {"XDG_CONFIG_HOME", ".config", "fish/conf.d/copilot_here_setup.fish", "fish",
+     "copilot_here.fish", &fish},
+    {"XDG_CONFIG_HOME", ".config", "powershell/Microsoft.PowerShell_profile.ps1", "pwsh",
+     "copilot_here.ps1", &powershell},
+    {NULL, "", ".bash_profile"},
+    {NULL, "", ".profile"},
+    {NULL, "", ".zshrc"},
+    {NULL, "", ".zprofile"},
+    {"ZDOTDIR", "", ".zprofile"},
+    {"XDG_CONFIG_HOME", ".config", "powershell/profile.ps1"},
+};
+
+#define EACH_PROFILE(item)                                                                         \
+    for (const struct profile *(item) = profiles; (item) < profiles + CH_COUNT(profiles); (item)++)
+
+/* Below the home. They are renamed and not removed, so that the user can go back. */
+static const char *const original_files[] = {".config/fish/conf.d/copilot_here.fish",
+                                             ".local/bin/copilot_here", NULL};
+
+static const char *path_of(const ch_host *host, const struct profile *profile)
+{
+    const char *moved = profile->variable ? ch_getenv(profile->variable) : NULL;
+    CH_AUTO char *usual = ch_path_join(host->paths->home, profile->folder);
+    return host->keep(host, "%s/%s", moved && moved[0] == '/' ? moved : usual, profile->file);
+}
+
+static int read_profile(const char *path, ch_strbuf *text, ch_error *err)
+{
+    if (ch_read_file(path, PROFILE_LIMIT, text, err) < 0)
+        return -1;
+    if (strlen(ch_strbuf_text(text)) != text->length)
+        return ch_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
+    return 0;
+}
+
+static void add_line(ch_strbuf *body, const struct dialect *dialect, const char *line,
+                     const char *path)
+{
+    for (; *line; line++) {
+        if (*line != '@') {
+            ch_strbuf_add(body, line, 1);
+            continue;
+        }
+        ch_strbuf_puts(body, "'");
+        for (const char *at = path; *at; at++) {
+            /* PowerShell takes the typographic single quotes for quotes too, and doubles them. */
+            if (dialect == &powershell && ch_skip_prefix(at, "\xE2\x80") && at[2] &&
+                strchr("\x98\x99\x9A\x9B", at[2]))
+                ch_strbuf_add(body, at, 3);
+            bool special = strchr(dialect->escaped, *at);
+            ch_strbuf_printf(body, "%s%c%s", special ? dialect->escape : "", *at,
+                             special ? dialect->after : "");
+        }
+        ch_strbuf_puts(body, "'");
+    }
+}
+
+/* The script is copied, as an install's own folder may change with each version. */
+static int make_body(const ch_host *host, const struct profile *profile, ch_strbuf *body,
+                     ch_error *err)
+{
+    const char *shipped = host->keep(host, "%s/shell/%s", host->paths->data, profile->script);
+    const char *copy = host->keep(host, "%s/shell/%s", host->paths->state, profile->script);
+    CH_AUTO_STRBUF ch_strbuf script = {0};
+    int found = ch_read_file(shipped, PROFILE_LIMIT, &script, err);
+    if (found == 0)
+        return ch_fail(err, "%s is missing; install copilot_here again", shipped);
+    if (found < 0 || ch_write_file(copy, script.data, 0600, true, err) < 0)
+        return -1;
+    /* A link on the PATH outlasts upgrades. Our own folder may be there only by our own block. */
+    CH_AUTO char *first = ch_find_program("copilot_here");
+    CH_AUTO char *real = first ? ch_path_resolve(first) : NULL;
+    CH_AUTO char *folder = ch_path_parent(host->paths->program);
+    bool linked = ch_equal(real, host->paths->program) && !ch_equal(first, real);
+    if (!linked && !ch_list_has(CH_LIST("/usr/bin", "/usr/local/bin"), folder))
+        add_line(body, profile->dialect, profile->dialect->add_to_path, folder);
+    add_line(body, profile->dialect, profile->dialect->load, copy);
+    return 0;
+}
+
+static bool is_original(const ch_host *host, const char *path)
+{
+    CH_AUTO char *real = ch_path_resolve(path);
+    CH_AUTO char *folder = ch_path_parent(real);
+    CH_AUTO char *twin = ch_path_resolve(host->keep(host, "%s/copilot_yolo", folder));
+    return ch_exists(path) && !ch_equal(real, twin); /* ours has that link beside it */
+}
+
+static int retire_files(const ch_host *host, ch_error *err)
+{
+    CH_EACH_STRING (name, original_files) {
+        const char *path = host->keep(host, "%s/%s", host->paths->home, name);
+        const char *retired = host->keep(host, "%s.retired", path);
+        if (!is_original(host, path))
+            continue;
+        if (rename(path, retired) < 0)
+            return ch_fail_errno(err, "cannot move %s out of the way", path);
+        host->say(host, CH_LEVEL_INFO, "the original's %s is now %s", path, retired);
+    }
+    return 0;
+}
+
+static int set_up(const ch_host *host, const struct profile *profile, ch_error *err)
+{
+    const char *path = path_of(host, profile);
+    CH_AUTO_STRBUF ch_strbuf old = {0};
+    CH_AUTO_STRBUF ch_strbuf body = {0};
+    CH_AUTO char *shell = profile->shell ? ch_find_program(profile->shell) : NULL;
+    if (read_profile(path, &old, err) < 0 || (shell && make_body(host, profile, &body, err) < 0))
+        return -1;
+    CH_AUTO char *cleaned = profile_without_original(ch_strbuf_text(&old));
+    CH_AUTO char *text = shell ? profile_with_block(cleaned, body.data) : ch_copy(cleaned);
+    if (!ch_equal(text, ch_strbuf_text(&old)) && ch_write_file(path, text, 0666, true, err) < 0)
+        return -1;
+    if (!ch_equal(cleaned, ch_strbuf_text(&old)))
+        host->say(host, CH_LEVEL_INFO, "took the original's lines out of %s", path);
+    if (profile_names_original(text))
+        host->say(host, CH_LEVEL_WARNING,
+                  "%s still names the original's script, in a line of your own; take that out",
+                  path);
+    if (shell)
+        host->say(host, CH_LEVEL_INFO, "set up %s in %s", profile->shell, path);
+    return 0;
+}
+
+static int install(const ch_host *host, CH_UNUSED const ch_option *option,
+                   CH_UNUSED const char *argument, ch_error *err)
+{
+    if (retire_files(host, err) < 0)
+        return -1;
+    EACH_PROFILE (profile)
+        if (set_up(host, profile, err) < 0)
+            return -1;
+    host->say(host, CH_LEVEL_INFO, "open a new shell to use it");
+    return 0;
+}
+
+static int uninstall(const ch_host *host, CH_UNUSED bool purge, ch_error *err)
+{
+    EACH_PROFILE (profile) {
+        const char *path = path_of(host, profile);
+        CH_AUTO_STRBUF ch_strbuf old = {0};
+        if (profile->shell && read_profile(path, &old, err) < 0)
+            return -1;
+        CH_AUTO char *text = profile_with_block(ch_strbuf_text(&old), NULL);
+        if (ch_equal(text, ch_strbuf_text(&old)))
+            continue;
+        struct stat status;
+        bool only_ours = !*text && lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+        if (only_ours ? ch_remove_tree(path, err) < 0
+                      : ch_write_file(path, text, 0666, true, err) < 0)
+            return -1;
+    }
+    return ch_remove_tree(host->keep(host, "%s/shell", host->paths->state), err);
+}
+
+static void report_original(const ch_host *host, const char *path)
+{
+    host->finding(host, CH_LEVEL_WARNING,
+                  host->keep(host, "the original copilot_here, in %s, shadows this one", path),
+                  "run this copy with --install-shells");
+}
+
+static void doctor(const ch_host *host)
+{
+    CH_AUTO_STRVEC ch_strvec seen = {0};
+    EACH_PROFILE (profile) {
+        const char *path = path_of(host, profile);
+        CH_AUTO_STRBUF ch_strbuf text = {0};
+        ch_error ignored;
+        if (!ch_list_has(ch_strvec_list(&seen), path) && read_profile(path, &text, &ignored) == 0 &&
+            profile_names_original(ch_strbuf_text(&text)))
+            report_original(host, path);
+        ch_strvec_push(&seen, path);
+    }
+    CH_EACH_STRING (name, original_files) {
+        const char *path = host->keep(host, "%s/%s", host->paths->home, name);
+        if (is_original(host, path))
+            report_original(host, path);
+    }
+}
+
+static const ch_option options[] = {
+    CH_OPTION(.name = "--install-shells", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN,
+              .flags = CH_OPTION_TOLERANT, .run = install,
+              .help = "set up bash, zsh, fish and PowerShell, and retire the original"),
+    CH_OPTION(.name = "--complete-after", .argument = "WORD", .action = CH_ACTION_RUN,
+              .flags = CH_OPTION_TOLERANT | CH_OPTION_HIDDEN, .run = complete_after,
+              .help = "list the words that may follow, for a shell's completion"),
+    {0},
+};
+
+static const ch_ops ops = {.size = sizeof ops, .doctor = doctor, .uninstall = uninstall};
+
+CH_PLUGIN(.kind = CH_KIND_COMMAND, .order = 10, .name = "shells",
+          .help = "shell set-up and completions", .options = options, .ops = &ops)

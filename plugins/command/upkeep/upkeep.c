@@ -1,0 +1,141 @@
+/* --doctor, --update and --uninstall, in which every plugin has its say. */
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/options.h"
+#include "util/path.h"
+#include "util/text.h"
+
+/* How this copy came here, known by where it is. The last row fits any. */
+static const struct origin {
+    const char *starts;
+    const char *holds;
+    const char *update;
+    const char *remove;
+} origins[] = {
+    {"/usr/bin/", "", "your package manager updates", "your package manager removes"},
+    {"", "/Cellar/", "\"brew upgrade copilot-here\" updates",
+     "\"brew uninstall copilot-here\" removes"},
+    {"", "/copilot_here-build/", "\"git pull\" in your checkout, and the next contrib/run, update",
+     NULL},
+    {"", "", "\"make install\" from newer source updates",
+     "\"make uninstall\" in its build folder removes"},
+};
+
+static const struct origin *origin_of(const char *program)
+{
+    const struct origin *origin = origins;
+    while (!ch_skip_prefix(program, origin->starts) || !strstr(program, origin->holds))
+        origin++;
+    return origin;
+}
+
+static int doctor(const ch_host *host, CH_UNUSED const ch_option *option,
+                  CH_UNUSED const char *argument, ch_error *err)
+{
+    if (host->broadcast(host, CH_EVENT_DOCTOR, err) == 0)
+        return 0;
+    host->say(host, CH_LEVEL_FAULT, "%s", err->message);
+    return 1;
+}
+
+static int update(const ch_host *host, CH_UNUSED const ch_option *option,
+                  CH_UNUSED const char *argument, ch_error *err)
+{
+    int result = host->broadcast(host, CH_EVENT_UPDATE, err);
+    host->say(host, CH_LEVEL_INFO, "%s the program itself (version %s, at %s)",
+              origin_of(host->paths->program)->update, host->version, host->paths->program);
+    return result;
+}
+
+static int can_uninstall(const ch_host *host, CH_UNUSED bool purge, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec runs = {0};
+    if (ch_list_folder(host->paths->runs, &runs, err) < 0)
+        return -1;
+    if (runs.count)
+        return ch_fail(err, "a sandbox is still running (%s); end it first", runs.items[0]);
+    return 0;
+}
+
+/* A folder that is a link, as into dotfiles, leads to files that are not ours to remove. */
+static int remove_own(const ch_host *host, const char *variable, const char *usual, ch_error *err)
+{
+    const char *moved = variable ? ch_getenv(variable) : NULL;
+    CH_AUTO char *base =
+        ch_path_expand(moved && moved[0] == '/' ? moved : usual, host->paths->home, "/");
+    return ch_remove_tree(host->keep(host, "%s/copilot_here", base), err);
+}
+
+static int remove_files(const ch_host *host, bool purge, ch_error *err)
+{
+    if (!purge)
+        return 0;
+    if (remove_own(host, "XDG_CACHE_HOME", "~/.cache", err) < 0 ||
+        remove_own(host, "XDG_STATE_HOME", "~/.local/state", err) < 0 ||
+        remove_own(host, "XDG_CONFIG_HOME", "~/.config", err) < 0)
+        return -1;
+    return remove_own(host, NULL, "~/.config", err);
+}
+
+static int remove_program(const ch_host *host, ch_error *err)
+{
+    const char *program = host->paths->program;
+    const struct origin *origin = origin_of(program);
+    if (origin->remove) {
+        host->say(host, CH_LEVEL_INFO, "%s the program itself (%s)", origin->remove, program);
+        return 0;
+    }
+    size_t length = (size_t)(strstr(program, origin->holds) - program) + strlen(origin->holds) - 1;
+    CH_AUTO char *build = ch_copy_n(program, length);
+    return ch_remove_tree(build, err);
+}
+
+static int uninstall(const ch_host *host, CH_UNUSED const ch_option *option,
+                     CH_UNUSED const char *argument, ch_error *err)
+{
+    bool purge = ch_setting_on(host, "uninstall.purge");
+    const char *what = purge ? "the shell set-up, the fetched agents, and all your settings, "
+                               "approvals, caches and agents' conversations"
+                             : "the shell set-up and the fetched agents";
+    if (!ch_setting_on(host, "uninstall.yes") && !host->confirm(host, "Remove %s?", what))
+        return ch_fail(err, "nothing was removed%s",
+                       host->request->attended ? "" : "; add --yes to confirm");
+    if (host->broadcast(host, purge ? CH_EVENT_PURGE : CH_EVENT_UNINSTALL, err) < 0 ||
+        remove_files(host, purge, err) < 0)
+        return -1;
+    host->say(host, CH_LEVEL_INFO, "removed %s%s", what,
+              purge ? "" : "; settings and conversations stay, unless you add --purge");
+    return remove_program(host, err);
+}
+
+static const ch_setting settings[] = {
+    CH_SETTING(.name = "uninstall.purge", .type = CH_BOOLEAN, .flags = CH_SETTING_ONLY_FLAG),
+    CH_SETTING(.name = "uninstall.yes", .type = CH_BOOLEAN, .flags = CH_SETTING_ONLY_FLAG),
+    {0},
+};
+
+static const ch_option options[] = {
+    CH_OPTION(.name = "--doctor", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN,
+              .flags = CH_OPTION_TOLERANT, .run = doctor,
+              .help = "check the set-up, and say how to mend each fault"),
+    CH_OPTION(.name = "--update", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN, .run = update,
+              .aliases =
+                  CH_LIST("-u", "--upgrade", "--reset", "--update-scripts", "--upgrade-scripts"),
+              .help = "refresh the agents and images"),
+    CH_OPTION(.name = "--uninstall", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN,
+              .flags = CH_OPTION_TOLERANT, .run = uninstall,
+              .help = "remove the shell set-up and the fetched agents"),
+    CH_OPTION(.name = "--purge", .group = CH_PROGRAM_GROUP, .setting = "uninstall.purge",
+              .only_with = "--uninstall",
+              .help = "with --uninstall: also settings, approvals, caches and agents' state"),
+    CH_OPTION(.name = "--yes", .aliases = CH_LIST("-y"), .group = CH_PROGRAM_GROUP,
+              .setting = "uninstall.yes", .only_with = "--uninstall",
+              .help = "with --uninstall: do not ask"),
+    {0},
+};
+
+static const ch_ops ops = {.size = sizeof ops, .can_uninstall = can_uninstall};
+
+CH_PLUGIN(.kind = CH_KIND_COMMAND, .order = 20, .name = "upkeep",
+          .help = "checking, updating and removing the install", .options = options,
+          .settings = settings, .ops = &ops)

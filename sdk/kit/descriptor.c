@@ -1,0 +1,66 @@
+/* What the loader lets pass in a descriptor, but users would miss or trip over. */
+#include "kit.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define EACH_ROW(type, row, table)                                                                 \
+    for (const type *row = (table); row && row->size;                                              \
+         row = (const type *)(const void *)((const char *)row + row->size))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static bool is_blank(const char *text)
+{
+    return !text || !*text;
+}
+
+static const char *fault_in_help(const ch_host *host, const ch_plugin *plugin)
+{
+    EACH_ROW (ch_option, option, plugin->options)
+        if (is_blank(option->help))
+            return host->keep(host, "the option %s has no help", option->name);
+    EACH_ROW (ch_setting, setting, plugin->settings)
+        if (is_blank(setting->help) && !(setting->flags & CH_SETTING_ONLY_FLAG))
+            return host->keep(host, "the setting %s has no help", setting->name);
+    return is_blank(plugin->help) ? "the plugin has no help" : NULL;
+}
+
+static const char *fault_in_settings(const ch_host *host, const ch_plugin *plugin)
+{
+    EACH_ROW (ch_setting, setting, plugin->settings) {
+        bool conditional = setting->flags & (CH_SETTING_GRANT_IF_ON | CH_SETTING_GRANT_IF_OFF);
+        if ((conditional || setting->harmless) && !setting->grant)
+            return host->keep(host, "%s says when it is a grant, but has no `grant`",
+                              setting->name);
+        if ((setting->type == CH_CHOICE) != (ch_list_count(setting->choices) > 0))
+            return host->keep(host, "%s needs both CH_CHOICE and `choices`, or neither",
+                              setting->name);
+        if (strpbrk(setting->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+            return host->keep(host, "%s has a capital letter, so no file can set it",
+                              setting->name);
+    }
+    return NULL;
+}
+
+static const char *fault_in_kind(const ch_plugin *plugin)
+{
+    const ch_ops *ops = plugin->ops;
+    if (plugin->kind != CH_KIND_RUNTIME && plugin->runtime->launch)
+        return "it has a runtime's operations, but is no runtime";
+    if (plugin->kind == CH_KIND_AGENT && !ops->declare)
+        return "an agent's plugin must declare its agents in `declare`";
+    if (plugin->kind == CH_KIND_COMMAND)
+        return ops->contribute || ops->adjust || ops->prefetch || ops->prepare || ops->start ||
+                       ops->attach || ops->stop
+                   ? "a command plugin has no part in a run, so its steps would never be called"
+                   : NULL;
+    return plugin->kind == CH_KIND_RUNTIME || ops->contribute || ops->adjust
+               ? NULL
+               : "it has neither `contribute` nor `adjust`, so no plan would show it";
+}
+
+int kit_check_descriptor(const ch_host *host, const ch_plugin *plugin)
+{
+    int faults =
+        kit_report(host, "it has help for all that users see", fault_in_help(host, plugin));
+    faults += kit_report(host, "its settings are consistent", fault_in_settings(host, plugin));
+    return faults + kit_report(host, "its operations fit its kind", fault_in_kind(plugin));
+}
