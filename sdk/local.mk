@@ -22,3 +22,22 @@ plugin_LTLIBRARIES += %D%/kit/kit.la
 	%D%/kit/runtime.c
 %C%_kit_kit_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_kit_kit_la_LIBADD = $(UTIL)
+
+# The manual and the examples are installed as they are.
+EXTRA_DIST += %D%/examples
+DATA_HOOKS += install-manual
+install-manual:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/README.md $(srcdir)/docs/*.md "$(DESTDIR)$(docdir)"
+	for file in $(patsubst $(srcdir)/%D%/%,%,$(wildcard $(srcdir)/%D%/examples/Makefile \
+			$(srcdir)/%D%/examples/*/*.[ch])); do \
+		$(MKDIR_P) "$(DESTDIR)$(docdir)/$${file%/*}" && \
+		$(INSTALL_DATA) $(srcdir)/%D%/$$file "$(DESTDIR)$(docdir)/$$file" || exit; \
+	done
+
+UNINSTALL_HOOKS += remove-manual
+remove-manual:
+	rm -rf "$(DESTDIR)$(docdir)/examples"
+	for file in README.md $(notdir $(wildcard $(srcdir)/docs/*.md)); do \
+		rm -f "$(DESTDIR)$(docdir)/$$file"; \
+	done

@@ -1,0 +1,14 @@
+# Builds every example into the current folder:  make -f PATH/TO/examples/Makefile
+here := $(dir $(lastword $(MAKEFILE_LIST)))
+sources := $(wildcard $(here)*/*.c)
+vpath %.c $(dir $(sources))
+
+CFLAGS ?= -O2 -Wall
+SDK_CFLAGS ?= $(shell pkg-config --cflags copilot_here)
+
+all: $(notdir $(sources:.c=.so))
+
+%.so: %.c
+	$(CC) -shared -fPIC $(SDK_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS)
+
+.PHONY: all

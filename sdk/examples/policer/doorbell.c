@@ -1,0 +1,80 @@
+/* A policer with a gate: each connection to the --doorbell port inside calls for the user. */
+#include <copilot_here/plugin.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define ROLE "doorbell"
+
+struct state {
+    bool open;
+    int listener;
+};
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_value *port = host->value(host, "doorbell.port");
+    if (!port)
+        return 0;
+    if (port->number < 1024 || port->number > 65535)
+        return ch_fail(err, "%s: choose a port from 1024 to 65535", port->origin);
+    ch_gate gate = {CH_ENTRY(ch_gate), .entry.flags = CH_ENTRY_CLAIMED, .entry.role = ROLE,
+                    .entry.origin = port->origin, .port = (uint32_t)port->number};
+    return host->add(host, plan, &gate.entry, err);
+}
+
+/* Nothing is read: bytes from a sandbox are for a confined helper program to parse. */
+static int ring(const ch_host *host, int listener, void *data, ch_error *err)
+{
+    (void)data;
+    (void)err;
+    int connection = accept(listener, NULL, NULL);
+    if (connection >= 0) {
+        host->say(host, CH_LEVEL_INFO, "the agent is calling for you");
+        close(connection);
+    }
+    return 0;
+}
+
+static int attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
+{
+    struct state *state = host->state;
+    const ch_gate *gate = (const ch_gate *)host->find(host->plan_of(sandbox), ch_gate_kind, ROLE);
+    if (!gate)
+        return 0;
+    if (host->listen(host, sandbox, gate, &state->listener, err) < 0)
+        return -1;
+    state->open = true;
+    host->watch(host, state->listener, ring, NULL);
+    return 0;
+}
+
+static int stop(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    (void)plan;
+    (void)err;
+    const struct state *state = host->state;
+    if (state->open) {
+        host->watch(host, state->listener, NULL, NULL);
+        close(state->listener);
+    }
+    return 0;
+}
+
+static const ch_setting settings[] = {
+    CH_SETTING(.name = "doorbell.port", .type = CH_NUMBER,
+               .grant = "let the agent call you on port",
+               .help = "the port in the sandbox that rings the bell"),
+    {0},
+};
+
+static const ch_option options[] = {
+    CH_OPTION(.name = "--doorbell", .argument = "PORT", .setting = "doorbell.port",
+              .help = "let the agent call for you by connecting to this port"),
+    {0},
+};
+
+static const ch_ops ops = {
+    .size = sizeof ops, .contribute = contribute, .attach = attach, .stop = stop};
+
+CH_PLUGIN(.kind = CH_KIND_POLICER, .order = 60, .name = "doorbell", .help = "a bell for the agent",
+          .state_size = sizeof(struct state), .options = options, .settings = settings, .ops = &ops)
