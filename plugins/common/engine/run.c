@@ -1,13 +1,14 @@
 /* The life of a container, from the CLI's start to its end. */
 #include "parts.h"
 
+#include "terminal.h"
 #include "util/file.h"
 #include "util/socket.h"
 #include "util/text.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/wait.h>
-#include <termios.h>
 
 enum {
     HELD_LIMIT = 1 << 20,
@@ -24,8 +25,7 @@ struct engine_run {
     const ch_plan *plan;
     pid_t cli, relay;
     int held, errors; /* the pipe and where it leads, or -1 */
-    int terminal;     /* or -1 */
-    struct termios saved;
+    struct terminal_modes terminal;
 };
 
 static struct engine_run **find_run(struct engine *engine, const ch_plan *plan)
@@ -64,10 +64,8 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
         return -1;
     CH_AUTO_FD int held = ends[0];
     CH_AUTO_FD int holding = ends[1];
-    struct engine_run run = {
-        .next = engine->runs, .plan = plan, .errors = launch->err, .terminal = -1};
-    if (launch->terminal && tcgetattr(launch->in, &run.saved) == 0)
-        run.terminal = launch->in;
+    struct engine_run run = {.next = engine->runs, .plan = plan, .errors = launch->err};
+    terminal_save(&run.terminal, launch);
     /* It is not tied to us: when we die the guest ends, and the CLI then clears up. */
     ch_process process = {.argv = ch_strvec_list(&argv),
                           .env = CH_LIST("DOCKER_CLI_HINTS=false"),
@@ -171,9 +169,7 @@ void engine_finish(const ch_host *host, const ch_plan *plan, bool force)
     if (force && engine_remove(host, host->place(plan), NULL, &err) < 0)
         host->say(host, CH_LEVEL_WARNING, "%s", err.message);
     ch_close(&run->held);
-    /* A CLI that was killed leaves the terminal raw. */
-    if (run->terminal >= 0 && tcgetpgrp(run->terminal) == getpgrp())
-        tcsetattr(run->terminal, TCSANOW, &run->saved);
+    terminal_restore(&run->terminal);
     if (run->relay && force)
         kill(run->relay, SIGKILL);
     if (run->relay)

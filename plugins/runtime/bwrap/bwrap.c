@@ -1,6 +1,7 @@
 /* The bubblewrap runtime: the host's own system, with no daemon and no image. */
 #include "command.h"
 #include "common/engine/live.h"
+#include "common/engine/terminal.h"
 #include "common/engine/userns.h"
 #include "descriptors.h"
 #include "util/entries.h"
@@ -22,6 +23,8 @@ enum {
 struct state {
     struct system system;
     struct paused paused;
+    struct terminal_modes terminal;
+    const ch_plan *on_terminal;
 };
 
 static const struct system *system_of(const ch_host *host)
@@ -106,6 +109,7 @@ static int spawn_supervisor(const ch_host *host, const ch_plan *plan, ch_process
 static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how, pid_t *pid,
                   ch_error *err)
 {
+    struct state *state = host->state;
     bool online = ch_network_of(host, plan) == CH_NETWORK_OPEN;
     CH_AUTO char *bwrap = find_bwrap(err);
     CH_AUTO char *uplink = bwrap ? choose_uplink(online, err) : NULL;
@@ -124,6 +128,10 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
                           .in = CH_FD(how->in),
                           .out = CH_FD(how->out),
                           .err = CH_FD(how->err)};
+    if (how->terminal) {
+        state->on_terminal = plan;
+        terminal_save(&state->terminal, how);
+    }
     return spawn_supervisor(host, plan, process, online, pid, err);
 }
 
@@ -148,6 +156,13 @@ static void explain(const ch_host *host, const ch_plan *plan, ch_error *err)
         (void)ch_fail(err, "%.1000s\nTo fix it, %s", trial.message, userns_fix(""));
     else if (ch_read_file(path, LOG_LIMIT, &log, &trial) > 0 && log.length && *ch_trim(log.data))
         (void)ch_fail(err, "the sandbox did not start: %s\nRun copilot_here --doctor", log.data);
+}
+
+static void finish(const ch_host *host, const ch_plan *plan, bool force CH_UNUSED)
+{
+    const struct state *state = host->state;
+    if (plan == state->on_terminal)
+        terminal_restore(&state->terminal);
 }
 
 static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err)
@@ -192,6 +207,7 @@ static const ch_runtime_ops runtime = {
     .probe = probe,
     .launch = launch,
     .explain = explain,
+    .finish = finish,
     .pause = pause_sandbox,
     .cover = live_cover,
 };

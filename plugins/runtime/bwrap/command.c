@@ -40,6 +40,20 @@ static void add_skeleton(const struct system *system, ch_strvec *argv)
         ch_strvec_push(argv, "--symlink", system->links.items[i], system->links.items[i + 1]);
 }
 
+/* Root owns these, and needs no capability to change the whole machine through them. */
+static void add_root_precautions(ch_strvec *argv)
+{
+    ch_strvec_push(argv, "--ro-bind", "/proc/sys", "/proc/sys");
+    CH_EACH_STRING (path, CH_LIST("/proc/acpi", "/proc/asound", "/proc/bus", "/proc/driver",
+                                  "/proc/dynamic_debug", "/proc/fs", "/proc/irq", "/proc/scsi",
+                                  "/proc/sysrq-trigger"))
+        ch_strvec_push(argv, "--ro-bind-try", path, path);
+    CH_EACH_STRING (path, CH_LIST("/proc/kcore", "/proc/keys", "/proc/kpagecount",
+                                  "/proc/kpageflags", "/proc/latency_stats", "/proc/timer_list"))
+        if (ch_exists(path))
+            ch_strvec_push(argv, "--ro-bind", "/dev/null", path);
+}
+
 /* No plugin contributes to a side plan, so it comes without them. */
 static void add_system_folders(const struct system *system, ch_strvec *argv)
 {
@@ -54,6 +68,8 @@ void command_add_arguments(const ch_host *host, const ch_plan *plan, const struc
 {
     add_isolation(argv);
     add_skeleton(system, argv);
+    if (geteuid() == 0)
+        add_root_precautions(argv);
     if (!host->find(plan, ch_mount_kind, CH_ROLE_SYSTEM))
         add_system_folders(system, argv);
     CH_EACH (ch_mount, mount, host, plan)

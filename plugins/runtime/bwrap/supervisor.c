@@ -12,8 +12,10 @@
 #include "util/text.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 enum {
@@ -22,20 +24,43 @@ enum {
 
 struct supervisor {
     pid_t parent, bwrap, uplink;
-    int control;
+    int signals, control;
+    bool ended; /* bwrap has, by itself */
+    int code;
     struct relay relay;
 };
 
 /* The launcher passes the user's signals on to the command, so here they only get in the way. */
-static void take_signals(sigset_t *signals)
+static int take_signals(struct supervisor *self, ch_error *err)
 {
     static const int taken[] = {SIGCHLD, SIGWINCH, SIGCONT, SIGTERM, SIGINT, SIGHUP,
                                 SIGQUIT, SIGPIPE,  SIGTTIN, SIGUSR1, SIGUSR2};
-    sigemptyset(signals);
+    sigset_t signals;
+    sigemptyset(&signals);
     for (size_t i = 0; i < CH_COUNT(taken); i++)
-        sigaddset(signals, taken[i]);
-    sigprocmask(SIG_BLOCK, signals, NULL);
+        sigaddset(&signals, taken[i]);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    self->parent = getppid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    self->signals = signalfd(-1, &signals, SFD_CLOEXEC);
+    return self->signals < 0 ? ch_fail_errno(err, "cannot watch signals") : 0;
+}
+
+/* Waits for one signal, and gives whether the sandbox should go on. */
+static bool handle_signal(struct supervisor *self)
+{
+    struct signalfd_siginfo info = {0};
+    int status;
+    if (read(self->signals, &info, sizeof info) < 0)
+        return errno == EINTR;
+    if (info.ssi_signo == SIGWINCH || info.ssi_signo == SIGCONT)
+        relay_resize(&self->relay);
+    if (waitpid(self->bwrap, &status, WNOHANG) > 0) {
+        self->ended = true;
+        self->code = ch_exit_code(status);
+    }
+    bool dismissed = info.ssi_signo == SIGTERM && (pid_t)info.ssi_pid == self->parent;
+    return !self->ended && !dismissed && getppid() == self->parent;
 }
 
 static int start_bwrap(struct supervisor *self, const char *const *argv, ch_error *err)
@@ -66,8 +91,12 @@ static int start_bwrap(struct supervisor *self, const char *const *argv, ch_erro
 }
 
 /* Waits until bwrap has built the sandbox, and learns its first process from the kernel. */
-static int await_sandbox(int control, pid_t *first, ch_error *err)
+static bool await_sandbox(struct supervisor *self, pid_t *first)
 {
+    struct pollfd events[] = {{self->control, POLLIN}, {self->signals, POLLIN}};
+    while (!events[0].revents)
+        if (poll(events, CH_COUNT(events), -1) > 0 && events[1].revents && !handle_signal(self))
+            return false;
     char byte;
     union {
         struct cmsghdr header;
@@ -77,20 +106,23 @@ static int await_sandbox(int control, pid_t *first, ch_error *err)
                              .msg_iovlen = 1,
                              .msg_control = &extra,
                              .msg_controllen = sizeof extra};
-    if (recvmsg(control, &message, 0) != 1 || !CMSG_FIRSTHDR(&message))
-        return ch_fail(err, "%s", ""); /* bwrap has said why */
+    if (recvmsg(self->control, &message, 0) != 1 || !CMSG_FIRSTHDR(&message))
+        return false;
     struct ucred sender;
     memcpy(&sender, CMSG_DATA(&extra.header), sizeof sender);
     *first = sender.pid;
-    return 0;
+    return true;
 }
 
 static int start(struct supervisor *self, const char *const *argv, ch_error *err)
 {
     pid_t first;
-    if (relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
-        start_bwrap(self, argv + 3, err) < 0 || await_sandbox(self->control, &first, err) < 0)
+    if (take_signals(self, err) < 0 ||
+        relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
+        start_bwrap(self, argv + 3, err) < 0)
         return -1;
+    if (!await_sandbox(self, &first))
+        return ch_fail(err, "%s", ""); /* bwrap has said why */
     uplink_allow_low_ports(first);
     if (!ch_equal(argv[2], "none") &&
         uplink_start(argv[2], first, FD_ASIDE, &self->uplink, err) < 0)
@@ -100,54 +132,33 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
     return write(self->control, "", 1) == 1 ? 0 : ch_fail_errno(err, "the sandbox has gone");
 }
 
-/* Gives the exit code. */
-static int supervise(struct supervisor *self, const sigset_t *signals)
-{
-    for (;;) {
-        siginfo_t info;
-        int status;
-        int number = sigwaitinfo(signals, &info);
-        if (number == SIGWINCH || number == SIGCONT)
-            relay_resize(&self->relay);
-        if (number == SIGTERM && (info.si_pid == self->parent || getppid() != self->parent))
-            return 128 + SIGTERM;
-        if (number == SIGCHLD && waitpid(self->bwrap, &status, WNOHANG) > 0) {
-            self->bwrap = 0;
-            return ch_exit_code(status);
-        }
-    }
-}
-
+/* With its process group: a bwrap that fails early leaves its child waiting for it. */
 static void end_child(pid_t pid)
 {
-    if (pid > 0 && kill(pid, SIGKILL) == 0)
+    if (pid > 0 && kill(-pid, SIGKILL) == 0)
         ch_wait(pid);
 }
 
 int main(int argc, char **argv)
 {
     /* The relay's threads use it until the process is gone. */
-    static struct supervisor self;
+    static struct supervisor self = {.code = EXIT_LAUNCHER};
     if (argc < 4)
         return EXIT_LAUNCHER;
-    sigset_t signals;
-    self.parent = getppid();
-    take_signals(&signals);
     for (int fd = FD_ASIDE; fd < FD_CONTROL; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
 
     ch_error err;
-    int code = EXIT_LAUNCHER;
-    if (start(&self, (const char *const *)argv, &err) == 0)
-        code = supervise(&self, &signals);
-    else
+    bool running = start(&self, (const char *const *)argv, &err) == 0;
+    if (!running)
         dprintf(FD_ASIDE, "%s\n", err.message);
+    while (running)
+        running = handle_signal(&self);
 
     end_child(self.uplink);
-    if (self.bwrap)
-        end_child(self.bwrap);
-    else
+    end_child(self.bwrap);
+    if (self.ended)
         relay_drain(&self.relay);
     relay_restore_terminal(&self.relay);
-    return code;
+    return self.code;
 }

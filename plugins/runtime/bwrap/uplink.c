@@ -22,7 +22,8 @@ struct namespaces {
     const char *user;
 };
 
-/* Each program writes to its standard output when it is ready, or to descriptor 3, its twin. */
+/* Not --enable-sandbox: it needs a root in the user namespace, and when run by the real root it
+ * unmounts the host's shared mounts. */
 static void add_slirp_arguments(ch_strvec *argv, const struct namespaces *paths)
 {
     ch_strvec_push(argv, "--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3",
@@ -39,6 +40,7 @@ static void add_pasta_arguments(ch_strvec *argv, const struct namespaces *paths)
                    "--userns", paths->user, "--netns", paths->network);
 }
 
+/* Either program writes to a pipe when it is ready: pasta to its output, the other to 3. */
 static int start_and_wait(const ch_strvec *argv, bool pasta, int log, pid_t *pid, ch_error *err)
 {
     int ready[2];
@@ -93,7 +95,7 @@ int uplink_start(const char *program, pid_t sandbox, int log, pid_t *pid, ch_err
     CH_AUTO_FD int owner = -1;
     if (open_namespaces(sandbox, &network, &owner, err) < 0)
         return -1;
-    CH_AUTO char *network_path = ch_format("/proc/%d/fd/%d", getpid(), network);
+    CH_AUTO char *network_path = ch_format("/proc/%d/ns/net", sandbox);
     CH_AUTO char *owner_path = ch_format("/proc/%d/fd/%d", getpid(), owner);
 
     bool pasta = ch_equal(ch_path_name(program), "pasta");
