@@ -1,11 +1,13 @@
 """Docker and Podman: their unsafe defaults, their failures, and finding them."""
 
 import json
+import os
 import shutil
+import tarfile
 
 import pytest
 
-from support import IMAGE, need_runtime
+from support import IMAGE, need_program, need_runtime, wait_until
 
 pytestmark = pytest.mark.runtimes("docker", "podman")
 SOCKET = "unix:///var/run/docker.sock"
@@ -133,3 +135,36 @@ def test_the_flags_follow_what_the_daemon_reports(box):
     assert {"--memory=1073741824", "--cpus=1.050", "--pids-limit=77", "--userns=host",
             "--security-opt=label=disable"} <= set(words)
     assert "--user=0:0" in run_words(box, SecurityOptions=["name=rootless"], **able)
+
+
+def import_skeleton(box, name):
+    """Makes an image that is whole once the host's /usr is mounted in it."""
+    with tarfile.open(box.root / "skeleton.tar", "w") as archive:
+        for folder in "bin", "lib", "lib64":
+            link = tarfile.TarInfo(folder)
+            link.type, link.linkname = tarfile.SYMTYPE, f"usr/{folder}"
+            archive.addfile(link)
+    box.host("docker", "import", box.root / "skeleton.tar", name)
+
+
+def test_on_rootless_docker_files_are_the_users_and_covers_come_back(box):
+    need_runtime("docker")
+    box.env["DOCKER_HOST"] = f"unix://{box.run_dir}/docker.sock"
+    daemon = box.spawn(need_program("rootlesskit"), "--copy-up=/run", "--copy-up=/etc", "sh", "-c", """
+        rm -rf /run/docker /run/containerd /run/xtables.lock
+        exec dockerd --data-root $TMPDIR/docker --storage-driver vfs --bridge none --iptables=false
+        """)
+    wait_until(lambda: not daemon.running or "API listen" in daemon.stderr, "the daemon")
+    assert daemon.running, daemon.stderr
+    import_skeleton(box, "skeleton:1")
+    box.write(".env", "secret")
+    process = box.start("--runtime", "docker", "--image", "skeleton:1", "--no-pull", "--offline",
+                        "--mount", "/usr:/usr", "--mount-deny", ".env", "--exec", "sh", "-c", """
+        touch new ~/new; grep CapBnd /proc/self/status; read go
+        until grep -q 'project/.env ro' /proc/self/mountinfo; do sleep 0.05; done
+        echo "[$(cat .env)]" """)
+    process.expect(r"CapBnd:\s0{16}")
+    box.write("next", "secret").rename(box.project / ".env")
+    process.send("\n")
+    assert process.wait().stdout.endswith("[]\n")
+    assert (box.project / "new").stat().st_uid == os.getuid()

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from mocks.server import Response
-from support import wait_until
+from support import as_root, wait_until
 
 # Prints what a connection to HOST PORT gave, with nothing but bash.
 FETCH = """
@@ -37,12 +37,24 @@ def test_the_command_has_the_users_ids_and_no_privilege_and_nothing_of_the_hosts
     assert result.stderr.endswith("complaint\n")
 
 
-def test_odd_names_mount_and_read_only_reaches_the_mounts_below(box, runtime):
+@pytest.fixture
+def bind(box):
+    """Mounts where the engines see it too, which box.bind() does not."""
+    targets = []
+
+    def mount(source, target):
+        box.host(*as_root("mount", "--bind", box.folder(source), box.folder(target)))
+        targets.append(box.project / target)
+    yield mount
+    box.host(*as_root("umount", "--lazy", *targets))
+
+
+def test_odd_names_mount_and_read_only_reaches_the_mounts_below(box, runtime, bind):
     odd = ['a,readonly=false', 'say "hi"', "k=v", "space after "]
     for name in odd:
         box.write(box.home / "data" / name / "file", f"{name}|")
-        box.bind(box.home / "data" / name, box.folder(box.home / "shelf" / name))
-    box.bind(box.folder(box.home / "scratch"), box.folder("below"))
+        bind(box.home / "data" / name, box.home / "shelf" / name)
+    bind(box.home / "scratch", "below")
     result = box.sh("""
         for folder in ~/shelf/*; do cat "$folder/file"; touch "$folder/new" 2>/dev/null; done
         touch below/new""", "--offline", "--mount", box.home / "shelf")
