@@ -51,7 +51,7 @@ def recorded(box, pwsh, script, **options):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-# Legacy is how Windows PowerShell 5.1 passes arguments.
+# The user may have chosen either way to pass arguments; 5.1 has only the first.
 @pytest.mark.parametrize("passing", ["Legacy", "Standard"])
 def test_words_reach_the_program_as_they_were_typed(box, pwsh, passing):
     cases = {
@@ -80,8 +80,8 @@ def test_windows_paths_are_translated_where_an_option_takes_one(box, pwsh):
         r"--save-mount=C:/a:ro": ["--save-mount=/mnt/c/a:ro"],
         r"--mount ..\lib:ro --mount ~\notes": [
             "--mount", "../lib:ro", "--mount", f"{box.home}/notes"],
-        r"--mount a:/b -p C:\x -- --mount C:\x": [
-            "--mount", "a:/b", "-p", r"C:\x", "--", "--mount", r"C:\x"],
+        r"--mount lib:/b -p C:\x -- --mount C:\x": [
+            "--mount", "lib:/b", "-p", r"C:\x", "--", "--mount", r"C:\x"],
     }
     calls = recorded(box, pwsh, "\n".join(f"copilot_here {case}" for case in cases))
     assert [call["words"] for call in calls] == list(cases.values())

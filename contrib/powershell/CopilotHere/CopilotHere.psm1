@@ -130,6 +130,7 @@ function Invoke-InWsl([string[]] $Words, [bool] $Piped, $Lines) {
         $global:OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
         # After --% PowerShell passes the line as it is, but for filling in this variable.
         $env:COPILOT_HERE_WSL_LINE = $line
+        $PSNativeCommandArgumentPassing = 'Legacy'
         if ($Piped) {
             $Lines | wsl.exe --% %COPILOT_HERE_WSL_LINE%
         } else {
