@@ -5,3 +5,14 @@ noinst_LTLIBRARIES += %D%/libgit.la
 	%D%/glob.c %D%/glob.h \
 	%D%/repository.c %D%/repository.h
 GIT = %D%/libgit.la
+
+FUZZ_TARGETS += git_config glob
+git_config_FUZZ_FILES = %D%/syntax.c
+glob_FUZZ_FILES = %D%/glob.c
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/git_config_test
+TESTS += tests/unit/git_config_test
+tests_unit_git_config_test_SOURCES = tests/unit/git_config_test.c
+tests_unit_git_config_test_LDADD = $(GIT) $(UTIL) $(CMOCKA_LIBS)
+endif

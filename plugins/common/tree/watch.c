@@ -65,22 +65,20 @@ void tree_watch_read(tree_watch *watch, bool *changed)
  * whole run on bubblewrap. So a child keeps a copy until ours is closed, and does the waiting. */
 static void close_in_background(int fd)
 {
-    int ends[2];
+    int ends[2] = {-1, -1};
+    char byte = 0;
     ch_error ignored;
-    if (ch_pipe(ends, &ignored) < 0) {
-        close(fd);
-        return;
+    if (ch_socket_pair(SOCK_STREAM, ends, &ignored) == 0 && fork() == 0) {
+        bool ready = dup2(ends[1], STDIN_FILENO) >= 0 && dup2(fd, STDOUT_FILENO) >= 0 &&
+                     syscall(SYS_close_range, STDERR_FILENO, ~0U, 0) == 0;
+        _exit(!ready || write(STDIN_FILENO, &byte, 1) < 0 || read(STDIN_FILENO, &byte, 1) < 0);
     }
-    if (fork() == 0) {
-        char end;
-        if (dup2(ends[0], STDIN_FILENO) >= 0 && dup2(fd, STDOUT_FILENO) >= 0 &&
-            syscall(SYS_close_range, STDERR_FILENO, ~0U, 0) == 0)
-            _exit((int)read(STDIN_FILENO, &end, 1));
-        _exit(0);
-    }
+    ch_close(&ends[1]);
+    /* Until it speaks, the child also holds our locks. */
+    while (read(ends[0], &byte, 1) < 0 && errno == EINTR)
+        continue;
     close(fd);
-    close(ends[0]);
-    close(ends[1]);
+    ch_close(&ends[0]);
 }
 
 void tree_watch_close(const ch_host *host, tree_watch *watch)

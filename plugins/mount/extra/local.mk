@@ -4,3 +4,6 @@ plugin_LTLIBRARIES += %D%/extra.la
 %C%_extra_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_extra_la_LIBADD = $(TREE) $(GIT) $(UTIL)
 endif
+
+FUZZ_TARGETS += mounts
+mounts_FUZZ_FILES = %D%/spec.c
