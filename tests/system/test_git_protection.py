@@ -53,6 +53,8 @@ def test_no_place_of_a_repository_can_be_changed(box, runtime):
     (box.project / ".git/hooks/commit-msg").symlink_to("../../scripts/commit-msg")
     git(box, "config", "include.path", "../conf/shared")
     git(box, "config", "core.fsmonitor", "tools/monitor")
+    git(box, "config", "alias.note", "!echo x >> written")
+    box.write("written", "")
     box.write(".copilot_here/model.conf", "mine\n")
     attack(box, """evil_git_dir
         for dir in .git .git/modules/libs/one child/.git; do
@@ -171,7 +173,7 @@ def test_the_report_names_what_changed_and_only_that(box, runtime):
     assert "changed during" not in box.sh("echo x > notes; git add notes; git commit -qam x").stderr
     report = box.sh(r"""echo x > .vscode/tasks.json; touch -d 2001-01-01 .vscode/tasks.json
         mkdir -p .husky deep/er "$(printf 'a\033[2Jb')"; echo x > .husky/pre-push
-        echo x > a*b/.envrc; git init -q deep/er; git init -q --bare bare
+        (cd a*b; echo x > .envrc); git init -q deep/er; git init -q --bare bare
         mkdir pointer; echo gitdir: ../bare > pointer/.git; ln -s deep .zed""").stderr
     named = {line.split(" (")[0].strip() for line in report.split("first:\n")[1].splitlines()}
     assert named == {".vscode/tasks.json", ".husky", "a?[2Jb/.envrc", "deep/er/.git/config",

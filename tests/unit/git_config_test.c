@@ -71,8 +71,8 @@ static void includes_count_when_their_condition_holds_and_are_listed_always(void
     CH_AUTO char *git_dir = ch_path_join(*state, "work/.git");
     git_repository repository = {.git_dir = git_dir, .common_dir = git_dir};
     GIT_AUTO_CONFIG git_config config = {0};
-    put(git_dir, "HEAD", "ref: refs/heads/topic/one\n");
-    put(git_dir, "config", "[remote \"origin\"]\nurl = gh:a/b\nurl = second\n");
+    put(*state, "work/.git/HEAD", "ref: refs/heads/topic/one\n");
+    put(*state, "work/.git/config", "[remote \"origin\"]\nurl = gh:a/b\nurl = second\n");
     put(*state, ".gitconfig",
         "[url \"https://example.com/\"]\ninsteadOf = gh:\n[url \"short\"]\ninsteadOf = g\n"
         "[includeIf \"gitdir/i:WORK/\"]\npath = a\n[includeIf \"onbranch:topic/\"]\npath = ~/b\n"

@@ -81,6 +81,13 @@ int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing 
     return 0;
 }
 
+int cover_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
+                if_missing missing, ch_error *err)
+{
+    CH_AUTO char *path = ch_path_expand(name, host->paths->home, base);
+    return cover_path(host, plan, path, missing, err);
+}
+
 char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_EACH (ch_mount, mount, host, plan) {

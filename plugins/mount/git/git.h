@@ -33,11 +33,21 @@ char *cover_way(const ch_host *host, const ch_plan *plan, const char *path);
 /* Makes the path read-only wherever it is writable. */
 int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
                ch_error *err);
+/* The same for a name as git's settings have it: absolute, from "~", or from `base`. */
+int cover_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
+                if_missing missing, ch_error *err);
 /* Where the sandbox sees a resolved path, for the caller to free, or NULL. */
 char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path);
 /* Shows the sandbox a read-only file with this text at `target`, in place of `path`. */
 int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
                     const char *text, ch_error *err);
+
+/* programs.c: covers a folder of hooks, and the files that links in it lead to. */
+int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, if_missing missing,
+                  ch_error *err);
+/* Covers the config's files, and the scripts that it names. `base` is where git runs them. */
+int protect_config(const ch_host *host, ch_plan *plan, const git_config *config, const char *base,
+                   ch_error *err);
 
 /* placeholder.c: gives each pending cover its file, and takes back those that no run needs. */
 int placeholders_fill(const ch_host *host, ch_plan *plan, ch_error *err);

@@ -1,4 +1,4 @@
-/* Finds the places from which the host's git takes programs to run. */
+/* Finds the repositories in the writable mounts, and protects each one's own files. */
 #include "mount/git/git.h"
 
 #include "util/entries.h"
@@ -6,50 +6,9 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#include <fnmatch.h>
-
 enum {
     GIT_DIR_LIMIT = 200,
     CHILD_LIMIT = 32, /* repositories directly inside one mount */
-    PROGRAM_WORD_LIMIT = 16,
-};
-
-/* The settings whose value is a command line, which may name a script in the work tree. */
-static const char *const program_keys[] = {
-    "alias.*",
-    "browser.*.cmd",
-    "core.alternaterefscommand",
-    "core.askpass",
-    "core.editor",
-    "core.fsmonitor",
-    "core.gitproxy",
-    "core.pager",
-    "core.sshcommand",
-    "credential.*helper",
-    "diff.*.command",
-    "diff.*.textconv",
-    "diff.external",
-    "difftool.*.cmd",
-    "difftool.*.path",
-    "filter.*.clean",
-    "filter.*.process",
-    "filter.*.smudge",
-    "gpg.*program",
-    "gpg.ssh.defaultkeycommand",
-    "hook.*.command",
-    "interactive.difffilter",
-    "merge.*.driver",
-    "mergetool.*.cmd",
-    "mergetool.*.path",
-    "pager.*",
-    "remote.*.receivepack",
-    "remote.*.uploadpack",
-    "sendemail.*cmd",
-    "sequence.editor",
-    "submodule.*.update",
-    "trailer.*.cmd",
-    "trailer.*.command",
-    NULL,
 };
 
 typedef struct survey {
@@ -76,78 +35,7 @@ static void note(ch_strvec *list, const char *path)
 
 static int cover(const survey *s, const char *folder, const char *name, if_missing missing)
 {
-    CH_AUTO char *path = ch_path_expand(name, s->host->paths->home, folder);
-    return cover_path(s->host, s->plan, path, missing, s->err);
-}
-
-/* Covers the folder, and the files that links in it lead to. */
-static int protect_hooks(const survey *s, const char *folder, if_missing missing)
-{
-    CH_AUTO_STRVEC ch_strvec names = {0};
-    ch_error ignored;
-    if (cover_path(s->host, s->plan, folder, missing, s->err) < 0)
-        return -1;
-    (void)ch_list_folder(folder, &names, &ignored);
-    CH_EACH_STRING (name, ch_strvec_list(&names))
-        if (!ch_has_suffix(name, ".sample") && cover(s, folder, name, MISSING_KEEP_OUT) < 0)
-            return -1;
-    return 0;
-}
-
-static int protect_hooks_path(const survey *s, const char *base, const char *value)
-{
-    CH_AUTO char *folder = ch_path_expand(value, s->host->paths->home, base);
-    /* The hooks that husky keeps in .husky/_ run the scripts of the same names in .husky. */
-    CH_AUTO char *parent = ch_has_suffix(folder, "/_") ? ch_path_parent(folder) : NULL;
-    if (parent && protect_hooks(s, parent, MISSING_KEEP_OUT) < 0)
-        return -1;
-    return protect_hooks(s, folder, MISSING_KEEP_OUT);
-}
-
-static bool names_a_program(const char *key)
-{
-    CH_EACH_STRING (pattern, program_keys)
-        if (pattern[0] == key[0] && fnmatch(pattern, key, 0) == 0)
-            return true;
-    return false;
-}
-
-static int protect_program(const survey *s, const char *base, const git_setting *setting)
-{
-    const char *value = setting->value;
-    bool shell = *value == '!';
-    if (!shell && ch_skip_prefix(setting->key, "alias."))
-        return 0;
-    CH_AUTO_STRVEC ch_strvec words = {0};
-    ch_error ignored;
-    (void)ch_strvec_split_quoted(&words, value + shell, &ignored);
-    for (size_t i = 0; i < words.count && i < PROGRAM_WORD_LIMIT; i++) {
-        const char *word = words.items[i];
-        bool program = i == 0 && strchr(word, '/') && !strpbrk(word, "$=(");
-        CH_AUTO char *path = ch_path_expand(word, s->host->paths->home, base);
-        if ((program || i > 0) && !ch_is_folder(path) &&
-            cover_path(s->host, s->plan, path, program ? MISSING_KEEP_OUT : MISSING_IGNORE,
-                       s->err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-/* `base` is where git runs its programs. */
-static int protect_config(const survey *s, const git_config *config, const char *base)
-{
-    CH_EACH_STRING (file, ch_strvec_list(&config->files))
-        if (cover(s, base, file, MISSING_KEEP_OUT) < 0)
-            return -1;
-    for (const git_setting *item = config->items;
-         config->count && item < config->items + config->count; item++) {
-        if (ch_equal(item->key, "core.hookspath") && *item->value &&
-            protect_hooks_path(s, base, item->value) < 0)
-            return -1;
-        if (names_a_program(item->key) && protect_program(s, base, item) < 0)
-            return -1;
-    }
-    return 0;
+    return cover_named(s->host, s->plan, folder, name, missing, s->err);
 }
 
 static void note_submodules(survey *s, const git_repository *repository, const git_config *config)
@@ -194,7 +82,7 @@ static int protect_git_dir(survey *s, const git_repository *repository)
     CH_EACH_STRING (name, CH_LIST("commondir", "config.worktree", linked ? "gitdir" : "config"))
         if (cover(s, git_dir, name, MISSING_FILL) < 0)
             return -1;
-    if (!linked && protect_hooks(s, hooks, MISSING_FILL) < 0)
+    if (!linked && protect_hooks(s->host, s->plan, hooks, MISSING_FILL, s->err) < 0)
         return -1;
 
     GIT_AUTO_CONFIG git_config config = {0};
@@ -203,7 +91,8 @@ static int protect_git_dir(survey *s, const git_repository *repository)
         cover(s, git_dir, git_dir, MISSING_IGNORE) < 0)
         return -1;
     note_submodules(s, repository, &config);
-    return protect_config(s, &config, repository->work_tree ? repository->work_tree : git_dir);
+    return protect_config(s->host, s->plan, &config,
+                          repository->work_tree ? repository->work_tree : git_dir, s->err);
 }
 
 /* The files that tie a work tree to its git dir hold the host's paths. The sandbox gets its own. */
@@ -363,7 +252,8 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     if (cover(&s, "/", host->paths->local, MISSING_IGNORE) < 0 ||
         protect_repositories(&s, protect) < 0)
         return -1;
-    if (protect && !state->repository.work_tree && protect_config(&s, &state->config, "/") < 0)
+    if (protect && !state->repository.work_tree &&
+        protect_config(host, plan, &state->config, "/", err) < 0)
         return -1;
     CH_EACH (ch_mount, mount, host, plan)
         state->protected_config |=
