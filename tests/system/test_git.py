@@ -57,10 +57,11 @@ def test_a_missing_address_and_a_refused_remote_are_explained(box):
 
 def test_a_commit_works_from_a_subfolder_and_the_rest_is_read_only(box, runtime):
     make_repository(box, files={"README": "one\n", "sub/file": ""})
-    result = box.sh(f"set -e; {COMMIT}; cat ../README; ! touch ../README ../.git/hooks/x", cwd="sub")
+    result = box.sh(f"set -e; {COMMIT}; cat ../README; ! touch ../x ../.git/hooks/x",
+                    cwd="sub")
     assert result.stdout == "one\n" and f"--mount-rw {box.project}" in result.stderr
     assert git(box, "show", "--format=", "--name-only") == "sub/new"
-    assert not (box.project / ".git/hooks/x").exists()
+    assert not list(box.project.rglob("x"))
     opened = box.sh("touch ../top; ! touch ../.git/config", "--mount-rw", "..", cwd="sub")
     assert (box.project / "top").exists() and "--mount-rw" not in opened.stderr
 
@@ -142,7 +143,8 @@ def git_server(root, token):
                 "QUERY_STRING": request.target.partition("?")[2],
                 "CONTENT_TYPE": request.headers.get("Content-Type", "")}).stdout
         head, _, body = output.partition(b"\r\n\r\n")
-        return Response(200, body, dict(line.split(": ", 1) for line in head.decode().split("\r\n")))
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return Response(200, body, headers)
     return app
 
 

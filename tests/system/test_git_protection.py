@@ -109,8 +109,8 @@ def test_what_takes_the_place_of_a_missing_file_is_set_aside_at_once(box):
     make_repository(box)
     git(box, "config", "core.hooksPath", "absent/hooks")
     git(box, "config", "include.path", "../local.inc")
-    shell = start_shell(box, f"ROOT={box.root}\n{TOOLS}\n"
-                             "hook evil/hooks/pre-commit; mv evil absent; config local.inc; read line")
+    shell = start_shell(box, f"""ROOT={box.root}\n{TOOLS}
+        hook evil/hooks/pre-commit; mv evil absent; config local.inc; read line""")
     shell.send("\n")
     wait_until(lambda: "absent/hooks was made" in shell.stderr and "local.inc was" in shell.stderr)
     finish(shell)
@@ -144,6 +144,14 @@ def test_breaking_a_repository_does_not_unprotect_it_in_the_next_run(box, breaki
     attack(box, f"{mending}; config .git/config; config .git/modules/libs/one/config")
     box.host("sh", "-c", mending, status=None)
     assert not host_ran_it(box, "", "libs/one")
+
+
+@pytest.mark.parametrize("setting, count", [
+    ("[alias]\na{} = !true", 1001), ("[core]\nhooksPath = h{}", 21)], ids=["programs", "hooks"])
+def test_a_config_past_the_limits_is_refused(box, setting, count):
+    make_repository(box)
+    box.write(".git/config", "\n".join(map(setting.format, range(count))))
+    assert "more than 20 folders of hooks or 1000 programs" in box.sh("true", status=125).stderr
 
 
 def test_the_protection_can_be_switched_off_by_the_user_but_not_by_the_project(box):
@@ -184,7 +192,7 @@ def test_the_report_names_what_changed_and_only_that(box, runtime):
     ("github-copilot", "echo x > ~/.copilot/log", "echo {} > ~/.copilot/mcp-config.json"),
     ("claude", """echo '{"starts": 2}' > ~/.claude/.claude.json""",
      """echo '{"mcpServers": {"a": {}}}' > ~/.claude/.claude.json""")], ids=["copilot", "claude"])
-def test_the_report_names_new_mcp_servers_in_the_agents_state(box, install_agent, tool, quiet, loud):
+def test_the_report_names_mcp_servers_in_the_agents_state(box, install_agent, tool, quiet, loud):
     install_agent(tool)
     box.env["COPILOT_PROVIDER_BASE_URL"] = "http://127.0.0.1:1/v1"
     assert "changed during" not in box.sh(quiet, "--tool", tool).stderr

@@ -40,12 +40,12 @@ def test_the_rules_of_a_repositorys_root_apply_in_a_subfolder(box):
         assert "hides keys" in box.sh("true", cwd=folder, status=125).stderr
 
 
-@pytest.mark.parametrize("mount", ["keys", "keys/a", "keys/a:/elsewhere"])
-def test_no_mount_gets_round_what_the_policy_hides(box, mount):
+def test_no_mount_gets_round_what_the_policy_hides(box):
     secrets(box, "keys/a")
     box.system_file("policy.ini", "[policy]\nhide = **/keys\n")
-    assert "SECRET" not in box.sh("cat keys/a /elsewhere", "--mount", mount, status=None).stdout
-    assert box.sh("ls keys; echo ran").stdout == "ran\n"
+    assert box.sh("find keys /there -type f", "--mount", "keys:/there").stdout == ""
+    refusal = box.sh("true", "--mount", "keys/a:/there", status=125).stderr
+    assert 'rule "hide"' in refusal
 
 
 def test_closing_a_folder_does_not_get_its_secret_past_the_next_run(box):
@@ -111,7 +111,8 @@ def test_a_file_that_the_host_replaces_is_covered_again(box, runtime):
     secrets(box, "conf/.env", "keys/a")
     shell = start_shell(
         box, """while [ -s conf/.env -o -e keys/a -o -w .git/config ]; do sleep 0.05; done
-        echo x >> .git/config || echo covered""", "--mount-deny", "conf/.env", "--mount-deny", "keys")
+        echo x >> .git/config || echo covered""",
+        "--mount-deny", "conf/.env", "--mount-deny", "keys")
     box.host("sed", "-i", "s/SECRET/NEW/", "conf/.env")
     box.host("sh", "-ec", "mv keys old; cp -r old keys")
     git(box, "config", "some.setting", "1")

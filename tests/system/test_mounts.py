@@ -1,9 +1,12 @@
 """Extra mounts: flags, mounts.conf, and the places that need confirmation."""
 
 import json
+import os
 import socket
 
 import pytest
+
+from support.repository import finish, start_shell
 
 HOME = "/home/appuser"
 
@@ -28,6 +31,15 @@ def test_mounts_are_read_only_unless_asked_otherwise(box, runtime):
     assert {path.parent.name for path in box.home.glob("*/new")} == {"out", "also"}
     assert {"host_path": str(box.home / "out"), "container_path": f"{HOME}/out", "mode": "rw",
             "source": "commandline"} in json.loads(box.read("info.json"))["mounts"]
+
+
+def test_a_mount_point_is_the_users_and_is_covered_again_if_the_host_replaces_it(box, runtime):
+    box.write(box.home / "data/file", "mounted\n")
+    shell = start_shell(box, "until [ -e new/data/file ]; do sleep 0.05; done; cat new/data/file",
+                        "--mount", "~/data:~/project/new/data")
+    assert {path.stat().st_uid for path in box.project.rglob("*")} == {os.getuid()}
+    box.host("sh", "-ec", "rmdir new/data; mkdir new/data")
+    assert finish(shell).stdout == "ready\nmounted\n"
 
 
 def test_one_folder_in_several_spellings_is_one_mount_and_read_only_wins(box):

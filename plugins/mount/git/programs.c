@@ -7,7 +7,9 @@
 #include <fnmatch.h>
 
 enum {
-    PROGRAM_WORD_LIMIT = 16
+    PROGRAM_WORD_LIMIT = 16,
+    PROGRAM_LIMIT = 1000,
+    HOOKS_PATH_LIMIT = 20,
 };
 
 /* The settings whose value is a command line, which may name a script in the work tree. */
@@ -91,12 +93,19 @@ int protect_config(const ch_host *host, ch_plan *plan, const git_config *config,
     CH_EACH_STRING (file, ch_strvec_list(&config->files))
         if (cover_named(host, plan, base, file, MISSING_KEEP_OUT, err) < 0)
             return -1;
-    for (size_t i = 0; i < config->count; i++) {
+    for (size_t i = 0, folders = 0, programs = 0; i < config->count; i++) {
         const git_setting *item = &config->items[i];
-        if (ch_equal(item->key, "core.hookspath") && *item->value &&
-            protect_hooks_path(host, plan, base, item->value, err) < 0)
-            return -1;
-        if (names_a_program(item->key) && protect_program(host, plan, base, item, err) < 0)
+        bool folder = ch_equal(item->key, "core.hookspath") && *item->value;
+        bool program = names_a_program(item->key);
+        folders += folder;
+        programs += program;
+        if (folders > HOOKS_PATH_LIMIT || programs > PROGRAM_LIMIT)
+            return ch_fail(err,
+                           "git's config in %s names more than %d folders of hooks or %d programs; "
+                           "remove some",
+                           base, HOOKS_PATH_LIMIT, PROGRAM_LIMIT);
+        if ((folder && protect_hooks_path(host, plan, base, item->value, err) < 0) ||
+            (program && protect_program(host, plan, base, item, err) < 0))
             return -1;
     }
     return 0;

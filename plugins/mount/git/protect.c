@@ -27,9 +27,10 @@ static void free_survey(survey *s)
     ch_strvec_free(&s->git_dirs);
 }
 
+/* A list stops growing once it is past the limit, which protect_repositories() then refuses. */
 static void note(ch_strvec *list, const char *path)
 {
-    if (path && !ch_list_has(ch_strvec_list(list), path))
+    if (path && list->count <= GIT_DIR_LIMIT && !ch_list_has(ch_strvec_list(list), path))
         ch_strvec_push(list, path);
 }
 
@@ -216,7 +217,7 @@ static int protect_repositories(survey *s, bool protect)
 {
     for (size_t trees = 0, commons = 0;
          trees < s->work_trees.count || commons < s->common_dirs.count;) {
-        if (trees > GIT_DIR_LIMIT || commons > GIT_DIR_LIMIT)
+        if (s->work_trees.count > GIT_DIR_LIMIT || s->common_dirs.count > GIT_DIR_LIMIT)
             return ch_fail(s->err,
                            "the mounts hold more than %d repositories and submodules to protect; "
                            "use --branch, or set git.protect = false",
