@@ -13,7 +13,7 @@ BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(libcjson)
 BuildRequires:  pkgconfig(libcurl)
-BuildRequires:  pkgconfig(libevent_openssl)
+BuildRequires:  pkgconfig(libevent_core)
 BuildRequires:  pkgconfig(libllhttp)
 BuildRequires:  pkgconfig(libmd)
 BuildRequires:  pkgconfig(libseccomp)
@@ -47,7 +47,7 @@ copilot_here plugin.
 %autosetup
 
 %build
-%configure
+%configure --docdir=%{_docdir}/%{name}
 %make_build
 
 %install
@@ -58,14 +58,19 @@ copilot_here plugin.
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%dir %{_docdir}/%{name}
+%doc %{_docdir}/%{name}/*.md
 %{_bindir}/copilot_*
 %{_libdir}/%{name}/
 %{_libexecdir}/%{name}/
 %{_datadir}/%{name}/
+%{_mandir}/man[15]/copilot_*
 
 %files devel
+%doc %{_docdir}/%{name}/examples/
 %{_includedir}/%{name}/
+%{_libdir}/pkgconfig/%{name}.pc
+%{_mandir}/man3/copilot_*
 
 %changelog
 * Fri Dec 25 2026 The copilot_here authors - 2026.12.25-1
