@@ -43,7 +43,9 @@ static int check_agent(CH_UNUSED const ch_host *host, const char *name, ch_error
 
 static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
 {
-    return !settings_value("agent.name") && tables_agent(name) == list_at(&declared_agents, 0);
+    const ch_value *lowest = settings_next("agent.name", NULL);
+    return (!lowest || lowest->layer > CH_LAYER_GLOBAL) &&
+           tables_agent(name) == list_at(&declared_agents, 0);
 }
 
 /* A project may set the model unasked, so it must not be able to pass for a flag. */

@@ -166,7 +166,10 @@ static int pause_sandbox(HOST, ch_sandbox *sandbox, bool paused, ch_error *err)
     const struct plugin *runtime = sandbox->runtime;
     if (!runtime->runtime->pause)
         return ch_fail(err, "the runtime %s cannot pause a sandbox", runtime->info->name);
-    return runtime->runtime->pause(&runtime->host, sandbox, paused, err);
+    if (runtime->runtime->pause(&runtime->host, sandbox, paused, err) < 0)
+        return -1;
+    sandbox->paused = paused;
+    return 0;
 }
 
 static int cover(HOST, ch_sandbox *sandbox, const ch_mount *mount, ch_error *err)

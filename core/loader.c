@@ -103,12 +103,6 @@ static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch
     return 0;
 }
 
-/* libltdl says "file not found" whatever went wrong, so the system's loader is asked again. */
-static const char *why_unloadable(const char *path)
-{
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL) ? lt_dlerror() : dlerror();
-}
-
 static int load(const char *path, enum folder folder, ch_error *err)
 {
     bool bundled = folder == BUNDLED;
@@ -118,9 +112,14 @@ static int load(const char *path, enum folder folder, ch_error *err)
     if (!bundled && (paths_in_project(real) || paths_in_project(path)))
         return ch_fail(err, "it lies in the project, where a sandbox could change it; "
                             "install it elsewhere");
+    /* libltdl binds lazily, so a missing symbol would end the program in the middle of a run, and
+     * it says "file not found" whatever went wrong. The system's loader goes first for both
+     * reasons. */
+    if (!dlopen(path, RTLD_NOW | RTLD_LOCAL))
+        return ch_fail(err, "it cannot be loaded (%s)", dlerror());
     lt_dlhandle handle = lt_dlopen(path);
     if (!handle)
-        return ch_fail(err, "it cannot be loaded (%s)", why_unloadable(path));
+        return ch_fail(err, "it cannot be loaded (%s)", lt_dlerror());
     const ch_plugin *(*entry)(void);
     void *symbol = lt_dlsym(handle, "ch_plugin_entry");
     if (!symbol)

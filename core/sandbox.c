@@ -188,14 +188,14 @@ int sandbox_wait(ch_sandbox *sandbox, bool main, ch_error *err)
 static bool end_guest(ch_sandbox *sandbox)
 {
     ch_error ignored;
-    bool was_up = sandbox->state != LINK_WAITING;
+    bool can_answer = sandbox->state != LINK_WAITING && !sandbox->paused;
     if (has_ended(sandbox) && sandbox->state == LINK_UP)
         (void)link_receive(sandbox->link, &sandbox->state, &ignored);
     bool gone = has_ended(sandbox) && sandbox->state == LINK_CLOSED;
     link_close(CH_TAKE(sandbox->link));
     sandbox->state = LINK_CLOSED;
     int64_t deadline = ch_now_ms() + EXIT_LIMIT_MS;
-    while (was_up && !has_ended(sandbox) && ch_now_ms() < deadline)
+    while (can_answer && !has_ended(sandbox) && ch_now_ms() < deadline)
         (void)step(sandbox, deadline, &ignored);
     return gone;
 }

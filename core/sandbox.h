@@ -15,6 +15,7 @@ struct ch_sandbox {
     pid_t stream_pid;
     int exit_code;
     bool launched;
+    bool paused;
 };
 
 /* Adds the guest to the plan, and freezes it. Close the sandbox even if this fails. */

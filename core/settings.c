@@ -117,7 +117,7 @@ static void judge(struct value *value)
     bool harmless = widens && setting->harmless &&
                     setting->harmless(&value->declared->owner->host, value->public.text);
     value->grants = widens && !harmless && !repeats_lower(value);
-    value->protects = !widens && (setting->flags & CH_SETTING_PROTECTS);
+    value->protects = (!widens || harmless) && (setting->flags & CH_SETTING_PROTECTS);
 }
 
 static int read_value(struct reading *reading, const char *name, const char *text, int line,

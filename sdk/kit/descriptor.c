@@ -47,14 +47,13 @@ static const char *fault_in_kind(const ch_plugin *plugin)
         return "it has a runtime's operations, but is no runtime";
     if (plugin->kind == CH_KIND_AGENT && !ops->declare)
         return "an agent's plugin must declare its agents in `declare`";
-    if (plugin->kind == CH_KIND_COMMAND)
-        return ops->contribute || ops->adjust || ops->prefetch || ops->prepare || ops->start ||
-                       ops->attach || ops->stop
-                   ? "a command plugin has no part in a run, so its steps would never be called"
-                   : NULL;
-    return plugin->kind == CH_KIND_RUNTIME || ops->contribute || ops->adjust
-               ? NULL
-               : "it has neither `contribute` nor `adjust`, so no plan would show it";
+    bool steps = ops->contribute || ops->adjust || ops->prefetch || ops->prepare || ops->start ||
+                 ops->attach || ops->stop;
+    if (plugin->kind == CH_KIND_COMMAND && steps)
+        return "a command plugin has no part in a run, so its steps would never be called";
+    if (plugin->kind < CH_KIND_RUNTIME && !steps)
+        return "it takes no step of a run, so it would never be called";
+    return NULL;
 }
 
 int kit_check_descriptor(const ch_host *host, const ch_plugin *plugin)

@@ -111,7 +111,7 @@ def test_worktrees_share_an_approval_and_a_forged_one_does_not(box):
     refusal(box, cwd=box.home / "forged")
 
 
-@pytest.mark.parametrize("later", [None, "", OFFLINE + "offline = false\n"])
+@pytest.mark.parametrize("later", [None, "", "[sandbox]\noffline = false\n"])
 def test_a_protection_that_has_gone_needs_approval_also_from_a_subfolder(box, later):
     box.write(CONFIG, OFFLINE)
     box.sh("true")
@@ -123,6 +123,13 @@ def test_a_protection_that_has_gone_needs_approval_also_from_a_subfolder(box, la
     assert "no longer" in refusal(box, cwd=box.folder("sub"))
     box.run("--trust")
     accepted(box, cwd="sub")
+
+
+def test_a_protection_that_a_later_line_undoes_has_gone(box):
+    box.write(CONFIG, OFFLINE)
+    box.run("--trust")
+    box.write(CONFIG, OFFLINE + "offline = false\n")
+    assert "no longer set sandbox.offline to true" in refusal(box)
 
 
 def test_a_subfolder_inherits_protections_but_no_grants_and_cannot_shed_them(box):
