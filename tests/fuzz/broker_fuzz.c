@@ -30,9 +30,11 @@ static void check_container(const struct trial *trial)
     {
         const char *source = json_string(mount, "Source");
         require(!ch_equal(source, "theirs"));
-        if (ch_equal(json_string(mount, "Type"), "bind") && !ch_equal(source, "/host/project"))
+        if (ch_equal(json_string(mount, "Type"), "bind") &&
+            !has_word("/host/project /host/project/.git", source))
             require(json_boolean(mount, "ReadOnly", false) &&
-                    has_word("/host/docs /host/empty /host/broker.sock", source));
+                    has_word("/host/docs /host/empty /host/broker.sock /host/project/.git/hooks",
+                             source));
     }
 }
 
@@ -40,7 +42,7 @@ static void check_build(struct trial *trial, const char *body, size_t length)
 {
     CH_AUTO_STRBUF ch_strbuf out = {0};
     if (judge_dockerfile(trial, body, &out) == 0)
-        require(!strstr(out.data, "\nFROM  sha256:22") && !strstr(out.data, "\nONBUILD"));
+        require(!strstr(out.data, "\nFROM sha256:22") && !strstr(out.data, "\nONBUILD"));
     struct context *context = context_new(trial);
     int result = 0;
     for (size_t piece = 1; length && result == 0; piece *= 3) {

@@ -56,7 +56,7 @@ def test_the_docker_cli_runs_execs_copies_follows_and_builds(box, runtime_name, 
                                 "FROM first\r\nCOPY --from=first /context/note /note\r\n")
     session = Session(box, *flags)
 
-    piped = session.sh("echo in | docker run --rm -i $REDIS sh -c 'cat; echo err >&2; exit 7'", 7)
+    piped = session.sh("echo in | docker run -i $REDIS sh -c 'cat; echo err >&2; exit 7'", 7)
     assert (piped.stdout, piped.stderr) == ("in\n", "err\n")
 
     session.sh(f"docker run -d --name {name} -P $REDIS")
@@ -65,8 +65,9 @@ def test_the_docker_cli_runs_execs_copies_follows_and_builds(box, runtime_name, 
         f"""python3 -c 'import pty; pty.spawn("docker exec -it {name} tty".split())'""")
     session.sh(f"""head -c 3000000 /dev/urandom >/tmp/there; docker cp /tmp/there {name}:/file
         docker cp {name}:/file /tmp/back; cmp /tmp/there /tmp/back""")
-    assert "ready to exit" in session.out(f"""docker logs -f {name} >/tmp/log &
+    assert "DB saved" in session.out(f"""docker logs -f {name} >/tmp/log &
         until grep -q 'Ready to accept' /tmp/log; do sleep 0.1; done
+        docker exec {name} redis-cli save; until grep -q 'DB saved' /tmp/log; do sleep 0.1; done
         docker stop {name}; wait; cat /tmp/log""")
 
     session.sh(f"docker build -t {name} app")
@@ -88,11 +89,9 @@ def test_compose_builds_and_its_services_reach_each_other(box, flags):
     session = Session(box, *flags)
     compose = f"docker-compose -p {project}"
 
-    session.sh(f"{compose} up -d --build")
+    session.sh(f"{compose} up -d --build cache")
     assert session.ask_redis(16379) == "+PONG"
-    session.sh(f"docker wait {project}-app-1")
-    assert session.out(f"{compose} logs --no-log-prefix app").split()[-3:] == [
-        "PONG", "built", "bound"]
+    assert "PONG\nbuilt\nbound" in session.out(f"{compose} up --no-log-prefix app")
     assert exists(box, "docker", "volume", f"{project}_store")
     session.sh(f"{compose} down -v")
     assert not exists(box, "docker", "volume", f"{project}_store")

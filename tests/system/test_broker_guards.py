@@ -1,6 +1,7 @@
 """What the Docker broker refuses, against real engines, each beside the case that it allows."""
 
 import json
+import select
 import socket
 
 import pytest
@@ -38,6 +39,14 @@ def refusal(answer):
 
 def create(session, body, **options):
     return session.request("POST", "/v1.41/containers/create", body, **options)
+
+
+def addresses_called(server):
+    addresses = set()
+    while select.select([server], [], [], 0)[0]:
+        with server.accept()[0] as call:
+            addresses.add(call.getsockname()[0])
+    return addresses
 
 
 @pytest.fixture
@@ -124,13 +133,15 @@ def test_the_setting_that_a_refusal_names_lifts_it_but_not_in_a_sealed_sandbox(b
 @ENGINES
 def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtime, users):
     own = unique("own")
-    box.write("compose.yaml", f"services: {{a: {{image: '{REDIS}', volumes: ['v:/v']}}}}\n"
-                              f"volumes: {{v: {{name: {users}}}}}\n")
+    box.write("compose.yaml", f"services: {{a: {{image: '{REDIS}', volumes: ['store:/v']}}}}\n"
+                              f"volumes: {{store: {{name: {users}}}}}\n")
     box.write("Dockerfile", f"FROM {REDIS}\n")
+    write_rules(box, allowed_endpoints=[{"method": "GET", "path": "/events"}])
     session = Session(box)
     session.sh(f"""docker network create {own}; docker volume create {own}
         docker create --name {own} --network {own} -v {own}:/v $REDIS; docker build -t {own} .""")
-    for listing in ("ps -a", "volume ls", "network ls", "images"):
+    for listing in ("ps -a", "volume ls", "network ls", "images",
+                    "events --since 5m --until $(($(date +%s) + 1))"):
         listed = session.out(f"docker {listing}")
         assert own in listed and users not in listed
 
@@ -146,16 +157,17 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
                     "build -t $REDIS ."):
         session.refused(f"docker {command}", "this sandbox")
 
-    session.sh("docker system prune -af --volumes")
-    assert own not in session.out("docker ps -a; docker network ls; docker images")
+    unnamed = import_tiny_image(box, runtime)
+    session.sh("docker system prune -f --volumes")
+    assert own not in session.out("docker ps -a; docker network ls")
+    box.host(runtime, "rmi", unnamed)
 
 
 def test_the_allowlist_covers_run_pull_and_every_base_of_a_build(box, network):
     server = network.serve(lambda request: None)
     registry = f"127.0.0.1:{server.port}"
     users = f"localhost/{unique('private')}"
-    import_tiny_image(box, "docker", users)
-    image_id = box.host("docker", "inspect", "-f", "{{.Id}}", users).stdout.strip()
+    image_id = import_tiny_image(box, "docker", users)
     write_rules(box, images=[REDIS, f"{registry}/listed:*"])
     session = Session(box, "--offline")
     for command in (f"create {users} x", f"create {image_id[7:19]} x", f"save {users} >/dev/null",
@@ -226,29 +238,33 @@ def test_swapping_a_bound_folder_for_a_link_after_the_check_gains_nothing(box, r
 @ENGINES
 def test_a_container_that_binds_the_socket_gets_the_broker(box, runtime):
     session = Session(box)
-    inner = ("docker run --rm -v /var/run/docker.sock:/var/run/docker.sock -v /clients:/clients "
+    inner = ("docker run -v /var/run/docker.sock:/var/run/docker.sock -v /clients:/clients "
              "$REDIS /clients/env/bin/docker")
     assert len(session.out(f"{inner} ps -q").split()) == 1
     session.refused(f"{inner} create --privileged $REDIS", "reject_privileged")
 
 
-@pytest.mark.parametrize("flags", [[], ["--airlock"], ["--offline"]],
-                         ids=["open", "airlock", "offline"])
-def test_containers_and_builds_reach_a_server_on_the_host_only_if_the_network_is_open(box, flags):
+@pytest.mark.parametrize("runtime_name, flags", [
+    ("bwrap", []), ("bwrap", ["--airlock"]), ("podman", []), ("podman", ["--offline"])])
+def test_containers_and_builds_have_no_more_network_than_the_sandbox(box, runtime_name, flags):
+    box.runtime = runtime_name
     name = unique("net")
     session = Session(box, *flags)
-    with socket.create_server(("0.0.0.0", 0)) as server:
-        # It tries the address of a mock origin, and the first one of its own subnet.
-        box.write("probe", f"""own=$(hostname -i); for to in 198.51.100.9 ${{own%.*}}.1; do
-            timeout 1 nc $to {server.getsockname()[1]} </dev/null & done; wait""")
-        box.write("Dockerfile", f"FROM {REDIS}\nCOPY probe /\nRUN sh /probe # {name}\n")
-        server.setblocking(False)
+    commands = [f"build -t {name} .", f"run --rm {name} sh /probe"]
+    if session.engine == "docker":
         session.sh(f"docker network create {name}")
-        for command in (f"build -t {name} .", f"run --rm {name} sh /probe",
-                        f"run --rm --network {name} {name} sh /probe"):
+        commands.append(f"run --rm --network {name} {name} sh /probe")
+    with socket.create_server(("0.0.0.0", 0)) as server:
+        # It tries the server as a mock origin, on loopback, and at the gateway that is the host.
+        gateway = "$(ip route | awk '/default/ {print $3}')" if session.engine == "docker" else ""
+        box.write("probe", f"""for to in 198.51.100.9 127.0.0.1 {gateway}; do
+            timeout 1 nc $to {server.getsockname()[1]} </dev/null & done; wait""")
+        box.write("Dockerfile", f"FROM {REDIS}\nCOPY probe /\nRUN sh /probe\n")
+        for command in commands:
             session.sh(f"docker {command}")
-            calls = 0
-            with pytest.raises(BlockingIOError):
-                while not server.accept()[0].close():
-                    calls += 1
-            assert bool(calls) == (not flags), command
+            reached = addresses_called(server)
+            if flags:
+                assert not reached, command
+            elif (session.engine, command) != ("podman", commands[0]):  # Podman 4 builds offline
+                assert "198.51.100.9" in reached, command
+            assert "127.0.0.1" not in reached, command

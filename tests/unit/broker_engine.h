@@ -43,6 +43,8 @@ static inline struct court sample_court(ch_network_mode network)
         {"/host/docs", "/docs", CH_ACCESS_READ_ONLY, true, -1},
         {"/host/project", "/work", CH_ACCESS_READ_WRITE, true, -1},
         {"/host/empty", "/work/.env", CH_ACCESS_HIDDEN, true, -1},
+        {"/host/project/.git", "/work/.git", CH_ACCESS_READ_WRITE, true, -1},
+        {"/host/project/.git/hooks", "/work/.git/hooks", CH_ACCESS_READ_ONLY, true, -1},
     };
     struct court court = {"run", "/host/broker.sock", .network = network,
                           .rules.switches.inherit = true, .view = {mounts, CH_COUNT(mounts)}};

@@ -127,7 +127,10 @@ static void requests_are_written_afresh_or_refused(CH_UNUSED void **state)
         {CREATE("'Binds':['/work/../usr:/a']"), "403 a bind of /usr"},
         {CREATE("'Binds':['/work:/link']"), "403 the way to /link"},
         {CREATE("'Binds':['/work:/a/b','v:/a']"), "403 the mount on /a/b"},
-        {CREATE("'Binds':['/work:/a','v:/a/b']"), "binds':'covered'"},
+        {CREATE("'Binds':['/work:/a','v:/a/b']"), "403 the mount on /a/b"},
+        {CREATE("'Binds':['/work:/a','v:/link/b']"), "403 the way to /link/b"},
+        {CREATE("'Binds':['/work:/a','v:/b/c']"), "binds':'once'"},
+        {CREATE("'Binds':['/work:/a','v:/a/b/c']"), "binds':'covered'"},
         {CREATE("'Binds':['/work:/a:rshared']"), "403 the bind option rshared"},
         {CREATE("'Binds':['/var/run/docker.sock:/s']"), "'Source':'/host/broker.sock'"},
     };
@@ -147,7 +150,7 @@ static void a_sealed_sandbox_gets_only_sealed_networks(CH_UNUSED void **state)
     static const char *const podman[][3] = {
         {CREATE(""), "'NetworkMode':'none'"},
         {"POST /networks/create", "{'Name':'n'}", "403 Podman"},
-        {"POST /build", NULL, "403 with Airlock"},
+        {"POST /build", NULL, "networkmode=1&nsoptions="},
     };
     check_verdicts(CH_NETWORK_FILTERED, false, docker, CH_COUNT(docker));
     check_verdicts(CH_NETWORK_FILTERED, true, podman, CH_COUNT(podman));
@@ -167,8 +170,8 @@ static void what_podman_reads_in_its_own_way_does_not_reach_it(CH_UNUSED void **
 static void a_dockerfile_names_each_image_outright(CH_UNUSED void **state)
 {
     static const char *const cases[][2] = {
-        {"ARG V=6\nfrom redis:${V:-5} as Base", "FROM  docker.io/library/redis:6 AS base\nLABEL"},
-        {"FROM built", "FROM  sha256:33\n"},
+        {"ARG V=6\nfrom redis:${V:-5} as Base", "FROM docker.io/library/redis:6 AS base\nLABEL"},
+        {"FROM built", "FROM sha256:33\n"},
         {"FROM scratch AS private\nFROM private\nCOPY --from=0 a b", "COPY --from=0 a b"},
         {"# escape=`\nFROM redis\nRUN a `\n# note\n\n b", "RUN a  b\n"},
         {"FROM redis\nFROM private AS private", "line 2 of the Dockerfile: the image private"},

@@ -49,12 +49,12 @@ def provide_redis(box, engine):
                      "--change", "EXPOSE 6379", "--change", "VOLUME /data", root, REDIS)
 
 
-def import_tiny_image(box, engine, name):
-    """Gives the user an image that holds one empty file."""
+def import_tiny_image(box, engine, *name):
+    """Gives the user an image that holds one empty file, and returns its ID."""
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.addfile(tarfile.TarInfo(unique("file")))
-    box.host(engine, "import", "-", name, input=archive.getvalue())
+    return box.host(engine, "import", "-", *name, input=archive.getvalue()).stdout.split()[-1]
 
 
 def write_rules(box, images=(REDIS,), inspection=None, **more):

@@ -16,10 +16,19 @@ static size_t depth_of(const char *path)
     return depth;
 }
 
-int note_covered(struct trial *trial, struct layout *layout, const char *target)
+bool starts_only_once(const struct layout *layout)
 {
-    if (depth_of(target) > layout->depth)
-        layout->depth = depth_of(target);
+    CH_EACH_STRING (folder, ch_strvec_list(&layout->folders))
+        if (depth_of(folder) > 1 && depth_of(folder) <= layout->depth)
+            return true;
+    return false;
+}
+
+int note_cover(struct trial *trial, struct layout *layout, const char *target, const char *at)
+{
+    size_t depth = depth_of(target) + depth_of(at);
+    if (depth > layout->depth)
+        layout->depth = depth;
     CH_EACH_STRING (special, CH_LIST("/dev", "/proc", "/sys"))
         if (ch_path_below(target, special) || ch_path_below(special, target))
             return refuse(trial, "a bind with protected paths in it cannot go on %s", target);

@@ -1,9 +1,10 @@
 /*
- * A bind with protected paths in it is several mounts, and the engine finds the target of each
- * anew, following the container's links. A link on the way could send a cover elsewhere and leave
- * its path bare. So no folder that is mounted before the covers may lie behind a link or in another
- * mount. A mount point cannot be replaced, but the folders above it can: where there are any, the
- * container starts only once.
+ * A bind with protected paths in it is several mounts. The engine makes them from the top down, and
+ * finds each target anew, following the container's links. A link could send a folder one way and
+ * its covers another, which would leave their paths bare. So no folder that is mounted before the
+ * last such folder may lie behind a link, or in another mount, where one could appear. A mount
+ * point cannot be replaced, but the folders above it can: where there are any, the container starts
+ * once.
  */
 #ifndef CH_BROKER_COVERS_H
 #define CH_BROKER_COVERS_H
@@ -13,10 +14,12 @@
 struct layout {
     ch_strvec targets; /* all that the client asked for */
     ch_strvec folders; /* those of them that are folders */
-    size_t depth;      /* of the deepest bind with covers; 0 if there is none */
+    size_t depth;      /* of the deepest folder that has a cover in it; 0 if there is none */
 };
 
-int note_covered(struct trial *trial, struct layout *layout, const char *target);
+/* Notes a piece that goes `at` a path below the target of its bind. */
+int note_cover(struct trial *trial, struct layout *layout, const char *target, const char *at);
+bool starts_only_once(const struct layout *layout);
 int check_covers(struct trial *trial, const struct layout *layout, const cJSON *image);
 
 #endif

@@ -115,8 +115,8 @@ static int write_from(struct reading *reading, const char *rest)
     if (!origin)
         return -1;
     ch_strvec_push(&reading->stages, stage);
-    ch_strbuf_printf(reading->out, "FROM %s%s %s%s%s\nLABEL " LABEL_BUILT "=%s\n",
-                     *platform ? "--platform=" : "", platform, origin, *as ? " AS " : "", stage,
+    ch_strbuf_printf(reading->out, "FROM%s%s %s%s%s\nLABEL " LABEL_BUILT "=%s\n",
+                     *platform ? " --platform=" : "", platform, origin, *as ? " AS " : "", stage,
                      reading->trial->court->id);
     return 0;
 }

@@ -2,29 +2,14 @@
 
 #include "util/text.h"
 
-static int list_own(struct trial *trial)
+static int only_own(struct trial *trial)
 {
     return filter_by(trial, LABEL_OWNER);
 }
 
-/* Podman takes some filters as alternatives, so another beside ours could widen it. */
-static int only_by(struct trial *trial, const char *label)
-{
-    if (trial->court->podman && strstr(target_get(&trial->target, "filters"), "label"))
-        return refuse(trial, "on Podman, a filter by label could reach the user's own things");
-    if (trial->court->podman && strchr(target_get(&trial->target, "filters"), '\\'))
-        return malformed(trial, "the filters must not hold escapes");
-    return filter_by(trial, label);
-}
-
-static int only_own(struct trial *trial)
-{
-    return only_by(trial, LABEL_OWNER);
-}
-
 static int only_built(struct trial *trial)
 {
-    return only_by(trial, LABEL_BUILT);
+    return filter_by(trial, LABEL_BUILT);
 }
 
 #define CONTAINER(action) "/containers/*" action, &container_kind
@@ -33,9 +18,9 @@ static const struct endpoint endpoints[] = {
     {"GET HEAD", "/_ping"},
     {"GET", "/version"},
     {"GET", "/info"},
-    {"GET", "/events", NULL, "since until filters", only_own, ENDPOINT_OFF},
+    {"GET", "/events", NULL, "since until filters", only_own, ENDPOINT_EVENTS},
 
-    {"GET", "/containers/json", NULL, "all limit size filters", list_own,
+    {"GET", "/containers/json", NULL, "all limit size filters", only_own,
      .answer = ANSWER_CONTAINERS},
     {"POST", "/containers/create", NULL, "name platform", judge_container_create, ENDPOINT_CREATES,
      container_fields},
@@ -49,7 +34,7 @@ static const struct endpoint endpoints[] = {
     {"POST", CONTAINER("/resize"), "h w"},
     {"POST", CONTAINER("/start"), "detachKeys", NULL, ENDPOINT_STARTS},
     {"POST", CONTAINER("/restart"), "signal t", NULL, ENDPOINT_STARTS},
-    {"POST", CONTAINER("/stop"), "signal t", NULL, ENDPOINT_STOPS},
+    {"POST", CONTAINER("/stop"), "signal t", NULL, ENDPOINT_REMOVES | ENDPOINT_STOPS},
     {"POST", CONTAINER("/kill"), "signal", NULL, ENDPOINT_STOPS},
     {"POST", CONTAINER("/wait"), "condition", NULL, ENDPOINT_STOPS},
     {"POST", CONTAINER("/pause")},
@@ -118,6 +103,14 @@ static bool user_allows(const struct trial *trial)
     return false;
 }
 
+/* Compose cannot follow its services without their events. */
+static bool is_default(const struct trial *trial)
+{
+    if (trial->endpoint->flags & ENDPOINT_EVENTS)
+        return strstr(target_get(&trial->target, "filters"), "com.docker.compose.project=");
+    return trial->endpoint != &unjudged;
+}
+
 static int check_unjudged(struct trial *trial)
 {
     const char *path = trial->target.path;
@@ -146,8 +139,7 @@ int trial_open(struct trial *trial, const char *target)
             trial->endpoint = &endpoints[i];
     if (trial->endpoint == &unjudged && check_unjudged(trial) < 0)
         return -1;
-    bool by_default = !(trial->endpoint->flags & (ENDPOINT_OFF | ENDPOINT_UNJUDGED));
-    if ((by_default && trial->court->rules.switches.inherit) || user_allows(trial))
+    if ((is_default(trial) && trial->court->rules.switches.inherit) || user_allows(trial))
         return 0;
     return object_to(trial,
                      "this endpoint needs {\"method\": \"%s\", \"path\": \"%s\"} in "

@@ -7,13 +7,13 @@
 
 /* What the program does for an endpoint, beyond relaying it. */
 enum {
-    ENDPOINT_OFF = 1 << 0,      /* not among the defaults */
+    ENDPOINT_EVENTS = 1 << 0,   /* among the defaults only as Compose asks for it */
     ENDPOINT_UPLOADS = 1 << 1,  /* the request's body streams */
     ENDPOINT_HIJACKS = 1 << 2,  /* the connection is taken over */
     ENDPOINT_CREATES = 1 << 3,  /* it leaves something to remove */
     ENDPOINT_STARTS = 1 << 4,   /* the container's ports need gates */
     ENDPOINT_STOPS = 1 << 5,    /* some gates may no longer be needed */
-    ENDPOINT_REMOVES = 1 << 6,  /* nothing of ours may depend on the container */
+    ENDPOINT_REMOVES = 1 << 6,  /* the container may go, so nothing may depend on it */
     ENDPOINT_BUILDS = 1 << 7,   /* the body is a build context */
     ENDPOINT_NOTHING = 1 << 8,  /* nothing of the sandbox's is concerned: the answer is {} */
     ENDPOINT_UNJUDGED = 1 << 9, /* the user allowed it, and it is not in the table */

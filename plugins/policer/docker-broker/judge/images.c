@@ -231,18 +231,34 @@ static int rewrite_map(struct trial *trial, const char *key, const char *label)
     return 0;
 }
 
+/* Podman ignores Docker's modes, and builds in the host's network unless it is told otherwise in
+ * its own terms. Version 4 cannot make a private network for such a build, so there it has none. */
+static int set_podman_network(struct trial *trial, bool offline)
+{
+    static const char disabled[] = "1", enabled[] = "2";
+    const struct fact *version = ask(trial, "GET", NULL, "/version");
+    if (!version)
+        return -1;
+    offline |= strtol(TEXT(version->json, "Version"), NULL, 10) < 5;
+    target_set(&trial->target, "networkmode", offline ? disabled : enabled);
+    target_set(&trial->target, "nsoptions",
+               "[{\"Name\":\"user\",\"Host\":true},{\"Name\":\"network\",\"Host\":false}]");
+    return 0;
+}
+
 static int judge_build_network(struct trial *trial)
 {
-    const char *mode = target_get(&trial->target, "networkmode");
+    struct target *target = &trial->target;
+    const char *mode = target_get(target, "networkmode");
     if (*mode && !has_word("default bridge none host", mode))
         return refuse(trial, "a build cannot join the network %s", mode);
     if (ch_equal(mode, "host"))
         return need_waiver(trial, GUARD_NAMESPACES, "the host's network");
-    if (!is_sealed(trial->court))
-        return 0;
+    bool offline = is_sealed(trial->court) || ch_equal(mode, "none");
     if (trial->court->podman)
-        return refuse(trial, "with Airlock or --offline, only Docker can keep a build offline");
-    target_set(&trial->target, "networkmode", "none");
+        return set_podman_network(trial, offline);
+    if (offline)
+        target_set(target, "networkmode", "none");
     return 0;
 }
 

@@ -153,9 +153,10 @@ static int add_bind(struct mounting *mounting, const char *source, const char *w
     if (folder || count > 1)
         ch_strvec_push(&mounting->layout.folders, target);
     for (size_t i = 1; i < count; i++)
-        if (add_piece(mounting, &pieces[i], target, false) < 0)
+        if (note_cover(trial, &mounting->layout, target, pieces[i].at) < 0 ||
+            add_piece(mounting, &pieces[i], target, false) < 0)
             return -1;
-    return count > 1 ? note_covered(trial, &mounting->layout, target) : 0;
+    return 0;
 }
 
 /* Creating a volume that exists succeeds, so it is the answer that shows whose it is. */
@@ -291,7 +292,7 @@ static int add_all(struct mounting *mounting, const cJSON *host, const cJSON *im
 
 static const char *binds_label(const struct mounting *mounting)
 {
-    if (mounting->layout.depth > 1)
+    if (starts_only_once(&mounting->layout))
         return BINDS_ONCE;
     /* For a container that is not running, Podman copies straight to a bind's source. */
     if (mounting->layout.depth || (mounting->binds && mounting->trial->court->podman))

@@ -67,6 +67,8 @@ static int add_filter(struct trial *trial, cJSON *filters, const cJSON *filter)
 {
     if (!cJSON_IsArray(filter) && !cJSON_IsObject(filter))
         return malformed(trial, "the filter %s must be a list", filter->string);
+    if (filter->string[strspn(filter->string, "abcdefghijklmnopqrstuvwxyz-!")])
+        return malformed(trial, "there is no filter %s", filter->string);
     if (!filter->child)
         return 0;
     cJSON *values = cJSON_AddObjectToObject(filters, filter->string);
@@ -86,6 +88,11 @@ int filter_by(struct trial *trial, const char *label)
     JSON_EACH(filter, given.root)
     if (add_filter(trial, filters, filter) < 0)
         return -1;
+    /* Podman may take two labels as alternatives. Its lists are sifted again on their way back. */
+    if (trial->court->podman && ch_equal(trial->method, "POST") && MEMBER(filters, "label"))
+        return refuse(trial, "on Podman, pruning by label could reach the user's own things");
+    if (trial->court->podman && ch_equal(trial->target.path, "/events"))
+        cJSON_DeleteItemFromObjectCaseSensitive(filters, "label");
     cJSON *labels = MEMBER(filters, "label");
     CH_AUTO char *ours = ch_format("%s=%s", label, trial->court->id);
     cJSON_AddTrueToObject(labels ? labels : cJSON_AddObjectToObject(filters, "label"), ours);
