@@ -44,8 +44,8 @@ class Shell:
 
     def curl(self, *arguments):
         """Returns the status, which is 0 if there was no answer, and the body."""
-        output = self(shlex.join(["curl", "-sS", "--path-as-is", "-w", "\n%{http_code}", *arguments]))
-        body, _, status = output.rpartition("\n")
+        command = ["curl", "-sS", "--path-as-is", "-w", "\n%{http_code}", *arguments]
+        body, _, status = self(shlex.join(command)).rpartition("\n")
         return int(status), body
 
     def status(self, *arguments):

@@ -38,7 +38,7 @@ def test_the_only_way_out_is_an_allowed_request(box, network, runtime):
     allowed, other = network.origin(echo), network.origin(echo)
     set_global_rules(box, rule(allowed.name, "/open/*"))
     shell = Shell(box)
-    assert shell.curl(f"{allowed.url}/open/a?b=c") == (200, '{"target": "/open/a?b=c", "length": 0}')
+    assert shell.curl(f"{allowed.url}/open/a?b") == (200, '{"target": "/open/a?b", "length": 0}')
     assert shell.status(f"{allowed.url}/closed") == 403
     status, body = shell.curl(f"{other.url}/x")
     assert status == 403
@@ -48,7 +48,7 @@ def test_the_only_way_out_is_an_allowed_request(box, network, runtime):
 
     summary = shell.close().stderr
     assert summary.count(f"{other.name} (GET /x)") == 1 and "/closed" in summary
-    assert targets(allowed) == ["/open/a?b=c"] and not other.requests
+    assert targets(allowed) == ["/open/a?b"] and not other.requests
 
 
 def test_rules_choose_by_host_port_scheme_method_and_path(box, network):

@@ -1,6 +1,10 @@
 #include "common/confine/confine.h"
 
 #ifdef __linux__
+#include "util/path.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
@@ -44,6 +48,20 @@ static int allow_paths(int ruleset, const char *const *paths, uint64_t access, c
     return 0;
 }
 
+/* Or a sanitizer could not say what it found. */
+static int allow_reports(int ruleset, uint64_t all, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec options = {0}, folders = {0};
+    CH_EACH_STRING (name, CH_LIST("ASAN_OPTIONS", "UBSAN_OPTIONS"))
+        ch_strvec_split(&options, ch_getenv(name) ? ch_getenv(name) : "", ":");
+    CH_EACH_STRING (option, ch_strvec_list(&options))
+        if (ch_skip_prefix(option, "log_path=/"))
+            ch_strvec_adopt(&folders, ch_path_parent(strchr(option, '/')));
+    if (allow_paths(ruleset, ch_strvec_list(&folders), all, err) < 0)
+        return -1;
+    return allow_paths(ruleset, CH_LIST("/proc", "/usr"), READ_ACCESS, err);
+}
+
 static int limit_files(const confinement *allowed, ch_error *err)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -58,7 +76,7 @@ static int limit_files(const confinement *allowed, ch_error *err)
     if (allow_paths(ruleset, allowed->readable, READ_ACCESS, err) < 0 ||
         allow_paths(ruleset, allowed->writable, all & ~LANDLOCK_ACCESS_FS_EXECUTE, err) < 0)
         return -1;
-    if (SANITIZED && allow_paths(ruleset, CH_LIST("/proc", "/usr"), READ_ACCESS, err) < 0)
+    if (SANITIZED && allow_reports(ruleset, all, err) < 0)
         return -1;
     if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         return ch_fail_errno(err, "cannot apply Landlock");
@@ -66,12 +84,39 @@ static int limit_files(const confinement *allowed, ch_error *err)
 }
 
 /* By name, so that a call which this architecture or libseccomp lacks is skipped. */
-static const char *const forbidden_calls[] = {
-    "execve", "execveat", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "mount",
-    "umount2", "pivot_root", "chroot", "open_tree", "move_mount", "fsopen", "fspick",
-    "mount_setattr", "setns", "unshare", "bpf", "perf_event_open", "userfaultfd", "io_uring_setup",
-    "keyctl", "add_key", "request_key", "open_by_handle_at", "init_module", "finit_module",
-    "delete_module", "kexec_load", "kexec_file_load", "reboot", "swapon", "swapoff", NULL};
+static const char *const forbidden_calls[] = {"execve",
+                                              "execveat",
+                                              "process_vm_readv",
+                                              "process_vm_writev",
+                                              "pidfd_getfd",
+                                              "mount",
+                                              "umount2",
+                                              "pivot_root",
+                                              "chroot",
+                                              "open_tree",
+                                              "move_mount",
+                                              "fsopen",
+                                              "fspick",
+                                              "mount_setattr",
+                                              "setns",
+                                              "unshare",
+                                              "bpf",
+                                              "perf_event_open",
+                                              "userfaultfd",
+                                              "io_uring_setup",
+                                              "keyctl",
+                                              "add_key",
+                                              "request_key",
+                                              "open_by_handle_at",
+                                              "init_module",
+                                              "finit_module",
+                                              "delete_module",
+                                              "kexec_load",
+                                              "kexec_file_load",
+                                              "reboot",
+                                              "swapon",
+                                              "swapoff",
+                                              NULL};
 
 static int forbid(scmp_filter_ctx filter, const char *name, int code, const struct scmp_arg_cmp *is)
 {

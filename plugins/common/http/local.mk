@@ -17,4 +17,11 @@ noinst_LTLIBRARIES += %D%/libhttp.la
 %C%_libhttp_la_SOURCES = $(HTTP_RELAY_SOURCE_FILES)
 %C%_libhttp_la_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS) $(HTTP_CFLAGS)
 %C%_libhttp_la_LIBADD = $(EVENT_LIBS) $(HTTP_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/relay_test
+TESTS += tests/unit/relay_test
+tests_unit_relay_test_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS)
+tests_unit_relay_test_LDADD = $(HTTP_RELAY_LIB) $(UTIL) $(CMOCKA_LIBS)
+endif
 endif

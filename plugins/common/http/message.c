@@ -58,10 +58,10 @@ static void write_header(http_buffer *out, const char *name, const char *value)
 
 static void write_first_line(const http_message *message, http_buffer *out)
 {
-    CH_AUTO char *line =
-        message->method ? ch_format("%s %s HTTP/1.1\r\n", message->method, message->target)
-                        : ch_format("HTTP/1.1 %03d %s\r\n", message->status,
-                                    message->reason ? message->reason : "");
+    CH_AUTO char *line = message->method
+                             ? ch_format("%s %s HTTP/1.1\r\n", message->method, message->target)
+                             : ch_format("HTTP/1.1 %03d %s\r\n", message->status,
+                                         message->reason ? message->reason : "");
     http_buffer_puts(out, line);
 }
 

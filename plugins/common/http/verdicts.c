@@ -28,8 +28,8 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
     /* What the origin has begun to say would be taken for its next answer. */
     if (response->status)
         http_stream_close(&connection->upstream);
-    connection->last |= !http_reader_done(connection->requests) ||
-                        ch_equal(exchange->request.method, "CONNECT");
+    connection->last |=
+        !http_reader_done(connection->requests) || ch_equal(exchange->request.method, "CONNECT");
     CH_AUTO char *text = ch_copy(body); /* it may be a part of the response that goes */
     http_message_free(response);
     *response = (http_message){.status = status,

@@ -7,3 +7,9 @@ JSON_SOURCE_FILES = \
 noinst_LTLIBRARIES += %D%/libjson.la
 %C%_libjson_la_SOURCES = $(JSON_SOURCE_FILES)
 %C%_libjson_la_LIBADD = $(CJSON_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/json_test
+TESTS += tests/unit/json_test
+tests_unit_json_test_LDADD = $(JSON_LIB) $(UTIL) $(CMOCKA_LIBS)
+endif

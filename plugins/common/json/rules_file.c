@@ -151,7 +151,8 @@ static int run_editor(const char *path, ch_error *err)
     if (ch_spawn(&editor, &pid, err) < 0)
         return -1;
     int code = ch_wait(pid);
-    return code == 0 ? 0 : ch_fail(err, "%s ended with status %d; nothing was saved", program, code);
+    return code == 0 ? 0
+                     : ch_fail(err, "%s ended with status %d; nothing was saved", program, code);
 }
 
 typedef struct replace_job {

@@ -7,25 +7,13 @@
 #include "util/spawn.h"
 #include "util/text.h"
 
-/* The hosts of a project's enforcing file need no approval at first, as the network would be open
- * without it. Under --airlock it would not be, so such a file must not just appear. */
-static int pin_file(const ch_host *host, const network_file *file, ch_error *err)
-{
-    bool own = network_file_enforces(file) && file->source->layer > CH_LAYER_GLOBAL;
-    CH_AUTO char *key = ch_format("the source of the rules for --airlock in %s", host->paths->current);
-    return host->pin(host,
-                     &(ch_pin){sizeof(ch_pin), key,
-                               own ? file->source->path : "your own settings"},
-                     err);
-}
-
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     airlock *state = host->state;
     rules_switches *switches = &state->file.switches;
     const char *flag = ch_setting_text(host, "airlock.mode");
     if (network_file_choose(host, NULL, false, &state->file, err) < 0 ||
-        (ch_equal(flag, "enforce") && pin_file(host, &state->file, err) < 0))
+        (ch_equal(flag, "enforce") && network_file_pin(host, false, err) < 0))
         return -1;
     if (state->file.has_old_rules)
         host->say(host, CH_LEVEL_WARNING,
@@ -36,9 +24,9 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         switches->monitor = ch_equal(flag, "monitor");
     }
     state->on = switches->enabled || state->supposed;
-    if (state->on && CH_ADD(host, plan, err, ch_network,
-                            .mode = switches->monitor ? CH_NETWORK_MONITORED
-                                                      : CH_NETWORK_FILTERED) < 0)
+    if (state->on &&
+        CH_ADD(host, plan, err, ch_network,
+               .mode = switches->monitor ? CH_NETWORK_MONITORED : CH_NETWORK_FILTERED) < 0)
         return -1;
     return secrets_contribute(host, plan, err);
 }

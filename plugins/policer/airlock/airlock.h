@@ -56,6 +56,10 @@ void network_file_free(network_file *file);
 /* effects.c */
 int network_file_describe(const ch_host *host, const ch_source *source, ch_effects *effects,
                           ch_error *err);
+/* The hosts of a project's enforcing file need no approval at first, as the network would be open
+ * without it. Under --airlock it would not be, so such a file must not just appear. `renew`: the
+ * user has just chosen it. */
+int network_file_pin(const ch_host *host, bool renew, ch_error *err);
 
 /* in_force.c: joins the plan's default rules to the user's, in the state and in the plan. */
 int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err);

@@ -34,7 +34,9 @@ const rules_file network_rules_file = {
 int command_enable(const ch_host *host, const ch_option *option, CH_UNUSED const char *argument,
                    ch_error *err)
 {
-    return rules_file_enable(host, &network_rules_file, option->layer, true, true, err);
+    if (rules_file_enable(host, &network_rules_file, option->layer, true, true, err) < 0)
+        return -1;
+    return option->layer == CH_LAYER_LOCAL ? network_file_pin(host, true, err) : 0;
 }
 
 int command_disable(const ch_host *host, const ch_option *option, CH_UNUSED const char *argument,
@@ -46,7 +48,9 @@ int command_disable(const ch_host *host, const ch_option *option, CH_UNUSED cons
 int command_edit(const ch_host *host, const ch_option *option, CH_UNUSED const char *argument,
                  ch_error *err)
 {
-    return rules_file_edit(host, &network_rules_file, option->layer, err);
+    if (rules_file_edit(host, &network_rules_file, option->layer, err) < 0)
+        return -1;
+    return option->layer == CH_LAYER_LOCAL ? network_file_pin(host, true, err) : 0;
 }
 
 int suppose_run(const ch_host *host, ch_error *err)

@@ -70,3 +70,19 @@ int network_file_describe(const ch_host *host, const ch_source *source, ch_effec
     }
     return 0;
 }
+
+int network_file_pin(const ch_host *host, bool renew, ch_error *err)
+{
+    AUTO_FILE network_file file = {0}, base = {0};
+    if (network_file_choose(host, NULL, true, &file, err) < 0)
+        return -1;
+    bool free_hosts = network_file_enforces(&file) && file.source->layer > CH_LAYER_GLOBAL;
+    if (free_hosts && network_file_choose(host, file.source, true, &base, err) < 0)
+        return -1;
+    free_hosts = free_hosts && !network_file_enforces(&base);
+    CH_AUTO char *key = ch_format("the source of --airlock's rules in %s", host->paths->current);
+    /* The way back only narrows, and a protection that has gone is asked about already. */
+    ch_pin pin = {sizeof pin, key, free_hosts ? file.source->path : "what you have approved",
+                  .renew = renew || !free_hosts};
+    return host->pin(host, &pin, err);
+}

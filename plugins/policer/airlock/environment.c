@@ -7,8 +7,17 @@
 
 static const char *const bundle_variables[] = {
     "SSL_CERT_FILE", /* OpenSSL, Go, .NET, Python, Ruby, rustls */
-    "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-    "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", NULL};
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "npm_config_cafile",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    NULL};
 
 /* A proxy or bundle that was passed in from the host would lead nowhere, so these beat --env. */
 static int set_all(const ch_host *host, ch_plan *plan, const char *role, const char *const *names,
@@ -24,14 +33,13 @@ static int set_all(const ch_host *host, ch_plan *plan, const char *role, const c
 /* Java reads no proxy variables. Gradle follows its properties, and Maven does when told to. */
 static int set_java(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    CH_AUTO char *options =
-        ch_format("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
-                  "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d "
-                  "-Daether.connector.http.useSystemProperties=true "
-                  "-Daether.transport.apache.useSystemProperties=true "
-                  "-Djavax.net.ssl.trustStore=" TRUST_PATH TRUST_STORE
-                  " -Djavax.net.ssl.trustStorePassword=" TRUST_STORE_PASSWORD,
-                  PROXY_PORT, PROXY_PORT);
+    CH_AUTO char *options = ch_format("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
+                                      "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d "
+                                      "-Daether.connector.http.useSystemProperties=true "
+                                      "-Daether.transport.apache.useSystemProperties=true "
+                                      "-Djavax.net.ssl.trustStore=" TRUST_PATH TRUST_STORE
+                                      " -Djavax.net.ssl.trustStorePassword=" TRUST_STORE_PASSWORD,
+                                      PROXY_PORT, PROXY_PORT);
     return CH_ADD(host, plan, err, ch_variable, .name = "JAVA_TOOL_OPTIONS", .value = options,
                   .join = CH_JOIN_APPEND_WORDS);
 }

@@ -15,11 +15,13 @@ typedef struct origin {
 
 static bool is_plain_name(const char *name)
 {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     return !name[strspn(name, allowed)] && name[strspn(name, ".")];
 }
 
-/* An SSH alias such as github-work counts. Another forge's owner/name would be a stranger's here. */
+/* An SSH alias such as github-work counts. Another forge's owner/name would be a stranger's here.
+ */
 static bool is_github(const char *authority)
 {
     const char *at = strrchr(authority, '@'), *start = at ? at + 1 : authority;
@@ -56,7 +58,8 @@ static int find_origin(const ch_host *host, origin *found, ch_error *err)
         parse_remote(remote, &found->parts);
     CH_AUTO char *name = ch_list_join(ch_strvec_list(&found->parts), "/");
     return host->pin(host,
-                     &(ch_pin){sizeof(ch_pin), "the origin remote, which Airlock lets the sandbox use,",
+                     &(ch_pin){sizeof(ch_pin),
+                               "the origin remote, which Airlock lets the sandbox use,",
                                *name ? name : "no repository on GitHub"},
                      err);
 }

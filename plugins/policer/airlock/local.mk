@@ -29,4 +29,17 @@ pkglibexec_PROGRAMS += %D%/airlock-proxy
 %C%_airlock_proxy_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS) $(OPENSSL_CFLAGS)
 %C%_airlock_proxy_LDADD = %D%/librules.la $(HTTP_RELAY_LIB) $(JSON_LIB) $(CONFINE_LIB) $(UTIL) \
 	$(OPENSSL_LIBS) -lpthread
+
+FUZZ_TARGETS += airlock airlock_rules
+airlock_rules_FUZZ_FILES = $(AIRLOCK_RULES_FILES) $(JSON_SOURCE_FILES)
+airlock_rules_FUZZ_FLAGS = $(CJSON_LIBS)
+airlock_FUZZ_FILES = $(airlock_rules_FUZZ_FILES) $(AIRLOCK_JUDGING_FILES) $(HTTP_RELAY_SOURCE_FILES)
+airlock_FUZZ_FLAGS = $(EVENT_CFLAGS) $(HTTP_CFLAGS) $(OPENSSL_CFLAGS) \
+	$(EVENT_LIBS) $(HTTP_LIBS) $(OPENSSL_LIBS) $(CJSON_LIBS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/airlock_rules_test
+TESTS += tests/unit/airlock_rules_test
+tests_unit_airlock_rules_test_LDADD = %D%/librules.la $(JSON_LIB) $(UTIL) $(CMOCKA_LIBS)
+endif
 endif

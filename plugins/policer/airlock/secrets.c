@@ -12,9 +12,9 @@ enum {
 
 /* Clients check a token's start before they send it. Nothing else of it is safe to show. */
 static const char *const prefixes[] = {
-    "github_pat_",   "ghp_",     "gho_",    "ghu_", "ghs_", "ghr_", "sk-ant-api03-", "sk-ant-oat01-",
-    "sk-ant-",       "sk-proj-", "sk-or-v1-", "sk-",  "AIza", "npm_", "glpat-",        "pypi-",
-    "hf_",           NULL};
+    "github_pat_",   "ghp_",          "gho_",    "ghu_",     "ghs_",      "ghr_",
+    "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-or-v1-", "sk-",
+    "AIza",          "npm_",          "glpat-",  "pypi-",    "hf_",       NULL};
 
 int secrets_check_host(CH_UNUSED const ch_host *host, const char *value, ch_error *err)
 {
@@ -22,13 +22,15 @@ int secrets_check_host(CH_UNUSED const ch_host *host, const char *value, ch_erro
     CH_AUTO char *text = ch_format("https://%s", value);
     const char *fault = url_parse(text, true, &place);
     if (fault || ch_equal(place.host, "*"))
-        return ch_fail(err, "\"%s\" is not a host such as feed.example.com or *.example.com", value);
+        return ch_fail(err, "\"%s\" is not a host such as feed.example.com or *.example.com",
+                       value);
     return 0;
 }
 
 int secrets_check_header(CH_UNUSED const ch_host *host, const char *value, ch_error *err)
 {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     if (!*value || value[strspn(value, allowed)] || ch_equal_any_case(value, "Host"))
         return ch_fail(err, "\"%s\" is not the name of a header, such as Authorization", value);
     return 0;
@@ -107,8 +109,9 @@ static int hide_secret(const ch_host *host, ch_plan *plan, const ch_secret *secr
     const airlock *state = host->state;
     for (const unsigned char *at = (const unsigned char *)secret->value; *at; at++)
         if (*at < ' ' || *at >= 0x7f)
-            return ch_fail(err, "the secret %s holds a line break or another character that no "
-                                "header can carry",
+            return ch_fail(err,
+                           "the secret %s holds a line break or another character that no "
+                           "header can carry",
                            secret->name);
     const char *known = known_placeholder(state->secrets, secret->value);
     CH_AUTO char *placeholder = known ? ch_copy(known) : new_placeholder(secret->value);

@@ -22,7 +22,8 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const extension *ext
     X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
     X509V3_set_ctx_nodb(&context);
     for (; extensions->nid; extensions++) {
-        X509_EXTENSION *made = X509V3_EXT_conf_nid(NULL, &context, extensions->nid, extensions->value);
+        X509_EXTENSION *made =
+            X509V3_EXT_conf_nid(NULL, &context, extensions->nid, extensions->value);
         bool added = made && X509_add_ext(certificate, made, -1);
         X509_EXTENSION_free(made);
         if (!added)
@@ -32,7 +33,8 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const extension *ext
 }
 
 /* Signed by the authority, or by itself while there is none. */
-static X509 *sign(const run_authority *ca, const char *name, EVP_PKEY *key, const extension *extensions)
+static X509 *sign(const run_authority *ca, const char *name, EVP_PKEY *key,
+                  const extension *extensions)
 {
     X509 *made = X509_new(), *issuer = ca->certificate ? ca->certificate : made;
     CH_AUTO char *serial = ch_random_hex(15);
@@ -41,8 +43,8 @@ static X509 *sign(const run_authority *ca, const char *name, EVP_PKEY *key, cons
         X509_time_adj_ex(X509_getm_notBefore(made), -DAYS_BEFORE, 0, NULL) &&
         X509_time_adj_ex(X509_getm_notAfter(made), DAYS_AFTER, 0, NULL) &&
         X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName, MBSTRING_ASC,
-                                   (const unsigned char *)name,
-                                   (int)strnlen(name, ub_common_name), -1, 0) &&
+                                   (const unsigned char *)name, (int)strnlen(name, ub_common_name),
+                                   -1, 0) &&
         X509_set_issuer_name(made, X509_get_subject_name(issuer)) && X509_set_pubkey(made, key) &&
         add_extensions(made, issuer, extensions) && X509_sign(made, ca->key, EVP_sha256()))
         return made;

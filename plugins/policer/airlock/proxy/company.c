@@ -59,8 +59,8 @@ int company_read(company_proxies *proxies, ch_error *err)
     if (read_proxy(&proxies->secure,
                    CH_LIST("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"), err) < 0)
         return -1;
-    return read_proxy(&proxies->plain, CH_LIST("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
-                      err);
+    return read_proxy(&proxies->plain,
+                      CH_LIST("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"), err);
 }
 
 /* As curl reads an entry: "*", a range, or a domain with all below it; here also with a port. */

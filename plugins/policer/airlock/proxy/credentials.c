@@ -37,9 +37,9 @@ int credentials_read(credentials *secrets, const cJSON *array, ch_error *err)
     JSON_EACH (item, array) {
         secrets->items = ch_resize(secrets->items, secrets->count + 1, sizeof(credential));
         credential *secret = &secrets->items[secrets->count++];
-        *secret = (credential){ch_copy(json_string(item, "placeholder")),
-                               ch_copy(json_string(item, "value")),
-                               ch_copy(json_string(item, "header"))};
+        *secret =
+            (credential){ch_copy(json_string(item, "placeholder")),
+                         ch_copy(json_string(item, "value")), ch_copy(json_string(item, "header"))};
         if (read_places(&secret->places, cJSON_GetObjectItem(item, "hosts"), err) < 0 ||
             read_places(&secret->basic_places, cJSON_GetObjectItem(item, "git_hosts"), err) < 0)
             return -1;

@@ -149,7 +149,8 @@ static void try_next(dial *job, int cause)
     ch_close(&job->fd);
     while (job->tried < job->found.count) {
         CH_AUTO char *address = address_text(&job->found.addresses[job->tried++]);
-        job->fd = ch_tcp_dial(address, (job->via ? &job->via->address : &job->judged->target)->port);
+        job->fd =
+            ch_tcp_dial(address, (job->via ? &job->via->address : &job->judged->target)->port);
         if (job->fd >= 0) {
             wait_for(job, EV_WRITE, job->tried < job->found.count ? TRY_SECONDS : LAST_TRY_SECONDS,
                      on_connected);
@@ -175,20 +176,21 @@ static void go_via(dial *job)
     resolver_look_up(job->state->resolver, job->via->address.host, on_proxy_resolved, job);
 }
 
-static bool may_dial(const dial *job, const char *address, address_class class)
+static bool may_dial(const dial *job, const char *address, address_class kind)
 {
-    if (class == ADDRESS_PUBLIC)
+    if (kind == ADDRESS_PUBLIC)
         return true;
-    return job->judged->named && (class == ADDRESS_PRIVATE ||
-                                  rules_name_address(&job->state->rules, address, &job->judged->target));
+    return job->judged->named &&
+           (kind == ADDRESS_PRIVATE ||
+            rules_name_address(&job->state->rules, address, &job->judged->target));
 }
 
-static void block(dial *job, const char *address, address_class class)
+static void block(dial *job, const char *address, address_class kind)
 {
-    if (class == ADDRESS_PRIVATE) {
+    if (kind == ADDRESS_PRIVATE) {
         ((passage *)job->exchange->data)->fixable = true;
-        proxy_block(job->exchange, "%s is a private address, which needs a rule for that exact host",
-                    address);
+        proxy_block(job->exchange,
+                    "%s is a private address, which needs a rule for that exact host", address);
     } else {
         proxy_block(job->exchange,
                     "%s is this machine or its link, which needs a rule that names the address",

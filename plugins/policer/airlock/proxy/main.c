@@ -22,10 +22,21 @@ typedef struct program {
 } program;
 
 /* What the resolver and OpenSSL open later. */
-static const char *const system_paths[] = {
-    "/etc", "/etc/hosts", "/etc/resolv.conf", "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store",
-    "/run/systemd/resolve", "/run/NetworkManager", "/run/resolvconf", "/run/netconfig", "/mnt/wsl",
-    "/var/lib/ca-certificates", NULL};
+static const char *const system_paths[] = {"/etc",
+                                           "/etc/hosts",
+                                           "/etc/resolv.conf",
+                                           "/usr",
+                                           "/lib",
+                                           "/lib64",
+                                           "/nix/store",
+                                           "/gnu/store",
+                                           "/run/systemd/resolve",
+                                           "/run/NetworkManager",
+                                           "/run/resolvconf",
+                                           "/run/netconfig",
+                                           "/mnt/wsl",
+                                           "/var/lib/ca-certificates",
+                                           NULL};
 
 static void answer(int channel, const char *failure)
 {

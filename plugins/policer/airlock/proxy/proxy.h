@@ -31,7 +31,7 @@ typedef struct proxy {
 typedef struct passage {
     url target;
     const company_proxy *via; /* or NULL */
-    bool named; /* see verdict */
+    bool named;               /* see verdict */
     bool blocked;
     bool fixable; /* by --allow-host */
     char *reason;

@@ -9,10 +9,15 @@ typedef struct tunnel {
 } tunnel;
 
 /* With these, a server would act on another method, path or host than the one that was judged. */
-static const char *const overriding_headers[] = {
-    "X-HTTP-Method-Override", "X-HTTP-Method",    "X-Method-Override", "X-Original-URL",
-    "X-Rewrite-URL",          "X-Forwarded-Host", "X-Host",            "Forwarded",
-    NULL};
+static const char *const overriding_headers[] = {"X-HTTP-Method-Override",
+                                                 "X-HTTP-Method",
+                                                 "X-Method-Override",
+                                                 "X-Original-URL",
+                                                 "X-Rewrite-URL",
+                                                 "X-Forwarded-Host",
+                                                 "X-Host",
+                                                 "Forwarded",
+                                                 NULL};
 
 static const char other_name[] = "the name in its TLS handshake is not the host of its CONNECT";
 

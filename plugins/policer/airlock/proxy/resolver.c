@@ -44,18 +44,18 @@ static bool from_socket(const struct sockaddr *socket, ip_address *address)
 /* An IPv6 LAN has public addresses, and is known by sharing its first half with ours. */
 static address_class classify(const ip_address *address, const struct ifaddrs *interfaces)
 {
-    address_class class = address_classify(address);
+    address_class kind = address_classify(address);
     for (; interfaces; interfaces = interfaces->ifa_next) {
         ip_address own;
         if (!from_socket(interfaces->ifa_addr, &own))
             continue;
         if (address_within(address, &own, 128))
             return ADDRESS_LOCAL;
-        if (class == ADDRESS_PUBLIC && !address_is_v4(&own) && !address_is_v4(address) &&
+        if (kind == ADDRESS_PUBLIC && !address_is_v4(&own) && !address_is_v4(address) &&
             address_within(address, &own, 64))
-            class = ADDRESS_PRIVATE;
+            kind = ADDRESS_PRIVATE;
     }
-    return class;
+    return kind;
 }
 
 static void take_addresses(resolved *result, const struct addrinfo *found,

@@ -24,7 +24,8 @@ typedef struct tls_filter {
     char *failure;
 } tls_filter;
 
-/* ---- OpenSSL reads and writes the stream's queues, so a write never has to wait. -------------- */
+/* ---- OpenSSL reads and writes the stream's queues, so a write never has to wait. --------------
+ */
 
 static int read_queue(BIO *bio, char *bytes, size_t room, size_t *count)
 {
@@ -128,9 +129,11 @@ static SSL_CTX *server_context(tls_contexts *tls)
         SSL_CTX_set_alpn_select_cb(tls->server, choose_protocol, NULL);
         SSL_CTX_set_num_tickets(tls->server, 0);
         /* The cheapest cipher, unless the client lacks AES hardware and puts ChaCha20 first. */
-        SSL_CTX_set_options(tls->server, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+        SSL_CTX_set_options(tls->server,
+                            SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
         SSL_CTX_set_ciphersuites(
-            tls->server, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+            tls->server,
+            "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
     }
     return tls->server;
 }

@@ -82,8 +82,8 @@ static int write_store(const trust_files *files, const char *folder, ch_error *e
     if (!SHA1((const unsigned char *)store.data, store.length, digest))
         return ch_fail(err, "OpenSSL has no SHA-1 for Java's trust store");
     ch_strbuf_add(&store, digest, sizeof digest);
-    return ch_write_below(folder, TRUST_STORE, store.data + start, store.length - start, 0644, false,
-                          err);
+    return ch_write_below(folder, TRUST_STORE, store.data + start, store.length - start, 0644,
+                          false, err);
 }
 
 static void trust_files_free(trust_files *files)

@@ -9,7 +9,7 @@ static const ip_address mapped = {{[10] = 0xff, [11] = 0xff}};
 /* The first that holds an address counts. */
 static const struct {
     const char *range;
-    address_class class;
+    address_class kind;
 } ranges[] = {
     {"0.0.0.0/8", ADDRESS_LOCAL},        {"127.0.0.0/8", ADDRESS_LOCAL},
     {"169.254.0.0/16", ADDRESS_LOCAL},   {"224.0.0.0/3", ADDRESS_LOCAL},
@@ -41,7 +41,8 @@ bool address_within(const ip_address *address, const ip_address *network, unsign
 {
     size_t whole = bits / 8;
     return memcmp(address->bytes, network->bytes, whole) == 0 &&
-           (bits % 8 == 0 || (address->bytes[whole] ^ network->bytes[whole]) >> (8 - bits % 8) == 0);
+           (bits % 8 == 0 ||
+            (address->bytes[whole] ^ network->bytes[whole]) >> (8 - bits % 8) == 0);
 }
 
 bool address_is_v4(const ip_address *address)
@@ -79,7 +80,7 @@ address_class address_classify(const ip_address *address)
     }
     for (size_t i = 0; i < CH_COUNT(ranges); i++)
         if (address_in_range(&real, ranges[i].range))
-            return ranges[i].class;
+            return ranges[i].kind;
     return ADDRESS_PUBLIC;
 }
 

@@ -53,7 +53,7 @@ int message_receive(int channel, message *received, ch_error *err)
         return ch_fail(err, "Airlock's proxy does not answer properly");
     received->type = head.type;
     received->text = ch_alloc(head.length + 1);
-    for (size_t have = 0; have < head.length; have += count > 0 ? (size_t)count : 0) {
+    for (size_t have = 0; have<head.length; have += count> 0 ? (size_t)count : 0) {
         count = recv(channel, received->text + have, head.length - have, 0);
         if (count == 0 || (count < 0 && errno != EINTR))
             return ch_fail(err, "a message of Airlock's proxy was cut short");

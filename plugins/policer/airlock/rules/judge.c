@@ -123,8 +123,9 @@ static bool is_subset(const ch_strvec *part, const ch_strvec *whole)
 static bool covers_path(const rule *wide, const char *path)
 {
     CH_EACH_STRING (own, ch_strvec_list(&wide->paths))
-        if (ch_equal(own, path) || (ch_has_suffix(own, "*") && !strpbrk(path, ".%;\\") &&
-                                    !strstr(own, "}}*") && !strncmp(own, path, strlen(own) - 1)) ||
+        if (ch_equal(own, path) ||
+            (ch_has_suffix(own, "*") && !strpbrk(path, ".%;\\") && !strstr(own, "}}*") &&
+             !strncmp(own, path, strlen(own) - 1)) ||
             ch_equal(own, "/*"))
             return true;
     return false;
@@ -154,10 +155,8 @@ cJSON *rule_proposal(const url *target)
     bool plain = target->path.sent && !target->path.murky && !strpbrk(target->path.sent, "*{");
     char all[] = "/*", *paths[] = {plain ? target->path.sent : all, NULL};
     char *ports[] = {digits, NULL};
-    rule item = {.host = target->host,
-                 .paths = {paths, 1},
-                 .insecure = !target->secure,
-                 .extends = true};
+    rule item = {
+        .host = target->host, .paths = {paths, 1}, .insecure = !target->secure, .extends = true};
     if (target->port != (target->secure ? 443 : 80))
         item.ports = (ch_strvec){ports, 1};
     return rule_json(&item);

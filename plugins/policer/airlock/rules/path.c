@@ -95,7 +95,8 @@ static void loosen(char *text, bool *murky)
         size_t name = strcspn(at + 1, "/;"), length = 1 + strcspn(at + 1, "/");
         bool last = !at[length];
         /* Windows drops the dots and spaces at the end of a name. */
-        *murky |= name && at[1] == '.' && strspn(at + 1, ". ") >= name && !(name > 2 && at[3] == '.');
+        *murky |=
+            name && at[1] == '.' && strspn(at + 1, ". ") >= name && !(name > 2 && at[3] == '.');
         if (name || last) {
             memmove(to, at, name + 1);
             to += name + 1;
