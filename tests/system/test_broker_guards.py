@@ -140,8 +140,9 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
     session = Session(box)
     session.sh(f"""docker network create {own}; docker volume create {own}
         docker create --name {own} --network {own} -v {own}:/v $REDIS; docker build -t {own} .""")
-    for listing in ("ps -a", "volume ls", "network ls", "images",
-                    "events --since 5m --until $(($(date +%s) + 1))"):
+    events = (f"events --since 5m >/tmp/events 2>&1 & until grep -q {own} /tmp/events; "
+              "do sleep 0.1; done; cat /tmp/events")
+    for listing in ("ps -a", "volume ls", "network ls", "images", events):
         listed = session.out(f"docker {listing}")
         assert own in listed and users not in listed
 

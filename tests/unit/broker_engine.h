@@ -32,6 +32,7 @@ static const struct {
     {"/images/json", 200, "[" REDIS "," PRIVATE "," BUILT "]"},
     {"/images/redis:7/json", 200, REDIS},
     {"/images/private/json", 200, PRIVATE},
+    {"/images/docker.io/library/private:latest/json", 200, PRIVATE},
     {"/images/built/json", 200, BUILT},
     {"", 404, "{\"message\":\"not found\"}"},
 };

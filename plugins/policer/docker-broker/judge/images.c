@@ -17,9 +17,9 @@ static bool is_listed(const struct court *court, const char *name)
 bool is_usable_image(const struct court *court, const cJSON *image)
 {
     CH_EACH_STRING (key, CH_LIST("RepoTags", "RepoDigests"))
-        JSON_EACH(name, MEMBER(image, key))
-    if (is_listed(court, text_of(name)))
-        return true;
+        JSON_EACH (name, MEMBER(image, key))
+            if (is_listed(court, text_of(name)))
+                return true;
     return is_built(court, image);
 }
 
@@ -27,8 +27,7 @@ static const char *own_spelling(const cJSON *image, const char *name)
 {
     CH_AUTO char *wanted = reference_normalise(name);
     CH_EACH_STRING (key, CH_LIST("RepoTags", "RepoDigests")) {
-        JSON_EACH(item, wanted ? MEMBER(image, key) : NULL)
-        {
+        JSON_EACH (item, wanted ? MEMBER(image, key) : NULL) {
             CH_AUTO char *known = reference_normalise(text_of(item));
             if (ch_equal(known, wanted))
                 return item->valuestring;
@@ -123,14 +122,20 @@ int judge_image_save(struct trial *trial)
     return 0;
 }
 
-static int check_new_tag(struct trial *trial, const char *name)
+/* Normalises the name, as Podman would take a short one for that of any image which ends so. */
+static int judge_new_tag(struct trial *trial, char **name)
 {
-    const struct fact *fact = find_image(trial, name);
+    char *normal = reference_normalise(*name);
+    if (!normal)
+        return malformed(trial, "\"%s\" is not the name of an image", *name);
+    CH_AUTO char *given = *name;
+    *name = normal;
+    const struct fact *fact = find_image(trial, normal);
     if (!fact)
         return -1;
     if (fact->status == 200 && !is_built(trial->court, fact->json))
         return refuse(trial, "the name %s belongs to an image that this sandbox did not build",
-                      name);
+                      given);
     return 0;
 }
 
@@ -160,12 +165,9 @@ static void set_name(struct target *target, const char *key, const char *normal)
 int judge_image_tag(struct trial *trial)
 {
     CH_AUTO char *name = name_with_tag(&trial->target, "repo");
-    CH_AUTO char *normal = reference_normalise(name);
-    if (!normal)
-        return malformed(trial, "\"%s\" is not the name of an image", name);
-    if (identify_image(trial, &trial->subject, true) < 0 || check_new_tag(trial, normal) < 0)
+    if (identify_image(trial, &trial->subject, true) < 0 || judge_new_tag(trial, &name) < 0)
         return -1;
-    set_name(&trial->target, "repo", normal);
+    set_name(&trial->target, "repo", name);
     return 0;
 }
 
@@ -199,8 +201,7 @@ int judge_pull(struct trial *trial)
 
 char *judge_base_image(struct trial *trial, const char *name)
 {
-    JSON_EACH(image, trial->images)
-    {
+    JSON_EACH (image, trial->images) {
         if (!own_spelling(image, name) && !ch_equal(TEXT(image, "Id"), name))
             continue;
         if (!is_usable_image(trial->court, image) && object_to_image(trial, name) < 0)
@@ -221,9 +222,9 @@ static int rewrite_map(struct trial *trial, const char *key, const char *label)
     if (*text && json_parse(text, strlen(text), &given, &err) < 0)
         return malformed(trial, "the build's %s are not plain JSON: %s", key, err.message);
     CH_AUTO_JSON cJSON *map = cJSON_CreateObject();
-    JSON_EACH(item, given.root)
-    if (item->string && cJSON_IsString(item))
-        cJSON_AddStringToObject(map, item->string, item->valuestring);
+    JSON_EACH (item, given.root)
+        if (item->string && cJSON_IsString(item))
+            cJSON_AddStringToObject(map, item->string, item->valuestring);
     if (label)
         mark(trial->court, map, label);
     CH_AUTO char *written = write_json(map);
@@ -283,7 +284,7 @@ int judge_build(struct trial *trial)
         return -1;
     for (size_t i = 0; i < target->keys.count; i++)
         if (ch_equal(target->keys.items[i], "t") && *target->values.items[i] &&
-            check_new_tag(trial, target->values.items[i]) < 0)
+            judge_new_tag(trial, &target->values.items[i]) < 0)
             return -1;
     /* The Dockerfile comes in the middle of the stream, when no question can be asked. */
     const struct fact *fact = ask(trial, "GET", NULL, "/images/json");
