@@ -26,8 +26,7 @@ static void check_container(const struct trial *trial)
         require(!cJSON_GetObjectItem(host, key) && !cJSON_GetObjectItem(sent, key));
     require(!is_sealed(trial->court) ||
             has_word("none sealed n1 container:c1", json_string(host, "NetworkMode")));
-    JSON_EACH(mount, cJSON_GetObjectItem(host, "Mounts"))
-    {
+    JSON_EACH (mount, cJSON_GetObjectItem(host, "Mounts")) {
         const char *source = json_string(mount, "Source");
         require(!ch_equal(source, "theirs"));
         if (ch_equal(json_string(mount, "Type"), "bind") &&

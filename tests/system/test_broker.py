@@ -108,6 +108,8 @@ def test_testcontainers_queries_a_real_redis_on_its_mapped_port(box, flags):
 @pytest.mark.runtimes("docker", "podman")
 def test_offline_a_port_is_published_in_the_sandbox_alone_and_follows_its_container(box, runtime):
     first, second = unique("first"), unique("second")
+    if runtime == "docker":  # as with an engine in a VM
+        box.env["COPILOT_HERE_GATES"] = "stream"
     session = Session(box, "--offline")
     with socket.create_server(("127.0.0.1", 0)) as taken_on_the_host:
         port = taken_on_the_host.getsockname()[1]

@@ -93,7 +93,7 @@ def test_a_dangerous_request_is_refused_by_name_however_it_is_sent(box):
     assert "/proc/kcore" in seen["MaskedPaths"]
 
     for method, path, body, cause in [
-        ("POST", f"/containers/{container}/exec", {"Cmd": ["id"], "Privileged": True}, "Privileged"),
+        ("POST", f"/containers/{container}/exec", {"Privileged": True}, "Privileged"),
         ("POST", f"/containers/{container}/update", {"CgroupParent": "x"}, "CgroupParent"),
         ("POST", f"/v1.23/containers/{container}/start", {"Privileged": True}, "API version"),
         ("POST", "/volumes/create", {"DriverOpts": {"o": "bind"}}, "DriverOpts"),

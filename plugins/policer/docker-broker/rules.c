@@ -47,8 +47,7 @@ static int read_inspection(const json_document *document, const cJSON *object, s
     }
     if (json_check_fields(document, object, fields, err) < 0)
         return -1;
-    JSON_EACH(item, cJSON_GetObjectItem(object, "allowed_images"))
-    {
+    JSON_EACH (item, cJSON_GetObjectItem(object, "allowed_images")) {
         if (!reference_is_pattern(item->valuestring))
             return json_fail(document, item, err,
                              "\"%s\" is no image name; write it like redis:7 or ghcr.io/acme/*",
@@ -63,9 +62,9 @@ int rules_parse(const char *text, struct rules *rules, ch_error *err)
     CH_AUTO_DOCUMENT json_document document = {0};
     if (rules_file_parse(text, file_fields, &document, &rules->switches, err) < 0)
         return -1;
-    JSON_EACH(item, cJSON_GetObjectItem(document.root, "allowed_endpoints"))
-    if (read_endpoint(&document, item, rules, err) < 0)
-        return -1;
+    JSON_EACH (item, cJSON_GetObjectItem(document.root, "allowed_endpoints"))
+        if (read_endpoint(&document, item, rules, err) < 0)
+            return -1;
     const cJSON *inspection = cJSON_GetObjectItem(document.root, "body_inspection");
     return cJSON_IsObject(inspection) ? read_inspection(&document, inspection, rules, err) : 0;
 }

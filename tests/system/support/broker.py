@@ -100,7 +100,8 @@ class Session:
     def ask_redis(self, port):
         """Returns what Redis says to PING on a port of the sandbox, once it says anything."""
         return self.out(f"""for try in $(seq 600); do
-            bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; echo PING >&3; head -n 1 <&3' | grep . && exit
+            bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; echo PING >&3; head -n 1 <&3' |
+                grep . && exit
             sleep 0.1; done; false""")
 
     def end(self):

@@ -22,17 +22,16 @@ static const char *const harmless_sysctls[] = {"kernel.msg",
 
 static bool names_capability(const cJSON *list, const char *name)
 {
-    JSON_EACH(item, list)
-    if (strcasestr(item->valuestring, name))
-        return true;
+    JSON_EACH (item, list)
+        if (strcasestr(item->valuestring, name))
+            return true;
     return false;
 }
 
 static int judge_capabilities(struct trial *trial, cJSON *host)
 {
     bool sealed = is_sealed(trial->court);
-    JSON_EACH(item, MEMBER(host, "CapAdd"))
-    {
+    JSON_EACH (item, MEMBER(host, "CapAdd")) {
         const char *name = item->valuestring;
         if (strncasecmp(name, "CAP_", strlen("CAP_")) == 0)
             name += strlen("CAP_");
@@ -50,13 +49,13 @@ static int judge_capabilities(struct trial *trial, cJSON *host)
 
 static int judge_security_options(struct trial *trial, const cJSON *host)
 {
-    JSON_EACH(item, MEMBER(host, "SecurityOpt"))
-    if (!has_word("no-new-privileges no-new-privileges:true no-new-privileges=true",
-                  item->valuestring) &&
-        need_waiver(trial, GUARD_PRIVILEGED, "HostConfig.SecurityOpt %.60s", item->valuestring) < 0)
-        return -1;
-    JSON_EACH(item, MEMBER(host, "Sysctls"))
-    {
+    JSON_EACH (item, MEMBER(host, "SecurityOpt"))
+        if (!has_word("no-new-privileges no-new-privileges:true no-new-privileges=true",
+                      item->valuestring) &&
+            need_waiver(trial, GUARD_PRIVILEGED, "HostConfig.SecurityOpt %.60s",
+                        item->valuestring) < 0)
+            return -1;
+    JSON_EACH (item, MEMBER(host, "Sysctls")) {
         bool harmless = !is_sealed(trial->court) && ch_skip_prefix(item->string, "net.");
         CH_EACH_STRING (prefix, harmless_sysctls)
             harmless |= ch_skip_prefix(item->string, prefix) && !strchr(item->string, '/');

@@ -29,9 +29,9 @@ static const struct field *find_field(const struct field *fields, char *key)
 static bool is_empty(const cJSON *item)
 {
     if (cJSON_IsObject(item)) {
-        JSON_EACH(member, item)
-        if (!is_empty(member))
-            return false;
+        JSON_EACH (member, item)
+            if (!is_empty(member))
+                return false;
         return true;
     }
     return !item->child && !cJSON_IsTrue(item) && !*text_of(item) &&
@@ -46,9 +46,9 @@ static bool has_type(const cJSON *item, enum field_kind kind)
     case FIELD_TEXT:
         return cJSON_IsString(item);
     case FIELD_TEXTS:
-        JSON_EACH(element, item)
-        if (!cJSON_IsString(element))
-            return false;
+        JSON_EACH (element, item)
+            if (!cJSON_IsString(element))
+                return false;
         return cJSON_IsArray(item);
     case FIELD_OBJECTS:
         return cJSON_IsArray(item);
@@ -64,8 +64,7 @@ static int check_inside(struct trial *trial, cJSON *item, const struct field *fi
         return malformed(trial, "%s has a value of the wrong type", name);
     if (field->kind == FIELD_OBJECT)
         return check_fields(trial, item, field->members, name);
-    JSON_EACH(element, field->members ? item : NULL)
-    {
+    JSON_EACH (element, field->members ? item : NULL) {
         if (field->kind == FIELD_MAP && cJSON_IsNull(element))
             element->type = cJSON_Object;
         if (check_fields(trial, element, field->members, name) < 0)

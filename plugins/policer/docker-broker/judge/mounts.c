@@ -260,13 +260,12 @@ static int check_tmpfs(struct mounting *mounting, const cJSON *item)
 /* The engine would make these by itself, without our label. */
 static int add_anonymous(struct mounting *mounting, const cJSON *volumes)
 {
-    JSON_EACH(item, cJSON_IsObject(volumes) ? volumes : NULL)
-    {
+    JSON_EACH (item, cJSON_IsObject(volumes) ? volumes : NULL) {
         CH_AUTO char *rooted = ch_format("/%s", item->string);
         CH_AUTO char *target = ch_path_normalise(rooted);
         bool taken = ch_list_has(ch_strvec_list(&mounting->layout.targets), target);
-        JSON_EACH(mount, mounting->mounts)
-        taken |= ch_equal(TEXT(mount, "Target"), target);
+        JSON_EACH (mount, mounting->mounts)
+            taken |= ch_equal(TEXT(mount, "Target"), target);
         if (!taken && add_volume(mounting, "", target, false, NULL) < 0)
             return -1;
     }
@@ -276,15 +275,15 @@ static int add_anonymous(struct mounting *mounting, const cJSON *volumes)
 static int add_all(struct mounting *mounting, const cJSON *host, const cJSON *image)
 {
     CH_AUTO_JSON cJSON *volumes = cJSON_DetachItemFromObject(mounting->trial->body, "Volumes");
-    JSON_EACH(item, MEMBER(host, "Binds"))
-    if (add_short_form(mounting, item->valuestring) < 0)
-        return -1;
-    JSON_EACH(item, MEMBER(host, "Mounts"))
-    if (add_long_form(mounting, item) < 0)
-        return -1;
-    JSON_EACH(item, MEMBER(host, "Tmpfs"))
-    if (check_tmpfs(mounting, item) < 0)
-        return -1;
+    JSON_EACH (item, MEMBER(host, "Binds"))
+        if (add_short_form(mounting, item->valuestring) < 0)
+            return -1;
+    JSON_EACH (item, MEMBER(host, "Mounts"))
+        if (add_long_form(mounting, item) < 0)
+            return -1;
+    JSON_EACH (item, MEMBER(host, "Tmpfs"))
+        if (check_tmpfs(mounting, item) < 0)
+            return -1;
     if (add_anonymous(mounting, volumes) < 0)
         return -1;
     return add_anonymous(mounting, MEMBER(image, "Config", "Volumes"));

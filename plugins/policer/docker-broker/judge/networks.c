@@ -75,8 +75,7 @@ static const char *judge_network(struct trial *trial, const char *name)
 
 static int judge_links(struct trial *trial, const cJSON *links)
 {
-    JSON_EACH(item, links)
-    {
+    JSON_EACH (item, links) {
         const char *text = item->valuestring + strspn(item->valuestring, "/");
         CH_AUTO char *name = ch_copy_n(text, strcspn(text, ":"));
         const char *alias = text[strlen(name)] ? text + strlen(name) + 1 : name;
@@ -102,8 +101,7 @@ static int judge_endpoints(struct trial *trial)
 {
     cJSON *config = MEMBER(trial->body, "NetworkingConfig");
     CH_AUTO_JSON cJSON *judged = cJSON_CreateObject();
-    JSON_EACH(item, MEMBER(config, "EndpointsConfig"))
-    {
+    JSON_EACH (item, MEMBER(config, "EndpointsConfig")) {
         const char *network = judge_network(trial, item->string);
         if (!network || judge_links(trial, MEMBER(item, "Links")) < 0)
             return -1;
@@ -151,8 +149,7 @@ static int add_bindings(struct trial *trial, const cJSON *bindings, ch_strvec *p
                       bindings->string);
     if (!json_first(bindings))
         ch_strvec_pushf(ports, "%u:0", inner);
-    JSON_EACH(binding, bindings)
-    {
+    JSON_EACH (binding, bindings) {
         const char *text = json_string(binding, "HostPort");
         uint64_t outer = 0;
         if (text && *text && !ch_parse_number(text, UINT16_MAX, &outer))
@@ -166,8 +163,7 @@ static int add_bindings(struct trial *trial, const cJSON *bindings, ch_strvec *p
 
 static void add_exposed(const cJSON *exposed, ch_strvec *ports)
 {
-    JSON_EACH(item, cJSON_IsObject(exposed) ? exposed : NULL)
-    {
+    JSON_EACH (item, cJSON_IsObject(exposed) ? exposed : NULL) {
         CH_AUTO char *inner = ch_format("%u:", (unsigned)tcp_port(item->string));
         bool skipped = *inner == '0' || ports->count > PORT_LIMIT;
         CH_EACH_STRING (pair, ch_strvec_list(ports))
@@ -180,9 +176,9 @@ static void add_exposed(const cJSON *exposed, ch_strvec *ports)
 int judge_ports(struct trial *trial, cJSON *host, const cJSON *image)
 {
     CH_AUTO_STRVEC ch_strvec ports = {0};
-    JSON_EACH(bindings, MEMBER(host, "PortBindings"))
-    if (add_bindings(trial, bindings, &ports) < 0)
-        return -1;
+    JSON_EACH (bindings, MEMBER(host, "PortBindings"))
+        if (add_bindings(trial, bindings, &ports) < 0)
+            return -1;
     if (cJSON_IsTrue(MEMBER(host, "PublishAllPorts"))) {
         add_exposed(MEMBER(trial->body, "ExposedPorts"), &ports);
         add_exposed(MEMBER(image, "Config", "ExposedPorts"), &ports);

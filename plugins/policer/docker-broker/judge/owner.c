@@ -72,8 +72,8 @@ static int add_filter(struct trial *trial, cJSON *filters, const cJSON *filter)
     if (!filter->child)
         return 0;
     cJSON *values = cJSON_AddObjectToObject(filters, filter->string);
-    JSON_EACH(value, filter)
-    cJSON_AddTrueToObject(values, value->string ? value->string : text_of(value));
+    JSON_EACH (value, filter)
+        cJSON_AddTrueToObject(values, value->string ? value->string : text_of(value));
     return 0;
 }
 
@@ -85,9 +85,9 @@ int filter_by(struct trial *trial, const char *label)
     if (*text && (json_parse(text, strlen(text), &given, &err) < 0 || !cJSON_IsObject(given.root)))
         return malformed(trial, "the filters must be a JSON object");
     CH_AUTO_JSON cJSON *filters = cJSON_CreateObject();
-    JSON_EACH(filter, given.root)
-    if (add_filter(trial, filters, filter) < 0)
-        return -1;
+    JSON_EACH (filter, given.root)
+        if (add_filter(trial, filters, filter) < 0)
+            return -1;
     /* Podman may take two labels as alternatives. Its lists are sifted again on their way back. */
     if (trial->court->podman && ch_equal(trial->method, "POST") && MEMBER(filters, "label"))
         return refuse(trial, "on Podman, pruning by label could reach the user's own things");

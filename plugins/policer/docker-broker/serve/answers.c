@@ -41,10 +41,10 @@ static void describe_ports(const struct broker *broker, cJSON *container)
 /* The entry for a port that is exposed and not yet shown as published, or a new one. */
 static cJSON *listed_port(cJSON *list, unsigned inner)
 {
-    JSON_EACH(entry, list)
-    if (cJSON_GetNumberValue(MEMBER(entry, "PrivatePort")) == inner &&
-        !MEMBER(entry, "PublicPort") && has_word("tcp", TEXT(entry, "Type")))
-        return entry;
+    JSON_EACH (entry, list)
+        if (cJSON_GetNumberValue(MEMBER(entry, "PrivatePort")) == inner &&
+            !MEMBER(entry, "PublicPort") && has_word("tcp", TEXT(entry, "Type")))
+            return entry;
     cJSON *entry = cJSON_CreateObject();
     cJSON_AddItemToArray(list, entry);
     cJSON_AddNumberToObject(entry, "PrivatePort", inner);
@@ -74,6 +74,6 @@ void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json)
     }
     cJSON *list = kind == ANSWER_VOLUMES ? MEMBER(json, "Volumes") : json;
     keep_only(&broker->court, list, kind == ANSWER_IMAGES ? is_usable_image : is_own);
-    JSON_EACH(container, kind == ANSWER_CONTAINERS ? list : NULL)
-    list_ports(broker, container);
+    JSON_EACH (container, kind == ANSWER_CONTAINERS ? list : NULL)
+        list_ports(broker, container);
 }

@@ -55,8 +55,7 @@ static int remove_kind(struct broker *broker, const struct leftover *kind, ch_er
     if (listed.status != 200)
         return ch_fail(err, "%s", TEXT(json, "message"));
     int count = 0;
-    JSON_EACH(item, cJSON_IsObject(json) ? MEMBER(json, "Volumes") : json)
-    {
+    JSON_EACH (item, cJSON_IsObject(json) ? MEMBER(json, "Volumes") : json) {
         if (!ch_equal(label_of(item, kind->label), broker->court.id))
             continue;
         const char *name = TEXT(item, MEMBER(item, "Id") ? "Id" : "Name");

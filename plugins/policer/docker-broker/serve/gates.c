@@ -166,9 +166,9 @@ void gates_started(struct broker *broker, const char *container)
 
 static bool is_listed(const cJSON *containers, const char *id)
 {
-    JSON_EACH(container, containers)
-    if (ch_equal(TEXT(container, "Id"), id))
-        return true;
+    JSON_EACH (container, containers)
+        if (ch_equal(TEXT(container, "Id"), id))
+            return true;
     return false;
 }
 

@@ -11,14 +11,14 @@
 static void read_view(const cJSON *mounts, struct view *view)
 {
     view->mounts = ch_resize(NULL, (size_t)cJSON_GetArraySize(mounts) + 1, sizeof *view->mounts);
-    JSON_EACH(mount, mounts)
-    view->mounts[view->count++] = (struct view_mount){
-        .source = TEXT(mount, "source"),
-        .target = TEXT(mount, "target"),
-        .access = (ch_access)cJSON_GetNumberValue(MEMBER(mount, "access")),
-        .shared = cJSON_IsTrue(MEMBER(mount, "shared")),
-        .fd = -1,
-    };
+    JSON_EACH (mount, mounts)
+        view->mounts[view->count++] = (struct view_mount){
+            .source = TEXT(mount, "source"),
+            .target = TEXT(mount, "target"),
+            .access = (ch_access)cJSON_GetNumberValue(MEMBER(mount, "access")),
+            .shared = cJSON_IsTrue(MEMBER(mount, "shared")),
+            .fd = -1,
+        };
 }
 
 /* The broker borrows its strings from the setup. */
