@@ -5,6 +5,7 @@ import re
 import socket
 import threading
 
+from mocks.server import Response
 from support import PROGRAM, as_root, need_program, need_testbed
 
 PYTHON = "/usr/bin/python3"
@@ -33,7 +34,6 @@ attempt("sqlite", use_sqlite)
 attempt("threads", threading.Thread().start)
 attempt("children", lambda: subprocess.run("true"))
 attempt("terminals", os.openpty)
-attempt("low-port", lambda: socket.create_server(("127.0.0.1", 80)))
 attempt("user-namespace", lambda: call("unshare", 0x10000000))
 attempt("vsock", lambda: socket.socket(socket.AF_VSOCK))
 attempt("typing", lambda: fcntl.ioctl(0, termios.TIOCSTI, b"x"))
@@ -44,7 +44,13 @@ def test_the_filter_refuses_the_ways_out_and_leaves_sqlite_and_threads_working(b
     result = box.launch("--offline", "--exec", PYTHON, "-c", SYSTEM_CALLS)
     assert dict(map(str.split, result.stdout.splitlines())) == {
         "sqlite": "works", "threads": "works", "children": "works", "terminals": "works",
-        "low-port": "works", "user-namespace": "EPERM", "vsock": "EAFNOSUPPORT", "typing": "EPERM"}
+        "user-namespace": "EPERM", "vsock": "EAFNOSUPPORT", "typing": "EPERM"}
+
+
+def test_a_gate_may_have_a_port_below_1024(box, network):
+    need_testbed()
+    server = network.serve(lambda _: Response(body="low"), port=81)
+    assert box.sh(f"curl -s {server.url}", "--host-port", server.port).stdout == "low"
 
 
 def test_the_sandbox_has_a_terminal_of_its_own_that_follows_the_users(box):

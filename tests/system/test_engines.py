@@ -63,6 +63,12 @@ def test_a_missing_image_and_a_wrong_flag_each_give_one_message(box, runtime):
     assert "--help" not in wrong
 
 
+def test_engine_flags_name_files_from_the_current_folder(box, runtime):
+    box.write("variables", "FROM_FILE=yes\n")
+    result = box.sh("echo $FROM_FILE", env={"SANDBOX_FLAGS": "--env-file variables"})
+    assert result.stdout == "yes\n"
+
+
 def test_a_limit_is_either_in_force_or_refused(box, runtime):
     box.write(box.config / "config.ini", "[limits]\nprocesses = 77\n")
     result = box.sh("cat /sys/fs/cgroup/pids.max", "--offline", status=None)

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/statvfs.h>
 
 static const struct {
     uint32_t ability;
@@ -45,10 +46,21 @@ void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bo
     ch_strvec_adopt(argv, ch_strbuf_take(&line));
 }
 
-/* An engine makes only the top of a bind read-only, so each mount below it gets a bind too. */
+static bool is_writable_mount(const char *point)
+{
+    struct statvfs facts;
+    return statvfs(point, &facts) == 0 && !(facts.f_flag & ST_RDONLY);
+}
+
+/* An engine makes only the top of a bind read-only, and rootless it may leave out the mounts below
+ * the top. So each of those gets a bind of its own. */
 static void add_submounts(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
                           const ch_strvec *points, ch_strvec *argv)
 {
+    const struct engine *engine = host->state;
+    bool writable = mount->access == CH_ACCESS_READ_WRITE;
+    if (writable && !engine->facts.rootless)
+        return;
     for (size_t i = 0; i < points->count; i++) {
         const char *point = points->items[i];
         const char *rest = ch_path_below(point, mount->source);
@@ -57,7 +69,7 @@ static void add_submounts(const ch_host *host, const ch_plan *plan, const ch_mou
         CH_AUTO char *target = ch_path_join(mount->target, rest);
         bool buried = access(point, F_OK) < 0 && errno == ENOENT;
         if (!buried && ch_mount_holding(host, plan, target) == mount)
-            engine_add_bind(argv, point, target, false);
+            engine_add_bind(argv, point, target, writable && is_writable_mount(point));
     }
 }
 
@@ -72,8 +84,7 @@ static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
             return ch_fail(err, "an engine cannot mount %s, whose name holds CR LF; rename it",
                            mount->source);
         engine_add_bind(argv, mount->source, mount->target, mount->access == CH_ACCESS_READ_WRITE);
-        if (mount->access != CH_ACCESS_READ_WRITE)
-            add_submounts(host, plan, mount, &points, argv);
+        add_submounts(host, plan, mount, &points, argv);
     }
     return 0;
 }

@@ -66,8 +66,11 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
     CH_AUTO_FD int holding = ends[1];
     struct engine_run run = {.next = engine->runs, .plan = plan, .errors = launch->err};
     terminal_save(&run.terminal, launch);
+    /* SANDBOX_FLAGS may name files from the current folder. */
+    const char *folder = CH_FIRST(ch_engine_flag, host, plan) ? host->paths->current : NULL;
     /* It is not tied to us: when we die the guest ends, and the CLI then clears up. */
     ch_process process = {.argv = ch_strvec_list(&argv),
+                          .folder = folder,
                           .env = CH_LIST("DOCKER_CLI_HINTS=false"),
                           .in = CH_FD(readable_input(launch)),
                           .out = CH_FD(launch->out),

@@ -16,6 +16,7 @@
 #define TUN_FIX "let users open /dev/net/tun (mode 0666), or run with --offline or Airlock"
 
 enum {
+    FIRST_HIGH_PORT = 1024,
     LOG_LIMIT = 1 << 20,
     TRIAL_SECONDS = 30
 };
@@ -85,6 +86,14 @@ static char *choose_uplink(bool online, ch_error *err)
     return NULL;
 }
 
+static bool needs_low_ports(const ch_host *host, const ch_plan *plan)
+{
+    CH_EACH (ch_gate, gate, host, plan)
+        if (gate->port && gate->port < FIRST_HIGH_PORT)
+            return true;
+    return false;
+}
+
 static int spawn_supervisor(const ch_host *host, const ch_plan *plan, ch_process process,
                             bool online, pid_t *pid, ch_error *err)
 {
@@ -118,7 +127,8 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
     CH_AUTO_STRVEC ch_strvec argv = {0};
     CH_AUTO_STRVEC ch_strvec env = {0};
     ch_strvec_pushf(&argv, "%s/bwrap-supervisor", host->paths->libexec);
-    ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink, bwrap);
+    ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink,
+                   needs_low_ports(host, plan) ? "low-ports" : "high-ports", bwrap);
     command_add_arguments(host, plan, system_of(host), &argv);
     ch_strvec_extend(&argv, how->argv);
     command_add_environment(system_of(host), &env);

@@ -1,5 +1,5 @@
 /*
- * bwrap-supervisor terminal|pipes UPLINK|none BWRAP [ARG...]
+ * bwrap-supervisor terminal|pipes UPLINK|none low-ports|high-ports BWRAP [ARG...]
  *
  * Runs bwrap, relays its streams and gives it a network. It exits with bwrap's code, or ends the
  * sandbox at once when its parent dies or sends SIGTERM. See descriptors.h for what it inherits.
@@ -119,11 +119,12 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
     pid_t first;
     if (take_signals(self, err) < 0 ||
         relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
-        start_bwrap(self, argv + 3, err) < 0)
+        start_bwrap(self, argv + 4, err) < 0)
         return -1;
     if (!await_sandbox(self, &first))
         return ch_fail(err, "%s", ""); /* bwrap has said why */
-    uplink_allow_low_ports(first);
+    if (ch_equal(argv[3], "low-ports"))
+        uplink_allow_low_ports(first);
     if (!ch_equal(argv[2], "none") &&
         uplink_start(argv[2], first, FD_ASIDE, &self->uplink, err) < 0)
         return -1;
@@ -143,7 +144,7 @@ int main(int argc, char **argv)
 {
     /* The relay's threads use it until the process is gone. */
     static struct supervisor self = {.code = EXIT_LAUNCHER};
-    if (argc < 4)
+    if (argc < 5)
         return EXIT_LAUNCHER;
     for (int fd = FD_ASIDE; fd < FD_CONTROL; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);

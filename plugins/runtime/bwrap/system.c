@@ -21,8 +21,8 @@ static const char *const wanted[] = {
     "/etc/pki/tls/openssl.cnf", "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/openssl.cnf",
     /* Tables. */
-    "/etc/os-release", "/etc/localtime", "/etc/protocols", "/etc/services", "/etc/mime.types",
-    "/etc/terminfo", "/etc/fonts",
+    "/etc/os-release", "/etc/localtime", "/etc/protocols", "/etc/services", 
+    "/etc/fonts",
     /* What a language's own files in /usr link to. */
     "/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/php", "/etc/mono", "/etc/R",
     "/etc/dotnet", "/etc/texmf",
