@@ -134,7 +134,8 @@ def answer_dns(server, address):
 def test_a_resolver_on_the_hosts_loopback_answers_and_abstract_sockets_do_not(box):
     need_testbed()
     box.bind(box.write(box.root / "resolv.conf", "nameserver 127.0.53.1\n"), "/etc/resolv.conf")
-    connect = (f"import socket; print(socket.socket(socket.AF_UNIX).connect_ex('\\0{box.root}') == 0)")
+    connect = ("import socket\n"
+               f"print(socket.socket(socket.AF_UNIX).connect_ex('\\0{box.root}') == 0)")
     with socket.socket(type=socket.SOCK_DGRAM) as dns, socket.socket(socket.AF_UNIX) as abstract:
         dns.bind(("127.0.53.1", 53))
         threading.Thread(target=answer_dns, args=(dns, "198.51.100.9"), daemon=True).start()
@@ -181,8 +182,8 @@ def test_pasta_serves_where_slirp4netns_is_missing(box):
     box.write("page", "served\n")
     env = {"ONLY": only_programs(box, "bwrap", "pasta"), "PYTHON": PYTHON,
            "USER_ID": os.getuid(), "GROUP_ID": os.getgid()}
-    result = box.host(*as_root("unshare", "--net", "sh", "-c", PASTA_HOST, "sh", PROGRAM, *box.flags,
-                               "--exec", "sh", "-c", """
+    result = box.host(*as_root("unshare", "--net", "sh", "-c", PASTA_HOST, "sh", PROGRAM,
+                               *box.flags, "--exec", "sh", "-c", """
         curl -s 198.51.100.9:8000/page
         curl -s 127.0.0.1:8000/page || echo no loopback"""), env=env)
     assert result.stdout == "served\nno loopback\n", result

@@ -35,7 +35,8 @@ def test_the_engine_logs_nothing_passes_no_proxy_and_relabels_nothing(box, runti
     bare = box.host(runtime, "run", "--rm", "--network=none", IMAGE, "env")
     assert "hunter2" in bare.stdout
 
-    process = box.start(*box.flags, "--offline", "--exec", "sh", "-c", "env; echo id=$(hostname); cat")
+    process = box.start(*box.flags, "--offline", "--exec", "sh", "-c",
+                        "env; echo id=$(hostname); cat")
     found = box.host(runtime, "inspect", process.expect(r"id=(\w+)\n")[1]).stdout
     container = json.loads(found)[0]
     assert "hunter2" not in found + process.stdout
@@ -109,7 +110,8 @@ def test_a_client_with_no_daemon_does_not_count_wherever_the_cli_would_look(box)
     box.host("docker", "context", "use", "off")
     check("bwrap")
     check("docker", DOCKER_CONTEXT="on")
-    assert "docker context use" in box.run("--runtime", "docker", "--exec", "true", status=125).stderr
+    refusal = box.run("--runtime", "docker", "--exec", "true", status=125)
+    assert "docker context use" in refusal.stderr
 
 
 @pytest.mark.parametrize("context, product", [
@@ -119,7 +121,8 @@ def test_an_engine_in_a_virtual_machine_is_known_by_its_context(box, context, pr
     need_runtime("docker")
     box.script("podman", "exit 1")
     make_context(box, context, SOCKET)
-    assert f"{product} works" in box.run("--doctor", env={"DOCKER_CONTEXT": context}, status=None).stdout
+    report = box.run("--doctor", env={"DOCKER_CONTEXT": context}, status=None)
+    assert f"{product} works" in report.stdout
 
 
 def run_words(box, **facts):
@@ -156,7 +159,8 @@ def import_skeleton(box, name):
 def test_on_rootless_docker_files_are_the_users_and_covers_come_back(box):
     need_runtime("docker")
     box.env["DOCKER_HOST"] = f"unix://{box.run_dir}/docker.sock"
-    daemon = box.spawn(need_program("rootlesskit"), "--copy-up=/run", "--copy-up=/etc", "sh", "-c", """
+    daemon = box.spawn(need_program("rootlesskit"), "--copy-up=/run", "--copy-up=/etc",
+                       "sh", "-c", """
         rm -rf /run/docker /run/containerd /run/xtables.lock
         exec dockerd --data-root $TMPDIR/docker --storage-driver vfs --bridge none --iptables=false
         """)

@@ -10,8 +10,8 @@ from support import as_root, wait_until
 # Prints what a connection to HOST PORT gave, with nothing but bash.
 FETCH = """
 fetch() {
-  bash -c 'exec 3<>/dev/tcp/$0/$1 && printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3 && tail -n 1 <&3' "$@" \\
-    2>/dev/null || printf unreachable
+  bash -c 'exec 3<>/dev/tcp/$0/$1 && printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3 &&
+           tail -n 1 <&3' "$@" 2>/dev/null || printf unreachable
   echo
 }
 """
