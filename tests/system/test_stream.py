@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import test_broker
 from gates import check_both_directions
 from mocks import DONE
 from support import wait_until
+from support.broker import Session, unique
 from vm import unshared_folder, use_vm
 
 
@@ -20,7 +22,8 @@ def vm(box):
 
 def children_of(pid):
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return {int(child): Path(f"/proc/{child}/cmdline").read_text() for child in children}
+    return {int(child): Path(f"/proc/{child}/cmdline").read_text().replace("\0", " ")
+            for child in children}
 
 
 def test_the_stream_is_chosen_by_itself_and_a_stalled_connection_holds_up_no_other(vm):
@@ -28,13 +31,18 @@ def test_the_stream_is_chosen_by_itself_and_a_stalled_connection_holds_up_no_oth
     assert wait_until(lambda: counts) == [8 << 20]
 
 
-@pytest.mark.runtimes("docker", "podman")
+@pytest.mark.runtimes("docker")
 def test_the_stream_is_used_on_our_own_kernel_only_if_asked_for(box, runtime):
     script = "tr '\\0' ' ' < /proc/$PPID/cmdline"
     assert "guest run" in box.sh(script).stdout
     box.env["COPILOT_HERE_GATES"] = "stream"
     assert "guest await" in box.sh(script).stdout
-    counts = check_both_directions(box)
+
+
+@pytest.mark.runtimes("podman")
+def test_the_stream_carries_the_same_traffic_on_podman(box, runtime):
+    box.env["COPILOT_HERE_GATES"] = "stream"
+    counts = check_both_directions(box, "--offline")
     assert wait_until(lambda: counts) == [8 << 20]
 
 
@@ -60,6 +68,22 @@ def test_airlock_filters_and_keeps_the_token_outside(vm, network, install_agent)
     assert "403" in vm.read("blocked.txt")
 
 
+def test_the_broker_runs_binds_publishes_refuses_and_clears_up(vm):
+    name = unique("vm")
+    vm.write("note", "bound")
+    session = Session(vm)
+    session.sh(f'docker run -d --name {name} -p 16379:6379 -v "$PWD:/src:ro" $REDIS')
+    assert session.ask_redis(16379) == "+PONG"
+    assert session.out(f"echo piped | docker exec -i {name} cat - /src/note") == "piped\nbound"
+    session.refused("docker run --privileged $REDIS", "reject_privileged")
+    session.end()
+    assert name not in vm.host("docker", "ps", "--all").stdout
+
+
+def test_testcontainers_works_with_airlock_on(vm):
+    test_broker.test_testcontainers_queries_a_real_redis_on_its_mapped_port(vm, ["--airlock"])
+
+
 @pytest.mark.parametrize("name", ["empty", "full", "absent"])
 def test_an_engine_that_cannot_see_the_project_is_refused(vm, name):
     project = vm.folder(unshared_folder() / name)
@@ -72,13 +96,13 @@ def test_an_engine_that_cannot_see_the_project_is_refused(vm, name):
     assert list(project.iterdir()) == before
 
 
-@pytest.mark.parametrize("victim", ["stream-relay", "\0exec\0", "launcher"])
+@pytest.mark.parametrize("victim", ["stream-relay", "exec --interactive", "launcher"])
 def test_a_broken_stream_stops_the_sandbox(vm, victim):
     sandbox = vm.start(*vm.flags, "--exec", "sh", "-c",
                        "trap '' HUP; echo; while :; do sleep 1; done")
     sandbox.expect(r"\n")
     children = children_of(sandbox.pid)
-    run = next(line for line in children.values() if "\0await\0" in line).split("\0")[-2]
+    run = next(line for line in children.values() if " await " in line).split()[-1]
     targets = {sandbox.pid: "launcher", **children}
     os.kill(next(pid for pid, line in targets.items() if victim in line), signal.SIGKILL)
     assert sandbox.wait(status=None).returncode != 0

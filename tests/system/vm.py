@@ -1,7 +1,7 @@
 """A second Docker daemon that stands as one in a virtual machine does.
 
 It has its own network and host name. It sees the tests' homes through bindfs, which carries files
-but no sockets; it sees nothing of the installed program; and it has a folder of its own at UNSHARED.
+but no sockets. It sees nothing of the installed libexec, and has its own unshared_folder().
 """
 
 import os
