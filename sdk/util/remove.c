@@ -50,8 +50,9 @@ static int remove_at(struct removal *removal, int parent, const char *name, int 
         return unlinkat(parent, name, 0);
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
-    if ((status.st_mode & S_IRWXU) != S_IRWXU)
-        (void)fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    if ((status.st_mode & S_IRWXU) != S_IRWXU &&
+        fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
     if (depth == DEEPEST)
         return move_to_top(removal, parent, name);
     unsigned moved_before;
