@@ -76,6 +76,7 @@ static void release(const ch_host *host)
     airlock *state = host->state;
     network_file_free(&state->file);
     rules_free(&state->rules);
+    rules_free(&state->expected);
     json_delete(&state->secrets);
     ch_strvec_free(&state->blocked);
     ch_strvec_free(&state->fixes);

@@ -38,6 +38,7 @@ typedef struct airlock {
     bool on;
     network_file file; /* with the switches as they are for this run */
     rule_set rules;    /* in force */
+    rule_set expected; /* blocks that the agent is known to cause, and does without */
     cJSON *secrets;    /* for the proxy */
     pid_t proxy;       /* or 0 */
     int channel;

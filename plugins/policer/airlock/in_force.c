@@ -126,7 +126,8 @@ int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err)
     AUTO_RULES rule_set defaults = {0};
     CH_CLEANUP(origin_free) origin found = {0};
     CH_EACH (ch_rule, given, host, plan) {
-        if (rules_add(&defaults, given, err) < 0)
+        bool expected = given->deny && ch_equal(given->entry.role, "expected");
+        if (rules_add(expected ? &state->expected : &defaults, given, err) < 0)
             return ch_fail_within(err, "%s", given->entry.origin);
         host->remove(plan, &given->entry);
     }

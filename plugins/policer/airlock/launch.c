@@ -52,6 +52,7 @@ int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
         return -1;
     CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
     rules_write(&state->rules, setup);
+    rules_write(&state->expected, json_object_at(setup, "expected"));
     json_set(setup, "secrets", CH_TAKE(state->secrets));
     cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);
     cJSON_AddBoolToObject(setup, "engine_network", state->network.sandbox != NULL);

@@ -88,7 +88,9 @@ static int take_setup(program *self, ch_error *err)
     state->monitor = json_boolean(root, "monitor", false);
     state->engine_network = json_boolean(root, "engine_network", false);
     self->project = ch_copy(json_string(root, "project"));
-    if (rules_read(&state->rules, &setup.document, root, err) < 0)
+    if (rules_read(&state->rules, &setup.document, root, err) < 0 ||
+        rules_read(&state->expected, &setup.document, cJSON_GetObjectItem(root, "expected"), err) <
+            0)
         return -1;
     return credentials_read(&state->secrets, cJSON_GetObjectItem(root, "secrets"), err);
 }
@@ -152,6 +154,7 @@ static void finish(program *self)
     credentials_free(&state->secrets);
     company_free(&state->company);
     rules_free(&state->rules);
+    rules_free(&state->expected);
     ch_strvec_free(&state->reported);
     free(self->project);
     if (state->base)

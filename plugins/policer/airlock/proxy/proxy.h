@@ -16,6 +16,7 @@ typedef struct proxy {
     int channel; /* to the launcher */
     int log;     /* or -1 */
     rule_set rules;
+    rule_set expected; /* blocks that are logged, but not worth telling */
     bool monitor;
     bool engine_network;
     credentials secrets;

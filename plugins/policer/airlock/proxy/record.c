@@ -54,10 +54,16 @@ static void report(proxy *state, const http_exchange *exchange, const passage *j
     (void)message_send(state->channel, MESSAGE_BLOCKED, body, -1, &ignored);
 }
 
+static bool is_expected(const proxy *state, const http_exchange *exchange, const passage *judged)
+{
+    return judged->fixable &&
+           rules_judge(&state->expected, exchange->request.method, &judged->target).rule;
+}
+
 void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged)
 {
     if (state->log >= 0)
         write_log(state, exchange, judged);
-    if (judged->blocked)
+    if (judged->blocked && !is_expected(state, exchange, judged))
         report(state, exchange, judged);
 }
