@@ -2,8 +2,6 @@
 
 import signal
 
-import pytest
-
 from support.repository import finish, git, make_repository, start_shell
 
 
