@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 #define ROLE_BUILT "built"
-#define ROLE_DERIVED "derived"
 
 static const char *chosen_name(const ch_host *host)
 {
@@ -57,7 +56,7 @@ static int replace_image(const ch_host *host, ch_plan *plan, const ch_image *old
     ch_image image = *old;
     image.reference = reference;
     image.entry.role = role;
-    if (ch_equal(role, ROLE_DERIVED))
+    if (ch_equal(role, CH_ROLE_DERIVED))
         image.entry.flags &= ~(uint32_t)CH_ENTRY_PENDING;
     return host->replace(host, plan, &old->entry, &image.entry, err);
 }
@@ -112,7 +111,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     const char *derived = NULL;
     if (project_image(host, plan, image->reference, &derived, err) < 0)
         return -1;
-    return replace_image(host, plan, image, derived, ROLE_DERIVED, err);
+    return replace_image(host, plan, image, derived, CH_ROLE_DERIVED, err);
 }
 
 /* ---- Commands -------------------------------------------------------------------------------- */

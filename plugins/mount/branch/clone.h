@@ -1,4 +1,4 @@
-/* Making a private clone. This is the only time that the host's git touches one. */
+/* Making a private clone. Until a sandbox has had it, any of git's commands is safe in it. */
 #ifndef BRANCH_CLONE_H
 #define BRANCH_CLONE_H
 
