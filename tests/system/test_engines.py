@@ -86,6 +86,17 @@ def test_ctrl_p_reaches_the_command_at_once(box, runtime):
     terminal.expect(" 10")
 
 
+@pytest.mark.runtimes("podman")
+def test_podmans_service_serves_while_it_runs_and_no_longer(box, runtime):
+    path = box.run_dir / "podman.sock"
+    service = box.spawn("podman", "system", "service", "--time=0", f"unix://{path}")
+    wait_until(path.exists, "the service")
+    env = {"CONTAINER_HOST": f"unix://{path}"}
+    assert box.sh("id -u", "--offline", env=env).stdout == f"{os.getuid()}\n"
+    service.stop()
+    assert "correct CONTAINER_HOST" in box.sh("true", "--offline", env=env, status=125).stderr
+
+
 def make_context(box, name, endpoint):
     box.host("docker", "context", "create", name, "--docker", f"host={endpoint}")
 

@@ -16,6 +16,14 @@ fetch() {
 }
 """
 
+AWAIT_COVER = """
+echo up
+read go
+until grep -q 'project/.env ro' /proc/self/mountinfo; do sleep 0.05; done
+echo "[$(cat .env 2>/dev/null)]"
+echo mine > .env || rm .env || echo untouchable
+"""
+
 
 def test_the_command_has_the_users_ids_and_no_privilege_and_nothing_of_the_hosts(box, runtime):
     secret = box.write(box.home / "secret", "mine")
@@ -79,17 +87,25 @@ def test_an_open_network_leads_out_but_not_to_the_hosts_loopback(box, runtime, n
 
 def test_a_file_that_the_host_replaces_is_covered_again_and_the_work_goes_on(box, runtime):
     box.write(".env", "old secret")
-    process = box.start(*box.flags, "--offline", "--mount-deny", ".env", "--exec", "sh", "-c", """
-        echo up
-        read go
-        until grep -q 'project/.env ro' /proc/self/mountinfo; do sleep 0.05; done
-        echo "[$(cat .env 2>/dev/null)]"
-        echo mine > .env || rm .env || echo untouchable""")
+    process = box.start(*box.flags, "--offline", "--mount-deny", ".env", "--exec", "sh", "-c",
+                        AWAIT_COVER)
     process.expect("up")
     box.write("next", "new secret").rename(box.project / ".env")
     process.send("\n")
     assert process.wait().stdout.splitlines() == ["up", "[]", "untouchable"]
     assert box.read(".env") == "new secret"
+
+
+def test_roots_sandbox_is_covered_again_too(box):
+    box.write(".env", "old secret")
+    box.write("next", "new secret")
+    box.become_root()
+    process = box.start(*box.flags, "--offline", "--mount-deny", ".env", "--exec", "sh", "-c",
+                        AWAIT_COVER)
+    process.expect("up")
+    box.host("mv", "next", ".env")
+    process.send("\n")
+    assert process.wait().stdout.splitlines() == ["up", "[]", "untouchable"]
 
 
 def states_of(marker):

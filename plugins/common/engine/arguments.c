@@ -23,6 +23,12 @@ char *engine_container(const char *id)
     return ch_format("copilot_here-%s", id);
 }
 
+/* The usual keys swallow Ctrl-P. A service insists on some, so it gets ones that nobody types. */
+const char *engine_detach_flag(const struct engine *engine)
+{
+    return engine->facts.served ? "--detach-keys=ctrl-^,ctrl-@,ctrl-^,ctrl-@" : "--detach-keys=";
+}
+
 /* The value of --mount is a line of CSV. Its fields may not end in a space, but "/." may follow. */
 static void add_field(ch_strbuf *line, const char *key, const char *path)
 {
@@ -148,7 +154,7 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
         return ch_fail(err, "%s needs an image; name one with --image", engine->dialect->title);
     CH_AUTO char *name = engine_container(host->place(plan)->id);
     engine_begin_run(engine, network_name(host, plan), argv);
-    ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine->dialect->no_detach_keys,
+    ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine_detach_flag(engine),
                    "--interactive", launch->terminal ? "--tty" : NULL);
     if (needs_writable_run(host, plan))
         engine->dialect->add_writable_run(engine, argv);

@@ -46,6 +46,7 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
 /* The start of any `run`, with the engine's unsafe defaults turned off. */
 void engine_begin_run(const struct engine *engine, const char *network, ch_strvec *argv);
 void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bool writable);
+const char *engine_detach_flag(const struct engine *engine);
 char *engine_container(const char *id);
 
 /* ---- run.c ---- */

@@ -154,7 +154,7 @@ int engine_stream(const ch_host *host, const ch_plan *plan, const char *const *a
         return -1;
     CH_AUTO_STRVEC ch_strvec words = {0};
     ch_strvec_extend(&words, engine->cli);
-    ch_strvec_push(&words, "exec", "--interactive", engine->dialect->no_detach_keys, name);
+    ch_strvec_push(&words, "exec", "--interactive", engine_detach_flag(engine), name);
     ch_strvec_extend(&words, argv);
     ch_process process = {
         .argv = ch_strvec_list(&words), .in = CH_FD(fd), .out = CH_FD(fd), .own_session = true};

@@ -112,8 +112,6 @@ static const struct engine_dialect docker = {
     .info = CH_LIST("info", "--format={{json .}}"),
     .remove = CH_LIST("rm", "--force", "--volumes"),
     .selectors = CH_LIST("DOCKER_HOST", "DOCKER_CONTEXT"),
-    /* There must be some, and the usual ones swallow Ctrl-P. */
-    .no_detach_keys = "--detach-keys=ctrl-^,ctrl-@,ctrl-^,ctrl-@",
     .locate = locate,
     .read_facts = read_facts,
     .add_flags = add_flags,

@@ -83,7 +83,6 @@ static const struct engine_dialect podman = {
     .info = CH_LIST("info", "--format=json"),
     .remove = CH_LIST("rm", "--force", "--volumes", "--time=0", "--ignore"),
     .selectors = CH_LIST("CONTAINER_HOST", "CONTAINER_CONNECTION"),
-    .no_detach_keys = "--detach-keys=",
     .progress_on_stderr = true,
     .locate = locate,
     .read_facts = read_facts,
