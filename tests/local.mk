@@ -7,7 +7,8 @@ dist-hook:
 
 # The program finds its plugins relative to itself, so a staged install is a working one.
 STAGE = $(abs_builddir)/stage
-STAGED = TEST_PROGRAM="$(STAGE)$(bindir)/copilot_here" TEST_SYSCONFDIR="$(sysconfdir)"
+STAGED = TEST_PROGRAM="$(STAGE)$(bindir)/copilot_here" TEST_SYSCONFDIR="$(sysconfdir)" \
+	TEST_PLUGINDIR="$(STAGE)$(plugindir)" TEST_DOCDIR="$(STAGE)$(docdir)"
 
 stage: all
 	rm -rf "$(STAGE)"

@@ -17,6 +17,8 @@ def _path(variable):
 
 PROGRAM = _path("TEST_PROGRAM") or Path(shutil.which("copilot_here") or "/usr/bin/copilot_here")
 SYSCONFDIR = _path("TEST_SYSCONFDIR") or PROGRAM.parent.parent / "etc"
+PLUGINDIR = _path("TEST_PLUGINDIR") or PROGRAM.parent.parent / "lib/copilot_here/plugins"
+DOCDIR = _path("TEST_DOCDIR") or PROGRAM.parent.parent / "share/doc/copilot_here"
 TESTBED = _path("TESTBED")
 TOOLS = _path("TESTBED_TOOLS")
 IMAGE = "localhost/testbed:base"
