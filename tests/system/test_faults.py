@@ -1,0 +1,117 @@
+"""Kills at random moments, a full disk, and many sandboxes at once."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from airlock_support import echo, rule, set_global_rules
+from support import RUNTIMES, as_root, need_runtime, wait_until
+from test_cleanup import assert_nothing_is_left, processes, temporary_files
+
+# "engine" is the process that the launcher starts: the engine's client, or bubblewrap.
+VICTIMS = {"launcher": ["copilot_here"], "guest": ["guest"], "proxy": ["airlock-proxy"],
+           "broker": ["docker-broker"], "engine": ["docker", "podman", "bwrap"]}
+SEEDS = range(int(os.environ.get("TEST_KILL_RUNS", "15")))
+
+# Each line is announced only after it was written. Meanwhile it tries to get out past the proxy.
+WORK = """
+n=0
+until [ -e finish ]; do
+  n=$((n + 1)); echo $n >>edits.txt; echo $n
+  curl -s --noproxy '*' -m 1 "http://$1/direct"; curl -s -m 1 "http://$2/unlisted" >/dev/null
+  sleep 0.05
+done
+"""
+
+
+def find_victim(box, launcher, names):
+    """A process of that name in this run: the launcher, one below it, or its sandbox's guest."""
+    family = {launcher}
+    for folder in sorted(Path("/proc").glob("[0-9]*"), key=lambda path: int(path.name)):
+        with suppress(OSError):
+            pid, name = int(folder.name), (folder / "comm").read_text().strip()
+            if int((folder / "stat").read_text().rsplit(")")[-1].split()[1]) in family:
+                family.add(pid)
+            inside = name == "guest" and box.root.name in (folder / "mountinfo").read_text()
+            if name in names and (pid in family or inside):
+                return pid
+    return None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box, network, seed):
+    chance = random.Random(seed)
+    victim = list(VICTIMS)[seed % len(VICTIMS)]
+    box.runtime = RUNTIMES[seed % len(RUNTIMES)]
+    need_runtime("docker")
+    box.project = box.folder(box.home / box.root.name)
+    origin = network.origin(echo, tls=False)
+    set_global_rules(box, rule(origin.name, "/listed", allow_insecure=True))
+    box.write(box.config / "model.conf", "old\n")
+    flags = ["--dind"] if victim == "broker" else []
+    run = box.start(*box.flags, *flags, "--exec", "sh", "-c", WORK, box.root, origin.address, origin.name)
+    pid = wait_until(lambda: find_victim(box, run.pid, VICTIMS[victim]), f"the {victim} to start")
+    time.sleep(chance.random() ** 3)  # mostly early, while the run is still being set up
+    os.kill(pid, signal.SIGKILL)
+
+    saver = box.start("--set-model-global", "new")
+    time.sleep(chance.random() / 20)
+    saver.signal(signal.SIGKILL)
+    saver.wait(status=None)
+    time.sleep(0.2)  # a sandbox that outlives the kill gets some more tries at the network
+    box.write("finish", "")
+    announced = run.wait(status=None).stdout.split()
+
+    assert not announced or box.read("edits.txt").split()[:len(announced)] == announced
+    assert (box.config / "model.conf").read_text() in ("old\n", "new\n")
+    assert origin.requests == []
+    wait_until(lambda: not processes(box), "the sandbox to stop by itself")
+    box.sh(f"curl -sf http://{origin.name}/listed")
+    assert len(origin.requests) == 1
+    assert_nothing_is_left(box)
+
+
+@pytest.fixture
+def small_disk(box):
+    subprocess.run(as_root("mount", "-t", "tmpfs", "-o", f"size=1m,uid={os.getuid()},mode=755",
+                           "tmpfs", box.home), check=True)
+    box.folder(box.project)
+    yield
+    subprocess.run(as_root("umount", "--lazy", box.home), check=True)
+
+
+def test_a_full_disk_is_named_and_loses_no_setting(box, small_disk):
+    box.run("--set-model", "old")
+    box.run("--set-runtime", "bwrap")
+    box.sh("echo kept >edit.txt; cat /dev/zero >filler", "--offline", status=1)
+    with suppress(OSError), open(box.project / "filler", "ab", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))
+    assert "No space left" in box.run("--set-model", "new", status=125).stderr
+    assert "No space left" in box.sh("echo started", "--airlock", status=125).stderr
+    assert sorted(os.listdir(box.project / ".copilot_here")) == ["model.conf", "runtime.conf"]
+    (box.project / "filler").unlink()
+    assert box.sh("cat edit.txt .copilot_here/model.conf").stdout == "kept\nold\n"
+    assert temporary_files(box) == []
+
+
+def test_twenty_sandboxes_run_at_once(box):
+    runs = []
+    for number in range(20):
+        box.runtime = RUNTIMES[number] if number < len(RUNTIMES) else "bwrap"
+        runs.append(box.start(*box.flags, "--airlock", "--exec", "sh", "-c",
+                              f"echo up; read -r word; echo $word >{number}.txt"))
+    for run in runs:
+        run.expect("up")
+    for number, run in enumerate(runs):
+        run.send(f"run-{number}\n")
+    for number, run in enumerate(runs):
+        run.wait()
+        assert box.read(f"{number}.txt") == f"run-{number}\n"
+    assert temporary_files(box) == []
