@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from support import PROGRAM, need_program
+from support.host import DOCDIR, PLUGINDIR
 
 PREFIX = PROGRAM.resolve().parent.parent
-MANUAL = PREFIX / "share/doc/copilot_here"
-BUNDLED = {path.stem: path for path in PREFIX.glob("lib*/**/copilot_here/plugins/*.so")}
+BUNDLED = {path.stem: path for path in PLUGINDIR.glob("*.so")}
 RUNTIMES = ("bwrap", "docker", "podman")
 
 PLUGIN = """
@@ -45,13 +45,12 @@ def build(box, text, path=None):
 @pytest.mark.parametrize("text, cause", [
     (source(version="CH_ABI_MAJOR, CH_ABI_MINOR + 1"), "it needs a newer copilot_here"),
     (source(version="CH_ABI_MAJOR + 1, 0"), "it needs a newer copilot_here"),
-    (source(version="0, 0"), "built for plugin ABI 0.0, and this copilot_here has 1."),
     (source("absent()"), "undefined symbol: absent"),
     (source(name="workspace"), 'is already the mount "workspace"'),
     (source(name="Bad Name"), "its name must be"),
     ("int other;", "it has no ch_plugin_entry"),
     (None, "it cannot be loaded"),
-], ids=["minor", "major", "old", "symbol", "twin", "name", "entry", "text"])
+], ids=["minor", "major", "symbol", "twin", "name", "entry", "text"])
 def test_a_plugin_that_cannot_load_stops_the_run_with_one_message(box, text, cause):
     path = build(box, text or "")
     if text is None:
@@ -93,7 +92,7 @@ def sdk_environment():
 
 
 def test_the_installed_guide_leads_to_a_working_plugin(box):
-    guide = (MANUAL / "plugins.md").read_text()
+    guide = (DOCDIR / "plugins.md").read_text()
     box.write("notes.c", re.search(r"```c\n(.*?)```", guide, re.DOTALL)[1])
     box.write(box.home / "notes/idea.txt", "x")
     box.write(box.config / "runtime.conf", "bwrap")

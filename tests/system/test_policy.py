@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from support import IMAGE, PROGRAM
+from support.host import PLUGINDIR
 
-PLUGINS = PROGRAM.parent.parent / "lib/copilot_here/plugins"
 ANY_PATH = {"allowed_paths": ["*"]}
 
 
@@ -140,7 +140,7 @@ def test_allow_broker(box, runtime, policy):
 
 def test_sandbox_flags_and_users_plugins_are_off_until_the_policy_allows_them(box, policy):
     folder = box.folder(box.home / "plugins")
-    shutil.copy(PLUGINS / "workspace.so", folder)
+    shutil.copy(PLUGINDIR / "workspace.so", folder)
     env = {"SANDBOX_FLAGS": "-e A=1", "COPILOT_HERE_PLUGIN_PATH": folder}
     policy("")
     refused_by(box, "allow_user_plugins", env=env)
