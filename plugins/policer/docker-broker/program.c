@@ -39,6 +39,23 @@ static void add_mounts(const ch_host *host, const ch_plan *plan, cJSON *list)
     }
 }
 
+/* A pin is a path under /proc, which means another process to an engine that runs outside our PID
+ * namespace. The kernel shows such a peer as process 0. */
+static bool can_pin(CH_UNUSED const ch_engine *engine, CH_UNUSED const char *socket)
+{
+#ifdef __linux__
+    if (!ch_equal(engine->name, "docker") || !engine->same_kernel || engine->rootless)
+        return false;
+    ch_error err;
+    struct ucred peer;
+    CH_AUTO_FD int fd = ch_unix_connect(socket, &err);
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           peer.pid != 0;
+#else
+    return false;
+#endif
+}
+
 static int write_setup(const ch_host *host, const ch_plan *plan, const ch_engine *engine,
                        ch_error *err)
 {
@@ -50,15 +67,14 @@ static int write_setup(const ch_host *host, const ch_plan *plan, const ch_engine
                        "the Docker broker needs an engine on a Unix socket, and %s is at %s; "
                        "choose another with DOCKER_HOST",
                        engine->name, engine->endpoint);
-    bool podman = ch_equal(engine->name, "podman");
     CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
     cJSON_AddStringToObject(setup, "id", host->place(plan)->id);
     cJSON_AddStringToObject(setup, "engine", socket);
     cJSON_AddStringToObject(setup, "rules", state->text);
     cJSON_AddStringToObject(setup, "copies", host->keep(host, "%s/" COPIES_FOLDER, state->folder));
     cJSON_AddNumberToObject(setup, "network", ch_network_of(host, plan));
-    cJSON_AddBoolToObject(setup, "podman", podman);
-    cJSON_AddBoolToObject(setup, "can_pin", engine->same_kernel && !engine->rootless && !podman);
+    cJSON_AddBoolToObject(setup, "podman", ch_equal(engine->name, "podman"));
+    cJSON_AddBoolToObject(setup, "can_pin", can_pin(engine, socket));
     if (engine->same_kernel)
         cJSON_AddStringToObject(setup, "socket",
                                 host->keep(host, "%s/" BROKER_SOCKET, state->folder));
