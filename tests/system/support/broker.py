@@ -51,6 +51,7 @@ def provide_redis(box, engine):
 
 def import_tiny_image(box, engine, *name):
     """Gives the user an image that holds one empty file, and returns its ID."""
+    need_runtime(engine)
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.addfile(tarfile.TarInfo(unique("file")))
