@@ -240,19 +240,25 @@ def test_any_later_run_delivers_the_commits_of_a_killed_one(box, runtime):
 def test_a_kill_before_or_after_any_call_of_git_loses_nothing(box):
     """A wrapper kills the launcher at its first call of git, then at its second, and so on."""
     real = box.host("sh", "-c", "command -v git").stdout.strip()
-    left = box.root / "left"
+    due = box.root / "due"
+    # Two calls may run at once, so each takes its number by mkdir, which only one can win.
     box.script("git", f"""
-        [ -e {left} ] || exec {real} "$@"
-        tick() {{ echo >> {left}.ticks; [ "$(wc -l < {left}.ticks)" != "$(cat {left})" ] ||
-                  {{ kill -KILL $PPID; exit 1; }}; }}
+        moment=$(cat {due} 2>/dev/null) || exec {real} "$@"
+        tick() {{
+            n=1
+            until [ ! -d {due}.$moment.$n ] && mkdir {due}.$moment.$n 2>/dev/null; do
+                [ -d {due}.$moment.$n ] || exit 1
+                n=$((n + 1))
+            done
+            [ $n != $moment ] || {{ kill -KILL $PPID; exit 1; }}
+        }}
         tick; {real} "$@"; status=$?; tick; exit $status""")
     for moment in range(1, 100):
         name = f"try{moment}"
-        box.write(f"{left}.ticks", "")
-        left.write_text(str(moment))
+        due.write_text(str(moment))
         killed = on_branch(box, name, f"{COMMIT.format(name)}; echo edit > first; echo worked",
                            status=None)
-        left.unlink()
+        due.unlink()
         seen = on_branch(box, name, "git fsck; cat first").stdout
         if killed.stdout:
             assert seen == "edit\n" and subjects(box, name) == [name, "first"], killed
