@@ -66,10 +66,18 @@ def test_the_profile_in_the_manual_runs_a_sixth_agent(box, network):
     ("codex", ["--resume", "abc"], "codex resume abc"),
     ("codex", ["--yolo", "login"], "codex login"),
     ("gemini", ["--continue", "--model", "m"], "gemini --resume=latest --model m"),
+    ("gemini", ["hi"], "gemini --skip-trust --prompt=hi"),
     ("opencode", [], "opencode"),
 ])
 def test_each_agent_gets_its_own_forms(box, agent, given, expected):
     assert command_of(box.plan("--tool", agent, *given)) == expected.split()
+
+
+def test_codex_says_what_its_own_sandbox_needs_unless_that_is_off(box):
+    def notes(*flags):
+        return str(entries_of(box.plan("--tool", "codex", *flags), "note"))
+
+    assert "own sandbox" in notes() and "own sandbox" not in notes("--yolo")
 
 
 def test_an_agent_gets_only_its_own_credentials_and_state(box):
@@ -90,7 +98,8 @@ def test_an_agent_gets_only_its_own_credentials_and_state(box):
 @pytest.fixture
 def counter(box):
     """Gives a function that runs an agent which counts its runs in its state."""
-    box.script("counter", "mkdir -p ~/.config/counter; cd ~/.config/counter; echo >> runs; wc -l < runs\n"
+    box.script("counter", "mkdir -p ~/.config/counter; cd ~/.config/counter\n"
+                          "echo >> runs; wc -l < runs\n"
                           '[ "$1" != login ] || echo \'{"token": "t"}\' > auth.json')
     box.write(box.config / "agents/Counter.INI",
               "\ufeff[Agent]\r\nCommand = counter\r\n\r\n[STATE]\r\nfolders = .config/counter\r\n"

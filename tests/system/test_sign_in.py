@@ -201,7 +201,8 @@ def test_the_default_rules_lend_the_token_for_this_repository_alone(box, network
     box.host("git", "remote", "add", "origin", "git@github.com:me/mine.git")
     script = "\n".join(
         f'curl -so /dev/null -X {method} -H "Authorization: Bearer '
-        f'${{GH_TOKEN:-$COPILOT_GITHUB_TOKEN}}" https://{url}' for method, url in map(str.split, asked))
+        f'${{GH_TOKEN:-$COPILOT_GITHUB_TOKEN}}" https://{url}'
+        for method, url in map(str.split, asked))
     settings(box, stand_in_copilot(box, script)
              + f"[copilot]\ncheck_scopes = false\nshare_token = {share}\n")
     box.launch("--airlock", env={"GH_TOKEN": TOKEN})

@@ -123,7 +123,7 @@ def test_the_hosts_own_copy_serves_when_the_store_cannot_or_a_setting_asks(box, 
 
     package = box.home / "tools/node_modules/toy"
     box.write(package / "name", "the host's\n")
-    box.write(package / "toy", '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/name"').chmod(0o755)
+    box.write(package / "toy", '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/name"').chmod(0o755)
     (box.bin / "toy").symlink_to(package / "toy")
     result = box.launch("--tool", "toy")
     assert result.stdout == "the host's\n" and "Using the copy" in result.stderr
@@ -165,3 +165,12 @@ def test_without_npm_on_the_host_the_default_images_fills_the_store(box, runtime
                       name=f"{repository}:copilot-latest"):
         result = box.launch("--tool", "toy", env={"PATH": box.bin})
     assert result.stdout == "toy@3.0.0 registry=the-mirror\n"
+
+
+def test_uninstalling_removes_the_store_and_only_a_purge_removes_state(box, toy):
+    toy.version()
+    history = box.write(box.home / ".config/copilot-cli-docker/history", "mine")
+    box.run("--uninstall", "--yes")
+    assert history.exists() and not toy.stored()
+    box.run("--uninstall", "--purge", "--yes")
+    assert not history.parent.exists()

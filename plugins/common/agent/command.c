@@ -94,6 +94,9 @@ int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!request->agent_help && !agent_subcommand(host)) {
         if (check_forms(request, profile, err) < 0)
             return -1;
+        if (profile->note && !request->yolo &&
+            CH_ADD(host, plan, err, ch_note, .text = profile->note) < 0)
+            return -1;
         add_session(host, plan, &profile->forms, &argv);
     }
     ch_strvec_extend(&argv, request->arguments);

@@ -80,6 +80,7 @@ static int check_rule(const char *text, ch_error *err)
 
 static const struct key profile_keys[] = {
     {"agent", "help", ONE, AT(help)},
+    {"agent", "note", ONE, AT(note)},
     {"agent", "aliases", WORDS, AT(aliases), check_name},
     {"agent", "package", ONE, AT(package.name), check_package},
     {"agent", "command", ONE, AT(package.command), check_name},

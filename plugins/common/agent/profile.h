@@ -20,6 +20,7 @@ typedef struct agent_forms {
 typedef struct agent_profile {
     const char *name;
     const char *help;
+    const char *note; /* for the banner, outside YOLO mode */
     ch_strvec aliases, invocations, subcommands;
     ch_strvec plain_flags, value_flags, optional_flags, variadic_flags;
     ch_strvec yolo_flags, yolo_variables;
