@@ -53,10 +53,12 @@ def test_the_profile_in_the_manual_runs_a_sixth_agent(box, network):
     tool("sixth-agent")
     manual = (Path(__file__).parents[2] / "docs/agents.md").read_text()
     box.write(box.config / "agents/qwen.ini", re.search(r"```ini\n(.*?)```", manual, re.S)[1])
-    api = network.serve(Model("echo hello > proof.txt"))
+    api = network.origin(Model(LOOK_AROUND), "api.openai.com")
     env = {"OPENAI_BASE_URL": f"{api.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "mock"}
     assert DONE in box.launch("--tool", "qwen", "--airlock", "--yolo", "go", env=env).stdout
     assert box.read("proof.txt") == "hello\n"
+    assert api.requests[-1].headers["Authorization"] == f"Bearer {KEY}"
+    assert KEY.encode() not in (box.project / "seen.txt").read_bytes()
 
 
 @pytest.mark.parametrize("agent, given, expected", [

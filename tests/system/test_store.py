@@ -174,3 +174,11 @@ def test_uninstalling_removes_the_store_and_only_a_purge_removes_state(box, toy)
     assert history.exists() and not toy.stored()
     box.run("--uninstall", "--purge", "--yes")
     assert not history.parent.exists()
+
+
+def test_a_program_that_the_agent_needs_is_named_until_it_is_there(box, toy):
+    with (box.config / "agents/toy.ini").open("a") as profile:
+        profile.write("[agent]\nneeds = sh interpreter\n")
+    assert "toy needs interpreter" in box.launch("--tool", "toy", status=125).stderr
+    box.write(box.home / "tools/bin/interpreter", "")
+    assert toy.version("--mount", "~/tools") == "1.0.0"

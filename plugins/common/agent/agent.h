@@ -107,7 +107,7 @@ int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Fills the kit's facts. */
-int agent_probe(const ch_host *host, const agent_profile *profile, const ch_image *image,
+int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                 ch_error *err);
 /* Fails unless the store can hold a build for those facts. */
 int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,

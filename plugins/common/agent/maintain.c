@@ -45,7 +45,7 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
         return -1;
     const ch_image *image = agent_image(host, plan);
     if ((image && side_get_image(host, image->reference, err) < 0) ||
-        agent_probe(host, profile, image, err) < 0 ||
+        agent_probe(host, plan, profile, err) < 0 ||
         agent_check_fit(host, profile, image, err) < 0 ||
         store_fill(host, package, kit->facts.id, hold ? version : "latest", &version, err) < 0 ||
         store_hold(host, package, hold ? version : NULL, err) < 0 ||

@@ -20,14 +20,34 @@ static const char *place_name(const ch_image *image)
     return image ? image->reference : "this system";
 }
 
-int agent_probe(const ch_host *host, const agent_profile *profile, const ch_image *image,
+/* The probe sees none of the user's mounts, which may bring a program or a folder that has it. */
+static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *program)
+{
+    CH_EACH (ch_mount, mount, host, plan) {
+        CH_AUTO char *inside = ch_path_join(mount->source, program);
+        CH_AUTO char *in_bin = ch_format("%s/bin/%s", mount->source, program);
+        if (ch_equal(mount->entry.role, CH_ROLE_EXTRA) &&
+            (ch_equal(ch_path_name(mount->target), program) || ch_exists(inside) ||
+             ch_exists(in_bin)))
+            return true;
+    }
+    return false;
+}
+
+int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                 ch_error *err)
 {
     agent_kit *kit = host->state;
     CH_AUTO_STRVEC ch_strvec programs = {0};
     ch_strvec_extend(&programs, ch_strvec_list(&profile->needs));
     ch_strvec_push(&programs, profile->package.command);
-    return platform_probe(host, image, ch_strvec_list(&programs), kit->fragments, &kit->facts, err);
+    if (platform_probe(host, agent_image(host, plan), ch_strvec_list(&programs), kit->fragments,
+                       &kit->facts, err) < 0)
+        return -1;
+    CH_EACH_STRING (need, ch_strvec_list(&profile->needs))
+        if (is_mounted(host, plan, need))
+            ch_strvec_push(&kit->facts.found, need);
+    return 0;
 }
 
 int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,
@@ -149,7 +169,7 @@ int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
     const ch_entry *pending = host->find(plan, ch_mount_kind, CH_ROLE_AGENT);
     if (pending)
         host->remove(plan, pending);
-    if (agent_probe(host, profile, image, err) < 0)
+    if (agent_probe(host, plan, profile, err) < 0)
         return -1;
     bool has_own = ch_list_has(ch_strvec_list(&kit->facts.found), command);
     if (profile->package.name && !ch_equal(source, "system")) {
