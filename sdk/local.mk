@@ -12,6 +12,7 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/spawn.c %D%/util/spawn.h \
 	%D%/util/strbuf.c %D%/util/strbuf.h \
 	%D%/util/strvec.c %D%/util/strvec.h \
+	%D%/util/tcp.c %D%/util/tcp.h \
 	%D%/util/text.c %D%/util/text.h
 sdk_libutil_la_LIBADD = $(MD_LIBS)
 

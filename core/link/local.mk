@@ -1,5 +1,3 @@
-sdk_libutil_la_SOURCES += sdk/util/tcp.c sdk/util/tcp.h
-
 noinst_LTLIBRARIES += %D%/liblink.la
 %C%_liblink_la_SOURCES = \
 	%D%/command.c %D%/gates.c %D%/link.c %D%/link.h %D%/private.h %D%/witness.c \

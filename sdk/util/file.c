@@ -160,17 +160,14 @@ int ch_make_folders(const char *path, mode_t mode, ch_error *err)
 {
     if (ch_is_folder(path))
         return 0;
-    CH_AUTO char *partial = ch_format("%s/", path);
-    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        int cause = mkdir(partial, mode) < 0 ? errno : 0;
-        if (cause && !ch_is_folder(partial)) {
-            errno = cause;
-            return ch_fail_errno(err, "cannot make the folder %s", partial);
-        }
-        *slash = '/';
-    }
-    return 0;
+    CH_AUTO char *parent = ch_path_parent(path);
+    if (!ch_equal(parent, path) && ch_make_folders(parent, mode, err) < 0)
+        return -1;
+    int cause = mkdir(path, mode) < 0 ? errno : 0;
+    if (!cause || ch_is_folder(path))
+        return 0;
+    errno = cause;
+    return ch_fail_errno(err, "cannot make the folder %s", path);
 }
 
 int ch_list_folder(const char *path, ch_strvec *names, ch_error *err)

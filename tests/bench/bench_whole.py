@@ -31,7 +31,8 @@ def bench_whole_turn(box, network, install_agent, runtime, compare):
 
 def bench_whole_start_beside_a_peer(box, compare):
     srt = tool("peer") / "node_modules/.bin/srt"
-    compare("Start and exit, bwrap --airlock", ours=lambda: box.launch("--airlock", "--exec", "true"),
+    compare("Start and exit, bwrap --airlock",
+            ours=lambda: box.launch("--airlock", "--exec", "true"),
             beside={"sandbox-runtime": lambda: box.host(srt, "true")}, at_most=0.05, rounds=9)
 
 
@@ -52,7 +53,8 @@ def bench_whole_memory(box, network, runtime, compare):
     ours = [path.parent.name for path in Path("/proc").glob("[0-9]*/comm")
             if path.read_text().strip() in (PROGRAM.name, "guest", "airlock-proxy")]
     assert len(ours) == 3
-    compare.figure("Launcher, guest and proxy, PSS", sum(map(proportional_megabytes, ours)), "MB", 16)
+    total = sum(map(proportional_megabytes, ours))
+    compare.figure("Launcher, guest and proxy, PSS", total, "MB", at_most=16)
 
 
 def bench_whole_ten_times_the_mounts_and_rules(box, compare):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from airlock_support import echo, rule, set_global_rules
-from support import RUNTIMES, as_root, need_runtime, wait_until
+from support import PROGRAM, RUNTIMES, Process, as_root, need_runtime, wait_until
 from test_cleanup import assert_nothing_is_left, processes, temporary_files
 
 # "engine" is the process that the launcher starts: the engine's client, or bubblewrap.
@@ -55,12 +55,14 @@ def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box
     set_global_rules(box, rule(origin.name, "/listed", allow_insecure=True))
     box.write(box.config / "model.conf", "old\n")
     flags = ["--dind"] if victim == "broker" else []
-    run = box.start(*box.flags, *flags, "--exec", "sh", "-c", WORK, box.root, origin.address, origin.name)
+    run = box.start(*box.flags, *flags, "--exec", "sh", "-c", WORK, box.root, origin.address,
+                    origin.name)
     pid = wait_until(lambda: find_victim(box, run.pid, VICTIMS[victim]), f"the {victim} to start")
     time.sleep(chance.random() ** 3)  # mostly early, while the run is still being set up
-    os.kill(pid, signal.SIGKILL)
+    with suppress(ProcessLookupError):  # a client that only asked the engine something
+        os.kill(pid, signal.SIGKILL)
 
-    saver = box.start("--set-model-global", "new")
+    saver = Process([str(PROGRAM), "--set-model-global", "new"], env=box.env, cwd=box.project)
     time.sleep(chance.random() / 20)
     saver.signal(signal.SIGKILL)
     saver.wait(status=None)

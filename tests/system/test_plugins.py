@@ -73,7 +73,8 @@ def test_a_plugin_loads_from_the_path_but_never_from_the_project(box):
 
 @pytest.mark.parametrize("entry, cause", [
     ("ch_gate e = {CH_ENTRY(ch_gate), .port = 4000}", "no installed plugin can open the gate"),
-    ('ch_note e = {CH_ENTRY(ch_note), .entry.flags = CH_ENTRY_PENDING, .text = ""}', "left pending"),
+    ('ch_note e = {CH_ENTRY(ch_note), .entry.flags = CH_ENTRY_PENDING, .text = ""}',
+     "left pending"),
     ('ch_mount e = {CH_ENTRY(ch_mount), .source = "here", .target = "/x"}', "must be absolute"),
     ('ch_mount e = {.source = "/usr", .target = "/x"}', "without CH_ENTRY"),
 ])
