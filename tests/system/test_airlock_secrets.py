@@ -135,7 +135,7 @@ def test_a_secret_goes_only_to_its_hosts_and_header_and_displaces_others(box, ne
     assert received("https://keyed.test/v2/a", f"X-Token: {other}") == {}
     assert received("https://keyed.test/v1/a", f"X-Token: {placeholder}") == {}
     assert received("https://feed.test/?access%5Ftoken=theirs&page=2",
-                    "Authorization: token theirs", "Cookie: session=theirs", "X-Api-Key: theirs") == {}
+                    "Authorization: token theirs", "Cookie: a=theirs", "X-Api-Key: theirs") == {}
     assert feed.requests[-1].target == "/?page=2"
     assert KEY not in shell.close().stderr + str(traffic(box))
 
