@@ -164,6 +164,7 @@ def test_signing_in_from_inside_is_remembered_and_the_banner_says_so(box, networ
     github.requests.clear()
     later = box.launch("--airlock", "--model", "gpt-5-mini", "hello")
     assert DONE in later.stdout and "credential is inside" in later.stderr
+    assert "Airlock blocked" not in later.stderr
 
 
 def test_a_providers_key_stays_outside_under_airlock(box, network, install_agent):

@@ -61,6 +61,12 @@ static const char *const denied_parts[] = {
     NULL,
 };
 
+/* Telemetry and the release check, which Copilot does without. */
+static const char *const expected_blocks[] = {
+    "telemetry.individual.githubcopilot.com /*", "telemetry.business.githubcopilot.com /*",
+    "telemetry.enterprise.githubcopilot.com /*",
+    "GET api.github.com /repos/github/copilot-cli/releases*", NULL};
+
 static const char *const public_model_hosts[] = {
     "api.githubcopilot.com", "api.individual.githubcopilot.com", "api.business.githubcopilot.com",
     "api.enterprise.githubcopilot.com", NULL};
@@ -104,6 +110,9 @@ int rules_add(const ch_host *host, ch_plan *plan, const github *site, bool signi
     for (size_t i = 0; i < CH_COUNT(rules); i++)
         if (applies[rules[i].use] && add_rule(host, plan, site, rules[i].server, rules[i].methods,
                                               rules[i].paths, rules[i].use == DENIED, err) < 0)
+            return -1;
+    CH_EACH_STRING (line, expected_blocks)
+        if (agent_add_rule(host, plan, line, AGENT_EXPECT, err) < 0)
             return -1;
     CH_AUTO_STRBUF ch_strbuf paths = {0};
     CH_EACH_STRING (part, denied_parts)

@@ -66,8 +66,16 @@ int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err);
 /* ---- reach.c: variables, credentials and hosts */
 
 int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err);
+
+typedef enum agent_verdict {
+    AGENT_ALLOW,
+    AGENT_DENY,
+    AGENT_EXPECT, /* decides nothing: if it is blocked, that is not worth telling the user */
+} agent_verdict;
+
 /* `line` is [METHOD...] HOST PATH... */
-int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, bool deny, ch_error *err);
+int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,
+                   ch_error *err);
 
 /* A server that the user named by its URL. */
 typedef struct agent_endpoint {

@@ -115,6 +115,7 @@ static const struct key profile_keys[] = {
     {"environment", "endpoint", ONE, AT(endpoint), check_variable},
     {"airlock", "allow", LINES, AT(allow), check_rule},
     {"airlock", "deny", LINES, AT(deny), check_rule},
+    {"airlock", "expected", LINES, AT(expected), check_rule},
     {"import", "copy", WORDS, AT(import), check_path},
     {"import", "mcp_file", ONE, AT(mcp_file), check_path},
     {"import", "mcp_host_file", ONE, AT(mcp_host_file), check_path},

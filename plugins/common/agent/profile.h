@@ -35,7 +35,7 @@ typedef struct agent_profile {
 
     ch_strvec set, pass;
     const char *endpoint; /* the variable that moves the model's API */
-    ch_strvec allow, deny;
+    ch_strvec allow, deny, expected;
     agent_secret *secrets;
     size_t secret_count;
 

@@ -7,8 +7,8 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule *rule, bool deny,
-                           ch_error *err)
+static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule *rule,
+                           agent_verdict verdict, ch_error *err)
 {
     const char *const *words = ch_strvec_list(&rule->words);
     CH_AUTO_STRVEC ch_strvec methods = {0};
@@ -16,14 +16,17 @@ static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule 
         ch_strvec_push(&methods, words[i]);
     return CH_ADD(host, plan, err, ch_rule, .host = words[rule->host],
                   .paths = words + rule->host + 1, .methods = ch_strvec_list(&methods),
-                  .deny = deny);
+                  .deny = verdict != AGENT_ALLOW,
+                  .entry.role = verdict == AGENT_EXPECT ? "expected" : NULL);
 }
 
-int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, bool deny, ch_error *err)
+int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,
+                   ch_error *err)
 {
     agent_rule rule = {0};
-    int result =
-        agent_rule_parse(line, &rule, err) < 0 ? -1 : add_parsed_rule(host, plan, &rule, deny, err);
+    int result = agent_rule_parse(line, &rule, err) < 0
+                     ? -1
+                     : add_parsed_rule(host, plan, &rule, verdict, err);
     ch_strvec_free(&rule.words);
     return result;
 }
@@ -132,11 +135,11 @@ static int add_variables(const ch_host *host, ch_plan *plan, const agent_profile
     return 0;
 }
 
-static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines, bool deny,
-                     ch_error *err)
+static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines,
+                     agent_verdict verdict, ch_error *err)
 {
     CH_EACH_STRING (line, ch_strvec_list(lines))
-        if (agent_add_rule(host, plan, line, deny, err) < 0)
+        if (agent_add_rule(host, plan, line, verdict, err) < 0)
             return -1;
     return 0;
 }
@@ -152,7 +155,8 @@ int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err)
     for (size_t i = 0; i < profile->secret_count; i++)
         if (add_secret(host, plan, &profile->secrets[i], &endpoint, err) < 0)
             return -1;
-    if (add_rules(host, plan, &profile->allow, false, err) < 0)
+    if (add_rules(host, plan, &profile->allow, AGENT_ALLOW, err) < 0 ||
+        add_rules(host, plan, &profile->deny, AGENT_DENY, err) < 0)
         return -1;
-    return add_rules(host, plan, &profile->deny, true, err);
+    return add_rules(host, plan, &profile->expected, AGENT_EXPECT, err);
 }
