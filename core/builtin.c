@@ -48,6 +48,11 @@ static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
            tables_agent(name) == list_at(&declared_agents, 0);
 }
 
+static bool is_kept_apart(CH_UNUSED const ch_host *host, const char *keeping)
+{
+    return !ch_equal(keeping, "shared");
+}
+
 /* A project may set the model unasked, so it must not be able to pass for a flag. */
 static int check_model(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
 {
@@ -73,6 +78,11 @@ static const ch_setting settings[] = {
                .harmless = is_default_agent, .help = "the agent to run"),
     CH_SETTING(.name = "agent.model", .file = "model.conf", .check = check_model,
                .help = "the model; \"default\" is the agent's own choice"),
+    CH_SETTING(.name = "agent.state", .type = CH_CHOICE,
+               .choices = CH_LIST("shared", "project", "none"), .fallback = "shared",
+               .flags = CH_SETTING_PROTECTS, .grant = "use the agent's state that is",
+               .harmless = is_kept_apart,
+               .help = "keep the agent's state for all projects, for each project, or not at all"),
     CH_SETTING(.name = "runtime.name", .file = "runtime.conf", .unset = "auto",
                .check = check_runtime, .grant = "run on",
                .help = "the runtime; by default the first that works"),
@@ -132,6 +142,8 @@ static const ch_option options[] = {
 
     CH_OPTION(.group = "Agents", .name = "--tool", .argument = "NAME", .setting = "agent.name",
               .help = "run this agent"),
+    CH_OPTION(.group = "Agents", .name = "--ephemeral", .setting = "agent.state", .value = "none",
+              .help = "start the agent with no state, and keep none"),
     COMMAND("Agents", .name = "--list-tools", .run = commands_list_agents,
             .help = "list the agents"),
     SHOW("Agents", "agent.name", .name = "--show-tool",

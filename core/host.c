@@ -129,6 +129,16 @@ static const char *sandbox_path(HOST, const char *path)
     return paths_in_sandbox(path);
 }
 
+static const char *state_folder(HOST)
+{
+    const char *keeping = settings_value("agent.state")->text;
+    if (!request.agent || ch_equal(keeping, "none"))
+        return NULL;
+    const char *own = keep("%s/agents/%s", paths.state, request.agent->name);
+    return ch_equal(keeping, "shared") ? keep("%s/shared", own)
+                                       : keep("%s/projects/%s", own, paths.project_id);
+}
+
 static int build_plan(HOST, ch_plan **plan, ch_error *err)
 {
     request.dry_run = true;
@@ -264,6 +274,7 @@ const ch_host host_table = {
     .find = plan_find,
     .place = place,
     .sandbox_path = sandbox_path,
+    .state_folder = state_folder,
     .build_plan = build_plan,
     .new_plan = side_new_plan,
     .launch = side_launch,

@@ -11,9 +11,12 @@
 #include "runtimes.h"
 #include "sandbox.h"
 #include "session.h"
+#include "settings.h"
 #include "trust.h"
 #include "ui.h"
+#include "util/file.h"
 #include "util/path.h"
+#include "util/text.h"
 
 typedef int planning_step(const ch_host *host, ch_plan *plan, ch_error *err);
 
@@ -91,12 +94,26 @@ int run_build_plan(ch_plan **plan, ch_error *err)
     return policy_check_plan(*plan, &request, runtimes_chosen()->info, err);
 }
 
+static int make_state_folders(const ch_plan *plan, ch_error *err)
+{
+    PLAN_EACH (ch_mount, mount, plan) {
+        if (!ch_equal(mount->entry.role, CH_ROLE_STATE))
+            continue;
+        if (ch_equal(settings_value("agent.state")->text, "none"))
+            return ch_fail(err, "the plugin %s cannot run its agent without lasting state",
+                           mount->entry.origin);
+        if (!ch_exists(mount->source) && ch_make_folders(mount->source, 0700, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int prepare(ch_plan *plan, ch_sandbox **sandbox, ch_error *err)
 {
     const struct plugin *runtime = runtimes_chosen();
     place_clear_dead();
-    if (place_create(plan, err) < 0 || TAKE_TURNS(prefetch, 0, plan, err) < 0 ||
-        TAKE_TURNS(prepare, 0, plan, err) < 0)
+    if (place_create(plan, err) < 0 || make_state_folders(plan, err) < 0 ||
+        TAKE_TURNS(prefetch, 0, plan, err) < 0 || TAKE_TURNS(prepare, 0, plan, err) < 0)
         return -1;
     if (!PLAN_FIRST(ch_command, plan))
         return ch_fail(err, "the agent's plugin gave no command to run");

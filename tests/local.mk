@@ -1,5 +1,5 @@
 # The tests' folders ship whole; dist-hook drops what Python leaves in them.
-EXTRA_DIST += %D%/bench %D%/debian-root %D%/fetch %D%/fetch.d %D%/fuzz %D%/mocks %D%/packaging \
+EXTRA_DIST += %D%/abi %D%/bench %D%/debian-root %D%/fetch %D%/fetch.d %D%/fuzz %D%/mocks %D%/packaging \
 	%D%/conftest.py %D%/pytest.ini %D%/run-staged %D%/system %D%/testbed
 
 dist-hook:

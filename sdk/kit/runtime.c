@@ -16,6 +16,7 @@ struct bench {
     const char *image;  /* NULL for a runtime without images */
     const char *folder; /* holds rw/, ro/ and outside, and is not mounted itself */
     ch_plan *plan;
+    bool elsewhere; /* on another kernel, whose /dev is not ours */
 };
 
 /* A script that prints "held" if the promise holds. It is given the host's folder and our PID. */
@@ -118,8 +119,7 @@ static const struct proof proofs[] = {
      "echo held",
      narrow_mounts, nothing_was_written},
     {CH_CAN_READ_ONLY, "a read-only mount is so all the way down",
-     "if touch dev/shm/kit-$2; then rm dev/shm/kit-$2; else echo held; fi", mount_with_submount,
-     NULL, true},
+     "if touch dev/shm/kit-$2; then rm dev/shm/kit-$2; else echo held; fi", mount_with_submount},
     {CH_CAN_NO_NETWORK, "a closed network has no route",
      "test -r /proc/net/route && ! grep -qv -e ^Iface -e ^lo /proc/net/route && echo held"},
     {CH_CAN_OPEN_NETWORK, "an open network has a default route",
@@ -169,7 +169,7 @@ static int prove(struct bench *bench, const struct proof *proof)
     CH_AUTO_FD int output =
         ch_open_below(bench->folder, "output", O_RDWR | O_CREAT | O_TRUNC, 0600, &err);
     if (output < 0 || launch_proof(bench, proof, output, &sandbox, &err) < 0) {
-        if (!proof->may_refuse)
+        if (!proof->may_refuse && !(bench->elsewhere && proof->arrange == mount_with_submount))
             return kit_report(host, proof->claim, err.message);
         host->finding(host, CH_LEVEL_WARNING,
                       host->keep(host, "%s: not shown, as the runtime refuses that here\n%s",
@@ -264,6 +264,8 @@ static int set_up(struct bench *bench, uint32_t can, ch_error *err)
         return 0;
     if (host->build_plan(host, &plan, err) < 0)
         return -1;
+    const ch_engine *engine;
+    bench->elsewhere = host->describe_engine(host, &engine, err) == 0 && !engine->same_kernel;
     bench->image = CH_FIRST(ch_image, host, plan)->reference;
     return 0;
 }

@@ -45,12 +45,13 @@ def build(box, text, path=None):
 @pytest.mark.parametrize("text, cause", [
     (source(version="CH_ABI_MAJOR, CH_ABI_MINOR + 1"), "it needs a newer copilot_here"),
     (source(version="CH_ABI_MAJOR + 1, 0"), "it needs a newer copilot_here"),
+    (source(version="0, 0"), "built for plugin ABI 0.0, and this copilot_here has 1."),
     (source("absent()"), "undefined symbol: absent"),
     (source(name="workspace"), 'is already the mount "workspace"'),
     (source(name="Bad Name"), "its name must be"),
     ("int other;", "it has no ch_plugin_entry"),
     (None, "it cannot be loaded"),
-], ids=["minor", "major", "symbol", "twin", "name", "entry", "text"])
+], ids=["minor", "major", "old", "symbol", "twin", "name", "entry", "text"])
 def test_a_plugin_that_cannot_load_stops_the_run_with_one_message(box, text, cause):
     path = build(box, text or "")
     if text is None:
@@ -147,7 +148,7 @@ def test_the_kit_fails_a_plugin_that_breaks_the_life_cycle(box, body, fault):
 
 
 def test_the_kit_fails_a_runtime_that_claims_read_only_mounts_and_does_not_enforce_them(box):
-    text = (Path(__file__).parent / "careless_runtime.c").read_text()
+    text = (Path(__file__).parents[1] / "abi/1.0/runtime.c").read_text()
     honest = build(box, text, box.project / "honest.so")
     assert box.flags
     assert "conforms" in box.run("--check-plugin", honest).stdout

@@ -4,12 +4,6 @@
 #include "util/text.h"
 
 const char *const agent_sources[] = {"auto", "store", "system", NULL};
-const char *const agent_states[] = {"shared", "project", "none", NULL};
-
-bool agent_state_is_apart(CH_UNUSED const ch_host *host, const char *value)
-{
-    return !ch_equal_any_case(value, "shared");
-}
 
 int agent_declare(const ch_host *host, const char *name, const char *path, ch_error *err)
 {

@@ -16,9 +16,7 @@ typedef struct agent_kit {
 
 /* ---- agent.c: tables and steps */
 
-/* A project may keep more to itself, but may not ask for the state that all projects share. */
-bool agent_state_is_apart(const ch_host *host, const char *value);
-extern const char *const agent_sources[], *const agent_states[];
+extern const char *const agent_sources[];
 
 /* Each agent plugin declares these, as either may be left out of a build. */
 #define AGENT_SETTINGS                                                                             \
@@ -26,22 +24,14 @@ extern const char *const agent_sources[], *const agent_states[];
                .fallback = "auto", .grant = "take the agent's program from",                       \
                .help = "where the agent comes from: the store, the image or host (system), or "    \
                        "the first that has it"),                                                   \
-        CH_SETTING(                                                                                \
-                .name = "agent.state", .type = CH_CHOICE, .choices = agent_states,                 \
-                .fallback = "shared", .flags = CH_SETTING_PROTECTS,                                \
-                .grant = "use the agent's state that is", .harmless = agent_state_is_apart,        \
-                .help =                                                                            \
-                    "keep the agent's state for all projects, for each project, or not at all"),   \
         CH_SETTING(.name = "agent.updates", .type = CH_BOOLEAN, .fallback = "true",                \
                    .flags = CH_SETTING_NOT_LOCAL,                                                  \
                    .help = "look for a newer version of the agent daily, in the background")
 
 #define AGENT_OPTIONS(refresh_option)                                                              \
-    CH_OPTION(.name = "--ephemeral", .group = "Agent", .setting = "agent.state", .value = "none",  \
-              .help = "start the agent with no state, and keep none"),                             \
-        CH_OPTION(.name = (refresh_option), .flags = CH_OPTION_HIDDEN, .argument = "NAME",         \
-                  .group = "Agent", .action = CH_ACTION_RUN, .run = agent_refresh,                 \
-                  .help = "fetch the newest version of an agent that is in the store")
+    CH_OPTION(.name = (refresh_option), .flags = CH_OPTION_HIDDEN, .argument = "NAME",             \
+              .action = CH_ACTION_RUN, .run = agent_refresh,                                       \
+              .help = "fetch the newest version of an agent that is in the store")
 
 /* Reads a profile, and declares its agent. */
 int agent_declare(const ch_host *host, const char *name, const char *path, ch_error *err);

@@ -10,16 +10,12 @@ enum {
     FILE_LIMIT = 16 << 20
 };
 
-static char *source_of(const ch_host *host, const agent_profile *profile, size_t index, bool shared)
+static char *source_of(const ch_host *host, const agent_profile *profile, size_t index)
 {
-    const ch_paths *paths = host->paths;
-    const char *folder = profile->state.items[index];
-    if (!shared)
-        return ch_format("%s/agents/%s/projects/%s/%s", paths->state, profile->name,
-                         paths->project_id, folder);
-    if (index == 0 && profile->shared_state)
-        return ch_path_join(paths->home, profile->shared_state);
-    return ch_format("%s/agents/%s/shared/%s", paths->state, profile->name, folder);
+    bool shared = ch_equal(ch_setting_text(host, "agent.state"), "shared");
+    if (shared && index == 0 && profile->shared_state)
+        return ch_path_join(host->paths->home, profile->shared_state);
+    return ch_path_join(host->state_folder(host), profile->state.items[index]);
 }
 
 /* A folder inside another is already kept, and the sandbox could make a link of its source. */
@@ -38,11 +34,10 @@ static bool is_nested(const ch_strvec *folders, size_t index)
 int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const agent_profile *profile = agent_chosen(host);
-    const char *keeping = ch_setting_text(host, "agent.state");
-    if (ch_equal(keeping, "none"))
+    if (!host->state_folder(host))
         return CH_ADD(host, plan, err, ch_note, .text = "The agent keeps no state from this run");
     for (size_t i = 0; i < profile->state.count; i++) {
-        CH_AUTO char *source = source_of(host, profile, i, ch_equal(keeping, "shared"));
+        CH_AUTO char *source = source_of(host, profile, i);
         CH_AUTO char *target = ch_path_join(CH_SANDBOX_HOME, profile->state.items[i]);
         if (!is_nested(&profile->state, i) &&
             CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_STATE, .source = source,

@@ -112,7 +112,7 @@ static const ch_setting settings[] = {
 };
 
 static const ch_option options[] = {
-    CH_OPTION(.name = "--ssh-agent", .group = "Run", .setting = "git.ssh_agent",
+    CH_OPTION(.name = "--ssh-agent", .group = "Running", .setting = "git.ssh_agent",
               .help = "let the sandbox use the keys in the host's SSH agent"),
     {0},
 };

@@ -27,7 +27,7 @@ extern "C" {
 #endif
 
 /* A host loads plugins of its own major version whose minor version is not above its own. */
-#define CH_ABI_MAJOR 0
+#define CH_ABI_MAJOR 1
 #define CH_ABI_MINOR 0
 
 #define CH_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
@@ -195,6 +195,7 @@ typedef struct ch_option {
 #define CH_SETTING(...) {.size = sizeof(ch_setting), __VA_ARGS__}
 #define CH_FILE(...) {.size = sizeof(ch_file), __VA_ARGS__}
 #define CH_OPTION(...) {.size = sizeof(ch_option), __VA_ARGS__}
+#define CH_AGENT(...) {.size = sizeof(ch_agent), __VA_ARGS__}
 #define CH_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* clang-format on */
 
@@ -281,8 +282,9 @@ typedef struct ch_entry {
 #define CH_ROLE_SYSTEM "system"       /* the host's system folders, where there is no image */
 #define CH_ROLE_LAUNCHER "launcher"   /* the guest and its files */
 #define CH_ROLE_COVER "cover"         /* narrows a part of another mount */
-#define CH_ROLE_DERIVED "derived" /* an image built, in `prepare`, on the one that was checked */
-#define CH_ROLE_PIN "pin"         /* keeps a folder above a cover from being renamed */
+#define CH_ROLE_DERIVED "derived"   /* an image built, in `prepare`, on the one that was checked */
+#define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
+#define CH_ROLE_PIN "pin"           /* keeps a folder above a cover from being renamed */
 
 /* ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};  host->add(host, plan, &mount.entry, err);
  */
@@ -491,7 +493,9 @@ typedef struct ch_launch {
      * the host. It runs with the user's UID and GID, no capabilities and no way to gain any. */
     const char *const *argv;
     int in, out, err;
-    bool terminal; /* `in` and `out` are the user's terminal, and the sandbox needs one */
+    /* `in` and `out` are the user's terminal, and the sandbox needs one of its own. Without this,
+     * any of the three may still be the user's terminal: keep that from the sandbox. */
+    bool terminal;
 } ch_launch;
 
 typedef struct ch_engine {
@@ -752,6 +756,9 @@ struct ch_host {
     const ch_place *(*place)(const ch_plan *plan);
     /* Where a resolved host path belongs in a sandbox: under its home, or else under /work. */
     const char *(*sandbox_path)(const ch_host *host, const char *path);
+    /* Where the chosen agent keeps its state, as the user's settings have it, or NULL if it is to
+     * keep none. The host makes the source of each mount that has the role CH_ROLE_STATE. */
+    const char *(*state_folder)(const ch_host *host);
     /* For commands: the plan that a run would have, approved and checked, as in a dry run. */
     int (*build_plan)(const ch_host *host, ch_plan **plan, ch_error *err);
     /* An empty side plan, with its folders made. It has no network until that entry is removed. */

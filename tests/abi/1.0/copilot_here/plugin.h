@@ -1,0 +1,823 @@
+/*
+ * The copilot_here plugin ABI.
+ *
+ * A plugin is a shared object that exports ch_plugin_entry(), which returns its constant
+ * descriptor (see CH_PLUGIN). It imports nothing from the executable and reaches it only through
+ * the ch_host that every operation is given. It never exits, and keeps its state in host->state.
+ *
+ * Throughout:
+ * - A function that returns int gives 0, or -1 after it has filled the ch_error.
+ * - The host copies what it is given. What it returns is its own, and lasts until the program ends.
+ * - A list of strings ends with NULL, and a NULL list is empty. A table ends with {0}.
+ * - A struct that starts with `size` only ever grows at its end, and a field that is left out is 0.
+ * - Everything runs on one thread. Descriptors that the host hands out are close-on-exec.
+ */
+#ifndef COPILOT_HERE_PLUGIN_H
+#define COPILOT_HERE_PLUGIN_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A host loads plugins of its own major version whose minor version is not above its own. */
+#define CH_ABI_MAJOR 1
+#define CH_ABI_MINOR 0
+
+#define CH_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+
+/* Paths that are the same in every sandbox. */
+#define CH_SANDBOX_HOME "/home/appuser"
+#define CH_SANDBOX_SHARE "/run/copilot_here" /* ch_place.share, read-only */
+#define CH_SANDBOX_GUEST "/run/copilot_here/guest"
+
+typedef struct ch_host ch_host;
+typedef struct ch_plan ch_plan;
+typedef struct ch_sandbox ch_sandbox;
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+/* A message for the user: what failed, why, and what to do next. It has no final newline. */
+typedef struct ch_error {
+    char message[4096];
+} ch_error;
+
+/* Fills the error and gives -1, so that `return ch_fail(err, ...)` is one statement. */
+#define ch_fail(err, ...) ((void)snprintf((err)->message, sizeof(err)->message, __VA_ARGS__), -1)
+
+/* ---- Settings -------------------------------------------------------------------------------- */
+
+/* Where a value came from. A higher layer wins. */
+typedef enum ch_layer {
+    CH_LAYER_DEFAULT,
+    CH_LAYER_SYSTEM,
+    CH_LAYER_GLOBAL,
+    CH_LAYER_PARENT, /* .copilot_here/ of a folder above the current one: protections only */
+    CH_LAYER_LOCAL,  /* .copilot_here/ of the current folder */
+    CH_LAYER_FLAG,
+    CH_LAYER_POLICY,
+} ch_layer;
+
+typedef enum ch_type {
+    CH_TEXT,
+    CH_BOOLEAN, /* true/false, yes/no, on/off, 1/0 */
+    CH_NUMBER,  /* a whole number from 0 */
+    CH_SIZE,    /* bytes, with an optional k, m, g or t */
+    CH_DECIMAL, /* such as 1.5; ch_value.number holds thousandths */
+    CH_CHOICE,  /* one of `choices`; ch_value.number holds its index */
+} ch_type;
+
+enum {
+    CH_SETTING_LIST = 1 << 0,      /* may repeat, and the layers add up */
+    CH_SETTING_NOT_LOCAL = 1 << 1, /* refused in a project's files */
+    CH_SETTING_ONLY_FLAG = 1 << 2, /* no file holds it: options give it */
+    CH_SETTING_PROTECTS =
+        1 << 3, /* a value that is not a grant is a protection, and is inherited */
+    CH_SETTING_GRANT_IF_ON = 1 << 4, /* a boolean whose `grant` applies to true alone */
+    CH_SETTING_GRANT_IF_OFF = 1 << 5,
+};
+
+/* A setting in config.ini, or in a one-value file of its own. Keys are read in any letter case.
+ * Plugins share a setting, or an option for it, by declaring it with the same name and help. */
+typedef struct ch_setting {
+    uint32_t size;
+    uint32_t flags;
+    const char *name; /* "section.key"; "secret *.host" covers every [secret NAME] section */
+    ch_type type;
+    const char *fallback; /* the default, or NULL */
+    const char *const *choices;
+    const char *help;
+    const char *file;  /* such as "model.conf", in place of config.ini */
+    const char *unset; /* a value that defers to the next layer, such as "auto" */
+    /* What a project's value does, such as "use the image": the value is put after it. NULL if
+     * the setting cannot widen the sandbox. */
+    const char *grant;
+    bool (*harmless)(const ch_host *host, const char *value); /* exempts a value from `grant` */
+    int (*check)(const ch_host *host, const char *value, ch_error *err);
+} ch_setting;
+
+typedef struct ch_value {
+    const char *name; /* in lower case, but for the NAME of a [section NAME] */
+    const char *text; /* booleans and choices in their declared spelling */
+    uint64_t number;  /* 0 or 1 for a boolean */
+    ch_layer layer;
+    const char *origin; /* the flag, or the file and line */
+    const char *base;   /* the folder where relative paths start */
+} ch_value;
+
+/* One layer's copy of a settings file, read once, so that what was approved is what is parsed. */
+typedef struct ch_source {
+    const char *text; /* without a BOM or NUL, with LF line ends */
+    const char *path;
+    ch_layer layer;
+    const char *base; /* the folder where relative paths start */
+} ch_source;
+
+/* What a line of a project's settings does to the sandbox. */
+typedef enum ch_effect {
+    CH_EFFECT_GRANT,      /* widens it: needs approval of the file's bytes */
+    CH_EFFECT_PROTECTION, /* narrows it: free, but its later absence needs approval */
+    CH_EFFECT_EXCEPTION,  /* a hole in this file's protection: free at first, a new one is not */
+} ch_effect;
+
+typedef struct ch_effects ch_effects;
+
+enum {
+    CH_FILE_INHERITED = 1 << 0, /* also read from the folders above, as CH_LAYER_PARENT */
+};
+
+/* A settings file in a format of the plugin's own. */
+typedef struct ch_file {
+    uint32_t size;
+    uint32_t flags;
+    const char *name; /* such as "network.json" */
+    /* Checks the text, and gives host->effect() each thing that it does. Called for a project's
+     * copies before any plugin contributes, and for any copy that is about to be saved. It may
+     * read the global layer. The same facts must give the same sentences. */
+    int (*describe)(const ch_host *host, const ch_source *source, ch_effects *effects,
+                    ch_error *err);
+} ch_file;
+
+/* Gives the new text of a file, from malloc, or NULL to remove it. `old->text` is NULL if absent.
+ */
+typedef int ch_editor(const ch_host *host, const ch_source *old, void *data, char **text,
+                      ch_error *err);
+
+/* One "key = value" of an INI file; `section` is as written, `key` in lower case. */
+typedef int ch_ini_handler(void *data, const char *section, const char *key, const char *value,
+                           int line, ch_error *err);
+
+/* ---- Options --------------------------------------------------------------------------------- */
+
+typedef enum ch_action {
+    CH_ACTION_VALUE, /* gives `setting` a value for this run */
+    CH_ACTION_RUN,   /* calls `run` and exits */
+    CH_ACTION_SHOW,  /* shows `setting` in every layer and exits */
+    CH_ACTION_SAVE,  /* saves the value as `setting` in `layer` and exits */
+    CH_ACTION_CLEAR, /* removes `setting` from `layer` and exits */
+} ch_action;
+
+enum {
+    CH_OPTION_ONLY_ATTACHED = 1 << 0, /* the argument is optional, and only as --name=VALUE */
+    CH_OPTION_OPTIONAL = 1 << 1,      /* the argument is optional: the next word, if no flag */
+    CH_OPTION_HIDDEN = 1 << 2,        /* stays out of the help and completions */
+    CH_OPTION_PATH = 1 << 3,          /* the argument completes as a file name */
+    CH_OPTION_TOLERANT = 1 << 4,      /* a command that runs though a plugin or setting is broken */
+    CH_OPTION_REST = 1 << 5,          /* takes all the words after it; for --exec alone */
+};
+
+typedef struct ch_option {
+    uint32_t size;
+    uint32_t flags;
+    const char *name;           /* "--mount"; the PowerShell spelling -Mount follows by itself */
+    const char *const *aliases; /* "-i", "--skip-pull" */
+    const char *argument;       /* its name in the help, or NULL if it takes none */
+    const char *group;          /* the heading in the help */
+    const char *help;
+    ch_action action;
+    const char *setting;
+    const char *value; /* stands in for an argument that is not given; else that is "true" */
+    ch_layer layer;
+    /* A command. It writes its result to stdout. `argument` is NULL if none was given. It may
+     * return a positive exit code. */
+    int (*run)(const ch_host *host, const struct ch_option *option, const char *argument,
+               ch_error *err);
+    const char *only_with; /* without this other flag, it is left to the agent */
+} ch_option;
+
+/* clang-format off */
+#define CH_SETTING(...) {.size = sizeof(ch_setting), __VA_ARGS__}
+#define CH_FILE(...) {.size = sizeof(ch_file), __VA_ARGS__}
+#define CH_OPTION(...) {.size = sizeof(ch_option), __VA_ARGS__}
+#define CH_AGENT(...) {.size = sizeof(ch_agent), __VA_ARGS__}
+#define CH_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* clang-format on */
+
+/* ---- Agents ---------------------------------------------------------------------------------- */
+
+/* An agent that the user can choose, given to host->declare_agent(). */
+typedef struct ch_agent {
+    uint32_t size;
+    const char *name;
+    const char *const *aliases;
+    const char *help;
+    const char *const *invocations; /* after --exec, these imply it: "copilot", "gh copilot" */
+    const char *const *subcommands; /* bare words that are no prompt; the rest goes with them */
+    /* Its own flags, so that a flag's value is not taken for a prompt or for a flag of ours. */
+    const char *const *plain_flags; /* need listing only for their PowerShell spellings */
+    const char *const *value_flags;
+    const char *const *optional_flags;
+    const char *const *variadic_flags;
+    /* What makes it act without asking, which an administrator's policy may forbid. An entry is a
+     * flag, or "--flag=value" if only that value does it. */
+    const char *const *yolo_flags;
+    const char *const *yolo_variables;
+    const char *plugin; /* the name of the one that declared it; the host fills this in */
+} ch_agent;
+
+/* What the user asked for on the command line. */
+typedef struct ch_request {
+    const ch_agent *agent;        /* NULL for an --exec that names none */
+    const char *prompt;           /* NULL for an interactive run */
+    const char *model;            /* NULL for the agent's own choice */
+    const char *session;          /* the ID after --resume, if any */
+    const char *const *arguments; /* for the agent, untouched */
+    bool resume;
+    bool resume_last; /* --continue */
+    bool yolo;
+    bool agent_help; /* --help2 */
+    bool exec;       /* the host sets the command; an agent gives only its files and credentials */
+    bool dry_run;    /* nothing past `adjust` will be called */
+    bool attended;   /* somebody can answer a question */
+    bool terminal;   /* the sandbox gets a terminal */
+} ch_request;
+
+/* ---- The plan -------------------------------------------------------------------------------- */
+
+/* Each kind is named after its struct, for CH_ENTRY and CH_EACH. */
+typedef enum ch_entry_kind {
+    ch_command_kind,
+    ch_workdir_kind,
+    ch_image_kind,
+    ch_network_kind,
+    ch_engine_network_kind,
+    ch_mount_kind,
+    ch_hide_kind,
+    ch_variable_kind,
+    ch_secret_kind,
+    ch_rule_kind,
+    ch_gate_kind,
+    ch_limit_kind,
+    ch_engine_flag_kind,
+    ch_note_kind,
+    ch_info_kind,
+} ch_entry_kind;
+
+enum {
+    CH_ENTRY_PENDING = 1 << 0, /* a stand-in that `prepare` must replace or remove */
+    CH_ENTRY_CLAIMED = 1 << 1, /* set by host->claim() */
+};
+
+/* The start of every entry. */
+typedef struct ch_entry {
+    uint32_t size;
+    ch_entry_kind kind;
+    uint32_t flags;
+    ch_layer layer;
+    const char *origin; /* a flag or file; NULL stands for the plugin that adds it */
+    const char *role;   /* what it is for, so that another plugin can find and replace it */
+} ch_entry;
+
+#define CH_ROLE_WORKSPACE "workspace" /* the current folder */
+#define CH_ROLE_EXTRA "extra"         /* a mount that the user asked for */
+#define CH_ROLE_HOME "home"           /* the sandbox's fresh home */
+#define CH_ROLE_AGENT "agent"         /* the agent's program */
+#define CH_ROLE_STATE "state"         /* the agent's lasting state */
+#define CH_ROLE_SYSTEM "system"       /* the host's system folders, where there is no image */
+#define CH_ROLE_LAUNCHER "launcher"   /* the guest and its files */
+#define CH_ROLE_COVER "cover"         /* narrows a part of another mount */
+#define CH_ROLE_DERIVED "derived"   /* an image built, in `prepare`, on the one that was checked */
+#define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
+#define CH_ROLE_PIN "pin"           /* keeps a folder above a cover from being renamed */
+
+/* ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};  host->add(host, plan, &mount.entry, err);
+ */
+#define CH_ENTRY(type) .entry.size = sizeof(type), .entry.kind = type##_kind
+
+/* The first entry of a kind, or NULL. */
+#define CH_FIRST(type, host, plan) ((const type *)(host)->next((plan), type##_kind, NULL))
+
+/* Visits each entry of a kind. Entries may be added and removed meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define CH_EACH(type, item, host, plan)                                                            \
+    for (const type *item = CH_FIRST(type, host, plan); item;                                      \
+         item = (const type *)(host)->next((plan), type##_kind, &item->entry))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/*
+ * A plan has at most one command, workdir, image and engine network, one variable, secret or info
+ * of a name, and one mount on a target. Of two, the higher layer wins, and within a layer the later
+ * one; but there the narrower of two mounts wins.
+ */
+
+/* Found on the sandbox's PATH. No words at all start a shell. With no command the guest idles. */
+typedef struct ch_command {
+    ch_entry entry;
+    const char *const *argv;
+} ch_command;
+
+typedef struct ch_workdir {
+    ch_entry entry;
+    const char *path; /* in the sandbox */
+} ch_workdir;
+
+typedef struct ch_image {
+    ch_entry entry;
+    const char *reference;
+    const char *tag;
+    bool required; /* asked for by name, so a runtime without images will not do */
+} ch_image;
+
+/* The narrowest one wins. For a runtime, every mode but OPEN means no network but loopback. */
+typedef enum ch_network_mode {
+    CH_NETWORK_OPEN,
+    CH_NETWORK_MONITORED, /* through a policer, which lets public hosts pass */
+    CH_NETWORK_FILTERED,  /* through a policer, which enforces the plan's rules */
+    CH_NETWORK_NONE,
+} ch_network_mode;
+
+typedef struct ch_network {
+    ch_entry entry;
+    ch_network_mode mode;
+} ch_network;
+
+/* The engine's network to join when the network is open; else where a policer may reach out. */
+typedef struct ch_engine_network {
+    ch_entry entry;
+    const char *name;
+} ch_engine_network;
+
+typedef enum ch_access {
+    CH_ACCESS_READ_ONLY, /* all the way down, but for deeper mounts of the plan */
+    CH_ACCESS_READ_WRITE,
+    CH_ACCESS_HIDDEN,
+} ch_access;
+
+/*
+ * The host resolves each source when it freezes the plan, sorts parents first, makes the mount
+ * points that lie in other mounts, and pins the folders between a read-write mount and a narrower
+ * one inside it. It also turns a hidden mount's source, which is the file or folder to hide, into
+ * an empty stand-in. So a runtime binds each source on its target, in order, and writable only if
+ * the access is CH_ACCESS_READ_WRITE.
+ */
+typedef struct ch_mount {
+    ch_entry entry;
+    const char *source; /* absolute, on the host */
+    const char *target; /* absolute, in the sandbox */
+    ch_access access;
+    const char *stands_for; /* the host path that the source stands in for, if it is a copy */
+} ch_mount;
+
+/* Asks that paths be hidden in every mount. A plugin must claim it, and add the hidden mounts. */
+typedef struct ch_hide {
+    ch_entry entry;
+    const char *pattern; /* a path or glob, as the user wrote it */
+    const char *base;    /* where a relative pattern starts */
+} ch_hide;
+
+typedef enum ch_join {
+    CH_JOIN_REPLACE,
+    CH_JOIN_IF_UNSET,     /* yields to the image's value */
+    CH_JOIN_PREPEND_PATH, /* goes before the value so far, with ':'; several may share a name */
+    CH_JOIN_APPEND_WORDS, /* goes after the value so far, with ' '; several may share a name */
+} ch_join;
+
+/* The guest sets these; a runtime never passes them on. */
+typedef struct ch_variable {
+    ch_entry entry;
+    const char *name;
+    const char *value; /* NULL unsets it */
+    ch_join join;
+    bool sensitive; /* the value is never shown */
+} ch_variable;
+
+/*
+ * A credential. A policer that claims it keeps it outside and adds a variable with a placeholder.
+ * Unclaimed, it becomes a variable as it is.
+ */
+typedef struct ch_secret {
+    ch_entry entry;
+    const char *name; /* of the variable */
+    const char *value;
+    const char *const *hosts;     /* where it may be sent; "*.example.com" is allowed */
+    const char *header;           /* such as "Authorization", whose scheme is kept */
+    const char *const *git_hosts; /* where it may be sent as the password of Basic */
+} ch_secret;
+
+/*
+ * Requests that the sandbox needs, or must not make. An agent adds its defaults, in the default
+ * layer. The policer leaves the rules in force here, where the administrator's policy checks them.
+ */
+typedef struct ch_rule {
+    ch_entry entry;
+    const char *host;
+    const char *const *paths;
+    const char *const *methods; /* none means any */
+    const char *const *ports;   /* none means 443, and 80 if insecure */
+    bool insecure;
+    bool tunnel;
+    bool deny;
+} ch_rule;
+
+typedef enum ch_gate_use {
+    CH_GATE_SERVICE,   /* served by the plugin that adds it */
+    CH_GATE_HOST_PORT, /* leads to `host_port` on the host's loopback */
+    CH_GATE_PUBLISH,   /* `host_port` on the host's loopback leads to `port` */
+    CH_GATE_ENGINE,    /* a service that gives the use of a container engine */
+} ch_gate_use;
+
+/* A way through the sandbox's wall. A plugin must claim it, and serve it from `attach`. */
+typedef struct ch_gate {
+    ch_entry entry;
+    ch_gate_use use;
+    uint32_t port;    /* on the sandbox's loopback, */
+    const char *path; /* or a Unix socket there, below /run: a runtime then makes /run writable */
+    uint32_t host_port;
+} ch_gate;
+
+typedef enum ch_resource {
+    CH_RESOURCE_MEMORY,    /* bytes */
+    CH_RESOURCE_CPU,       /* thousandths of a core */
+    CH_RESOURCE_PROCESSES, /* a count */
+} ch_resource;
+
+/* One for each resource. A flag wins; otherwise the smaller amount does. */
+typedef struct ch_limit {
+    ch_entry entry;
+    ch_resource resource;
+    uint64_t amount;
+} ch_limit;
+
+/* Words for the engine's `run`, from SANDBOX_FLAGS. */
+typedef struct ch_engine_flag {
+    ch_entry entry;
+    const char *const *argv;
+    bool known; /* known not to open the network */
+} ch_engine_flag;
+
+/* A line for the banner. */
+typedef struct ch_note {
+    ch_entry entry;
+    const char *text;
+} ch_note;
+
+/* A member of the object in COPILOT_HERE_SESSION_INFO. */
+typedef struct ch_info {
+    ch_entry entry;
+    const char *name;
+    const char *json;
+} ch_info;
+
+/* A plan's own folders on the host. They exist from `prefetch` until after `stop`. */
+typedef struct ch_place {
+    const char *id;     /* of letters and digits; a container is named copilot_here-ID */
+    const char *folder; /* private: no sandbox sees it */
+    const char *home;   /* mounted read-write at CH_SANDBOX_HOME */
+    const char *share;  /* mounted read-only at CH_SANDBOX_SHARE; its bin/ is on the PATH */
+} ch_place;
+
+/* ---- Runtimes -------------------------------------------------------------------------------- */
+
+/* What a runtime enforces. A plan that needs more is refused. */
+enum {
+    CH_CAN_IMAGES = 1 << 0,
+    CH_CAN_READ_ONLY = 1 << 1,
+    CH_CAN_NO_NETWORK = 1 << 2,
+    CH_CAN_OPEN_NETWORK = 1 << 3, /* a way out, which does not lead to the host's loopback */
+    CH_CAN_LIMIT_MEMORY = 1 << 4,
+    CH_CAN_LIMIT_CPU = 1 << 5,
+    CH_CAN_LIMIT_PROCESSES = 1 << 6,
+    CH_CAN_ENGINE_FLAGS = 1 << 7, /* and engine networks */
+};
+
+/* How to start a frozen plan. */
+typedef struct ch_launch {
+    uint32_t size;
+    /* The first process: the guest, which gets the command, its folder and its environment from
+     * the host. It runs with the user's UID and GID, no capabilities and no way to gain any. */
+    const char *const *argv;
+    int in, out, err;
+    /* `in` and `out` are the user's terminal, and the sandbox needs one of its own. Without this,
+     * any of the three may still be the user's terminal: keep that from the sandbox. */
+    bool terminal;
+} ch_launch;
+
+typedef struct ch_engine {
+    uint32_t size;
+    const char *name;         /* the runtime's */
+    const char *product;      /* for people: "Docker 28.2", "OrbStack" */
+    const char *const *cli;   /* the start of a command line for it */
+    const char *endpoint;     /* such as "unix:///run/docker.sock"; NULL if no service runs */
+    const char *architecture; /* "amd64" or "arm64" */
+    bool same_kernel;         /* Unix sockets in a mount work across the wall */
+    bool rootless;
+} ch_engine;
+
+typedef struct ch_image_facts {
+    uint32_t size;
+    const char *id; /* NULL if the engine does not have the image */
+    const char *architecture;
+} ch_image_facts;
+
+typedef struct ch_build {
+    uint32_t size;
+    const char *reference;        /* the name to give it */
+    const char *containerfile;    /* its path */
+    const char *context;          /* a folder */
+    const char *const *arguments; /* NAME=VALUE */
+    const char *target;           /* a stage, or NULL */
+} ch_build;
+
+/* Only `probe` and `launch` are required. Strings that these give must last: see host->keep(). */
+typedef struct ch_runtime_ops {
+    uint32_t size;
+    uint32_t can;
+    /* Whether it works here; if not, the error gives the cause and the fix. Keep it cheap. */
+    int (*probe)(const ch_host *host, ch_error *err);
+    /* Starts a child process, which ends when the sandbox does and with the guest's exit code.
+     * The host waits for it. Several plans may be running at once. */
+    int (*launch)(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
+                  ch_error *err);
+    /* The process ended before the guest was heard from. Replace the error, if the cause is known.
+     */
+    void (*explain)(const ch_host *host, const ch_plan *plan, ch_error *err);
+    /* Called once after each launch. `force`: the sandbox may still run; remove it now. */
+    void (*finish)(const ch_host *host, const ch_plan *plan, bool force);
+    int (*pause)(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err);
+    /* Mounts a narrowing entry of the plan again, after the host replaced the file under it. */
+    int (*cover)(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount,
+                 ch_error *err);
+    /* Runs `argv` in a sandbox that was just launched, once it is up, with `fd` as its standard
+     * input and output. The host waits for the child. */
+    int (*stream)(const ch_host *host, const ch_plan *plan, const char *const *argv, int fd,
+                  pid_t *pid, ch_error *err);
+    int (*describe_engine)(const ch_host *host, ch_engine *engine, ch_error *err);
+    int (*inspect_image)(const ch_host *host, const char *reference, ch_image_facts *facts,
+                         ch_error *err);
+    int (*pull_image)(const ch_host *host, const char *reference, ch_error *err);
+    int (*build_image)(const ch_host *host, const ch_build *build, ch_error *err);
+    /* In the background, removes the repository's unused images past that age, except `keep`. */
+    void (*prune_images)(const ch_host *host, const char *repository, const char *keep,
+                         uint32_t days);
+} ch_runtime_ops;
+
+/* ---- Plugins --------------------------------------------------------------------------------- */
+
+/* Plugins take their turns by kind, in this order, and then by their own `order`. */
+typedef enum ch_kind {
+    CH_KIND_IMAGE,
+    CH_KIND_AGENT,
+    CH_KIND_MOUNT,
+    CH_KIND_POLICER,
+    CH_KIND_RUNTIME,
+    CH_KIND_COMMAND,
+} ch_kind;
+
+/*
+ * Every operation is optional. In a run, each step from `contribute` to `attach` is taken by all
+ * image, mount and policer plugins and by the chosen agent and runtime, before the next step. The
+ * runtime is chosen after the image plugins have contributed; if it has no images, they are done.
+ */
+typedef struct ch_ops {
+    uint32_t size;
+    /* Right after loading, in every invocation: declare agents, and options that come from data. */
+    int (*declare)(const ch_host *host, ch_error *err);
+    /* Add entries. No side effects, and nothing slow. */
+    int (*contribute)(const ch_host *host, ch_plan *plan, ch_error *err);
+    /* React to the entries of all the others. No side effects. The plan is then checked. */
+    int (*adjust)(const ch_host *host, ch_plan *plan, ch_error *err);
+    /* Set slow work going, so that it overlaps with that of the others. */
+    int (*prefetch)(const ch_host *host, ch_plan *plan, ch_error *err);
+    /* Finish slow work, and replace pending entries. The plan is then checked again and frozen. */
+    int (*prepare)(const ch_host *host, ch_plan *plan, ch_error *err);
+    /* Start helper programs. The sandbox is launched next. */
+    int (*start)(const ch_host *host, const ch_plan *plan, ch_error *err);
+    /* The guest is up and the command has not started: open gates. */
+    int (*attach)(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+    /* On every way out once this plugin's `prefetch` was due, in reverse order, after the sandbox
+     * has ended. It may run side plans. A failure here makes the exit code 125. */
+    int (*stop)(const ch_host *host, const ch_plan *plan, ch_error *err);
+    /* Last of all, in every invocation: free what host->state points to. */
+    void (*release)(const ch_host *host);
+    /* Clear what a run that was killed left behind. Called on every plugin. After a failure the
+     * place is kept, and a later run tries again. */
+    int (*recover)(const ch_host *host, const ch_place *dead, ch_error *err);
+    /* For host->broadcast(). `doctor` reports through host->finding(). `can_uninstall` refuses if
+     * the user would lose work, and is asked of all before any `uninstall`. */
+    void (*doctor)(const ch_host *host);
+    int (*update)(const ch_host *host, ch_error *err);
+    int (*can_uninstall)(const ch_host *host, bool purge, ch_error *err);
+    int (*uninstall)(const ch_host *host, bool purge, ch_error *err);
+    /* For agents: --install-tool, with a NULL version for the newest, --list-models and
+     * --import-agent-config. */
+    int (*install_agent)(const ch_host *host, const ch_agent *agent, const char *version,
+                         ch_error *err);
+    int (*list_models)(const ch_host *host, const ch_agent *agent, ch_error *err);
+    int (*import_config)(const ch_host *host, const ch_agent *agent, ch_error *err);
+} ch_ops;
+
+typedef struct ch_plugin {
+    uint32_t size;
+    uint16_t abi_major;
+    uint16_t abi_minor;
+    ch_kind kind;
+    int32_t order; /* lower goes first, and is the default among runtimes and agents */
+    const char *name;
+    const char *help;
+    size_t state_size; /* host->state points to this many zeroed bytes */
+    const ch_option *options;
+    const ch_setting *settings;
+    const ch_file *files;
+    const ch_ops *ops;
+    const ch_runtime_ops *runtime;
+} ch_plugin;
+
+__attribute__((visibility("default"))) const ch_plugin *ch_plugin_entry(void);
+
+/* Defines the entry point: CH_PLUGIN(.kind = CH_KIND_MOUNT, .name = "mine", .ops = &ops) */
+#define CH_PLUGIN(...)                                                                             \
+    const ch_plugin *ch_plugin_entry(void)                                                         \
+    {                                                                                              \
+        static const ch_plugin plugin = {.size = sizeof(ch_plugin),                                \
+                                         .abi_major = CH_ABI_MAJOR,                                \
+                                         .abi_minor = CH_ABI_MINOR,                                \
+                                         __VA_ARGS__};                                             \
+        return &plugin;                                                                            \
+    }
+
+/* ---- The host -------------------------------------------------------------------------------- */
+
+/* All absolute. The last seven need not exist. */
+typedef struct ch_paths {
+    const char *program;    /* the executable */
+    const char *libexec;    /* helper programs */
+    const char *data;       /* installed data */
+    const char *home;       /* the user's, resolved */
+    const char *current;    /* the current folder, resolved */
+    const char *project;    /* the top of the current folder's repository, or else that folder */
+    const char *project_id; /* a file name that stands for `project` */
+    const char *system;     /* system settings */
+    const char *global;     /* the user's settings */
+    const char *local;      /* the current folder's settings; never follow a link below it */
+    const char *cache;      /* what can be fetched again */
+    const char *state;      /* what must last; no sandbox sees it but for what a plugin mounts */
+    const char *runs;       /* holds the folder of each ch_place, by its ID */
+    const char *const *plugins; /* every folder that plugins load from */
+} ch_paths;
+
+typedef enum ch_level {
+    CH_LEVEL_DEBUG, /* shown under COPILOT_HERE_DEBUG */
+    CH_LEVEL_INFO,
+    CH_LEVEL_WARNING,
+    CH_LEVEL_FAULT,
+} ch_level;
+
+typedef enum ch_event {
+    CH_EVENT_DOCTOR, /* fails if any finding is a fault */
+    CH_EVENT_UPDATE,
+    CH_EVENT_UNINSTALL,
+    CH_EVENT_PURGE,
+} ch_event;
+
+/* A fact whose change needs the user's approval, such as where a remote or a link leads. */
+typedef struct ch_pin {
+    uint32_t size;
+    const char *key;   /* also shown: "the origin remote" */
+    const char *value; /* the first one seen is accepted */
+    bool global;       /* for the user, and not for this repository */
+    bool renew;        /* the user has just chosen this value, so accept it */
+} ch_pin;
+
+/* Called when the descriptor can be read, or is closed. A failure stops the sandbox. */
+typedef int ch_watcher(const ch_host *host, int fd, void *data, ch_error *err);
+
+struct ch_host {
+    uint32_t size;
+    uint16_t abi_major;
+    uint16_t abi_minor;
+    const char *version; /* of copilot_here */
+    void *state;
+    const ch_paths *paths;
+    const ch_request *request; /* filled in after `declare` */
+
+    /* -- The user. Text is stripped of control characters, and goes to stderr. */
+    void (*say)(const ch_host *host, ch_level level, const char *format, ...) CH_PRINTF(3, 4);
+    /* Asks a yes-or-no question, with no as the default. False if nobody is there. */
+    bool (*confirm)(const ch_host *host, const char *format, ...) CH_PRINTF(2, 3);
+    /* Gives the line that was typed, or NULL if nobody is there. */
+    const char *(*ask)(const ch_host *host, const char *format, ...)CH_PRINTF(2, 3);
+    /* One line of --doctor, at CH_LEVEL_INFO if all is well. `fix` may be NULL. */
+    void (*finding)(const ch_host *host, ch_level level, const char *text, const char *fix);
+    /* Formats a string that lasts until the program ends. */
+    const char *(*keep)(const ch_host *host, const char *format, ...)CH_PRINTF(2, 3);
+
+    /* -- Tables. The `next_` functions start from NULL and end with NULL. */
+    int (*declare_option)(const ch_host *host, const ch_option *option, ch_error *err);
+    int (*declare_agent)(const ch_host *host, const ch_agent *agent, ch_error *err);
+    const ch_option *(*next_option)(const ch_host *host, const ch_option *previous);
+    const ch_setting *(*next_setting)(const ch_host *host, const ch_setting *previous);
+    const ch_agent *(*next_agent)(const ch_host *host, const ch_agent *previous);
+    const ch_plugin *(*next_plugin)(const ch_host *host, const ch_plugin *previous);
+
+    /* -- Settings. In a run, a project's values have been approved before `contribute`. Elsewhere
+     * those that would need approval are left out, until host->build_plan() has succeeded. */
+    /* The value that wins, or NULL if there is none and no default. */
+    const ch_value *(*value)(const ch_host *host, const char *name);
+    /* Every value, lowest layer first. `name` may be the declared one with its "*". */
+    const ch_value *(*next_value)(const ch_host *host, const char *name, const ch_value *previous);
+    /* Every copy of a declared file that exists, lowest layer first. To show one that is not
+     * approved, ask for `unapproved`. */
+    const ch_source *(*next_source)(const ch_host *host, const char *name, bool unapproved,
+                                    const ch_source *previous);
+    /* Says what a file does, in words that follow "This project's settings would ...". */
+    void (*effect)(ch_effects *effects, ch_effect effect, const char *format, ...) CH_PRINTF(3, 4);
+    /* Changes the global or local copy of a declared file, under a lock and atomically. What the
+     * change itself grants counts as approved. */
+    int (*edit)(const ch_host *host, const char *name, ch_layer layer, ch_editor *editor,
+                void *data, ch_error *err);
+    /* Saves a setting in the global or local layer; NULL removes it. */
+    int (*save)(const ch_host *host, const char *name, ch_layer layer, const char *value,
+                ch_error *err);
+    /* Reads an INI file of the plugin's own. Errors get the file's name and line put before them.
+     */
+    int (*read_ini)(const ch_host *host, const char *path, ch_ini_handler *handler, void *data,
+                    ch_error *err);
+    /* Fails unless the value is the approved one, or the user approves it now. Fit for
+     * `contribute`: a dry run stores nothing. */
+    int (*pin)(const ch_host *host, const ch_pin *pin, ch_error *err);
+
+    /* -- Plans. */
+    int (*add)(const ch_host *host, ch_plan *plan, const ch_entry *entry, ch_error *err);
+    /* Adds the entry and removes `old`. Start from a copy of the old struct to change a field. */
+    int (*replace)(const ch_host *host, ch_plan *plan, const ch_entry *old, const ch_entry *entry,
+                   ch_error *err);
+    void (*remove)(ch_plan *plan, const ch_entry *entry);
+    /* Takes on the duty to enforce or serve an entry. A replacement keeps the claim in its flags.
+     */
+    void (*claim)(ch_plan *plan, const ch_entry *entry);
+    const ch_entry *(*next)(const ch_plan *plan, ch_entry_kind kind, const ch_entry *previous);
+    const ch_entry *(*find)(const ch_plan *plan, ch_entry_kind kind, const char *role);
+    const ch_place *(*place)(const ch_plan *plan);
+    /* Where a resolved host path belongs in a sandbox: under its home, or else under /work. */
+    const char *(*sandbox_path)(const ch_host *host, const char *path);
+    /* Where the chosen agent keeps its state, as the user's settings have it, or NULL if it is to
+     * keep none. The host makes the source of each mount that has the role CH_ROLE_STATE. */
+    const char *(*state_folder)(const ch_host *host);
+    /* For commands: the plan that a run would have, approved and checked, as in a dry run. */
+    int (*build_plan)(const ch_host *host, ch_plan **plan, ch_error *err);
+    /* An empty side plan, with its folders made. It has no network until that entry is removed. */
+    int (*new_plan)(const ch_host *host, ch_plan **plan, ch_error *err);
+
+    /* -- Sandboxes. A side plan runs once: on an engine if it has an image, else on a runtime
+     * that needs none. Its standard streams are the three descriptors; -1 is /dev/null. */
+    int (*launch)(const ch_host *host, ch_plan *plan, const int streams[3], ch_sandbox **sandbox,
+                  ch_error *err);
+    /* Waits for a side sandbox's command to end, or with `kill` ends it, and clears it away. */
+    int (*wait)(const ch_host *host, ch_sandbox *sandbox, bool kill, int *exit_code, ch_error *err);
+    const ch_plan *(*plan_of)(const ch_sandbox *sandbox);
+    /* The guest's process on the host, or 0 if it is on another kernel. */
+    pid_t (*pid_of)(const ch_sandbox *sandbox);
+    /* Opens the gate's port or path in the sandbox, at any time during the run. Gives a listening
+     * stream socket, of whichever family: accept its connections, and close it to shut the gate. */
+    int (*listen)(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, int *fd,
+                  ch_error *err);
+    /* Connects from inside the sandbox to a numeric address, or to its loopback if NULL. The
+     * socket is non-blocking and may still be connecting: a refusal can show at the first read. */
+    int (*dial)(const ch_host *host, ch_sandbox *sandbox, const char *address, uint32_t port,
+                int *fd, ch_error *err);
+    /* These two fail if the runtime cannot do it. */
+    int (*pause)(const ch_host *host, ch_sandbox *sandbox, bool paused, ch_error *err);
+    int (*cover)(const ch_host *host, ch_sandbox *sandbox, const ch_mount *mount, ch_error *err);
+    /* Watches a descriptor while a sandbox runs. A NULL watcher ends that; do so before closing. */
+    void (*watch)(const ch_host *host, int fd, ch_watcher *watcher, void *data);
+
+    /* -- Runtimes. The chosen one, or NULL before the choice. */
+    const ch_plugin *(*runtime)(const ch_host *host);
+    /* These go to the chosen runtime or, if it has no engine, to the first that works and has. */
+    int (*describe_engine)(const ch_host *host, const ch_engine **engine, ch_error *err);
+    int (*inspect_image)(const ch_host *host, const char *reference, const ch_image_facts **facts,
+                         ch_error *err);
+    int (*pull_image)(const ch_host *host, const char *reference, ch_error *err);
+    int (*build_image)(const ch_host *host, const ch_build *build, ch_error *err);
+    void (*prune_images)(const ch_host *host, const char *repository, const char *keep,
+                         uint32_t days);
+
+    /* -- For commands: calls the event's operation on every plugin. */
+    int (*broadcast)(const ch_host *host, ch_event event, ch_error *err);
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define CH_EACH_VALUE(item, host, name)                                                            \
+    for (const ch_value *item = (host)->next_value((host), (name), NULL); item;                    \
+         item = (host)->next_value((host), (name), item))
+
+#define CH_EACH_SOURCE(item, host, name)                                                           \
+    for (const ch_source *item = (host)->next_source((host), (name), false, NULL); item;           \
+         item = (host)->next_source((host), (name), false, item))
+
+#define CH_EACH_STRING(item, list)                                                                 \
+    for (const char *const *item##_at = (list), *item; item##_at && (item = *item##_at);           \
+         item##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
