@@ -17,7 +17,7 @@ static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule 
     return CH_ADD(host, plan, err, ch_rule, .host = words[rule->host],
                   .paths = words + rule->host + 1, .methods = ch_strvec_list(&methods),
                   .deny = verdict != AGENT_ALLOW,
-                  .entry.role = verdict == AGENT_EXPECT ? "expected" : NULL);
+                  .entry.role = verdict == AGENT_EXPECT ? CH_ROLE_EXPECTED : NULL);
 }
 
 int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,

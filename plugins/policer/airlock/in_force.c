@@ -126,7 +126,7 @@ int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err)
     AUTO_RULES rule_set defaults = {0};
     CH_CLEANUP(origin_free) origin found = {0};
     CH_EACH (ch_rule, given, host, plan) {
-        bool expected = given->deny && ch_equal(given->entry.role, "expected");
+        bool expected = given->deny && ch_equal(given->entry.role, CH_ROLE_EXPECTED);
         if (rules_add(expected ? &state->expected : &defaults, given, err) < 0)
             return ch_fail_within(err, "%s", given->entry.origin);
         host->remove(plan, &given->entry);

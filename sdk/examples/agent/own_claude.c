@@ -5,10 +5,7 @@
  *     program = /opt/claude/claude
  */
 #include <copilot_here/plugin.h>
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #define NAME "own-claude"
 #define API "api.anthropic.com"
@@ -19,15 +16,12 @@
 
 static int declare(const ch_host *host, ch_error *err)
 {
-    ch_agent agent = {
-        .size = sizeof agent,
-        .name = NAME,
-        .help = "your own build of Claude Code",
-        .value_flags = CH_LIST("--append-system-prompt", "--max-turns", "--output-format",
-                               "--permission-mode", "--settings"),
-        .yolo_flags = CH_LIST(YOLO, "--allow-dangerously-skip-permissions",
-                              "--permission-mode=bypassPermissions"),
-    };
+    ch_agent agent =
+        CH_AGENT(.name = NAME, .help = "your own build of Claude Code",
+                 .value_flags = CH_LIST("--append-system-prompt", "--max-turns", "--output-format",
+                                        "--permission-mode", "--settings"),
+                 .yolo_flags = CH_LIST(YOLO, "--allow-dangerously-skip-permissions",
+                                       "--permission-mode=bypassPermissions"));
     return host->declare_agent(host, &agent, err);
 }
 
@@ -69,17 +63,6 @@ static int add_command(const ch_host *host, ch_plan *plan, ch_error *err)
     return result;
 }
 
-/* NULL under --ephemeral. Any plugin may read a setting that another has declared. */
-static const char *state_folder(const ch_host *host)
-{
-    const ch_value *scope = host->value(host, "agent.state");
-    if (!scope || strcmp(scope->text, "shared") == 0)
-        return host->keep(host, "%s/" NAME, host->paths->state);
-    if (strcmp(scope->text, "project") == 0)
-        return host->keep(host, "%s/" NAME "-%s", host->paths->state, host->paths->project_id);
-    return NULL;
-}
-
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_value *program = host->value(host, NAME ".program");
@@ -92,7 +75,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     const ch_mount mounts[] = {
         {CH_ENTRY(ch_mount), .entry.role = CH_ROLE_AGENT, .entry.origin = program->origin,
          .source = program->text, .target = BIN_INSIDE "/claude", .access = CH_ACCESS_READ_ONLY},
-        {CH_ENTRY(ch_mount), .entry.role = CH_ROLE_STATE, .source = state_folder(host),
+        {CH_ENTRY(ch_mount), .entry.role = CH_ROLE_STATE, .source = host->state_folder(host),
          .target = STATE_INSIDE, .access = CH_ACCESS_READ_WRITE},
     };
     for (size_t i = 0; i < sizeof mounts / sizeof *mounts; i++)
@@ -128,24 +111,13 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return host->request->exec ? 0 : add_command(host, plan, err);
 }
 
-/* Not in `contribute`, since a dry run must change nothing. */
-static int prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
-{
-    (void)plan;
-    const char *folder = state_folder(host);
-    if (folder && mkdir(folder, 0700) != 0 && errno != EEXIST)
-        return ch_fail(err, "cannot make %s: %s", folder, strerror(errno));
-    return 0;
-}
-
 static const ch_setting settings[] = {
     CH_SETTING(.name = NAME ".program", .flags = CH_SETTING_NOT_LOCAL,
                .help = "the full path of Claude Code's program"),
     {0},
 };
 
-static const ch_ops ops = {
-    .size = sizeof ops, .declare = declare, .contribute = contribute, .prefetch = prefetch};
+static const ch_ops ops = {.size = sizeof ops, .declare = declare, .contribute = contribute};
 
 CH_PLUGIN(.kind = CH_KIND_AGENT, .order = 90, .name = NAME, .help = "your own build of Claude Code",
           .settings = settings, .ops = &ops)
