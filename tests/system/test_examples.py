@@ -139,4 +139,4 @@ def test_the_agent_example_takes_a_turn_on_the_runtime_example_with_its_key_outs
     seen = box.read("seen.txt")
     assert "ANTHROPIC_API_KEY=" in seen and KEY not in seen
     assert any(request.headers.get("x-api-key") == KEY for request in api.requests)
-    assert list(box.home.glob(".local/state/copilot_here/own-claude/projects/*/*.jsonl"))
+    assert list(box.home.glob(".local/state/copilot_here/agents/own-claude/shared/**/*.jsonl"))
