@@ -179,26 +179,62 @@ def test_a_commit_that_would_write_into_dot_git_is_refused(box):
     assert subjects(box, "topic") == ["a", "first"]
 
 
+def test_a_project_cannot_lead_git_to_the_users_other_files(box):
+    other, victim = box.home / "other", box.write(box.home / "victim", "")
+    git(box, "init", other)
+    box.host("sh", "-ec", COMMIT.format("secret"), cwd=other)
+    alternates = box.write(".git/objects/info/alternates", f"{other}/.git/objects\n")
+    assert "borrows" in on_branch(box, "topic", "true", status=125).stderr
+    alternates.unlink()
+    for name in ("refs/remotes", "objects/pack/pack-1.pack", "packed-refs"):
+        (link := box.project / ".git" / name).symlink_to(other / ".git/refs/heads")
+        assert f"{link} is a link" in on_branch(box, "topic", "true", status=125).stderr
+        link.unlink()
+
+    run = start_on_branch(box, "topic", f"{COMMIT.format('a')}; {WAIT}")
+    run.expect("ready")
+    (link := box.project / ".git/logs/refs/heads/topic").symlink_to(victim)
+    run.send("\n")
+    assert "Nothing is lost" in run.wait(125).stderr and victim.read_text() == ""
+    link.unlink()
+    box.run("--remove-branch", "topic")
+    assert subjects(box, "topic") == ["a", "first"]
+
+
+NESTED = """git init -q "in ner"; git -C "in ner" commit -q --allow-empty -m one
+    git add "in ner" 2>/dev/null; git commit -qm nested"""
+UNFETCHED = """git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),inner"
+    git commit -qm module; mkdir inner; echo work > inner/file"""
 SUBMODULE = """git init -q /tmp/inner; git -C /tmp/inner commit -q --allow-empty -m one
     git -c protocol.file.allow=always submodule -q add /tmp/inner inner
     git -C inner commit -q --allow-empty -m two; git commit -qam module"""
-
-
-@pytest.mark.parametrize("work, words, undo", [
+WORK = [
     ("echo new > new", "uncommitted changes", "rm new"),
+    ("echo edit > first; git stash -q", "stashes", "git stash drop"),
     ("git update-index --assume-unchanged first; echo edit > first", "uncommitted changes",
      "git update-index --no-assume-unchanged first; git checkout first"),
-    ("echo edit > first; git stash -q", "stashes", "git stash drop"),
-    (f"git switch -qc side; {COMMIT.format('a')}; git switch -q topic", "other branches",
+    (f"git switch -qc side; {COMMIT.format('a')}; git switch -q topic", "commits on other branches",
      "git merge side"),
-    ("git worktree add -q --detach .git/elsewhere", "worktrees", "git worktree remove elsewhere"),
-    (SUBMODULE, "submodules", "git rm -qf inner; git commit -qm gone; rm -rf .git/modules"),
-], ids=["untracked", "unwatched", "stash", "branch", "worktree", "submodule"])
-def test_removal_refuses_to_lose_work(box, work, words, undo):
-    on_branch(box, "topic", work)
+    (SUBMODULE, "commits in submodules",
+     "git rm -qf inner; git commit -qm gone; rm -rf .git/modules"),
+    ("git worktree add -q --detach .git/elsewhere", "other worktrees",
+     "git worktree remove elsewhere"),
+    (NESTED, "commits in submodules", "git -C 'in ner' update-ref refs/remotes/origin/main HEAD"),
+    (UNFETCHED, "uncommitted changes", "rm inner/file"),
+    ("mkdir -p .git/lfs/objects; echo large > .git/lfs/objects/id", "Git LFS files in .git/lfs",
+     "rm -r .git/lfs"),
+]
+
+
+def test_removal_refuses_to_lose_work(box):
+    """Each run undoes the work of the one before, which must then be named no more."""
+    clear = "true"
+    for work, words, undo in WORK:
+        assert f"topic: {words}\n" in on_branch(box, "topic", f"{clear}; {work}").stderr, work
+        assert f"holds {words};" in box.run("--remove-branch", "topic", status=125).stderr, work
+        clear = undo
     assert words in box.run("--list-branches").stdout
-    assert words in box.run("--remove-branch", "topic", status=125).stderr
-    on_branch(box, "topic", undo)
+    on_branch(box, "topic", clear)
     clone = clone_of(box)
     box.run("--remove-branch", "topic")
     assert not clone.parent.exists() and "No private clones" in box.run("--list-branches").stdout
@@ -252,7 +288,12 @@ def test_a_kill_before_or_after_any_call_of_git_loses_nothing(box):
             done
             [ $n != $moment ] || {{ kill -KILL $PPID; exit 1; }}
         }}
-        tick; {real} "$@"; status=$?; tick; exit $status""")
+        tick
+        case " $* " in  # after a call that only reads, all is as it was before it
+        *" for-each-ref "* | *" rev-parse "* | *" rev-list "* | *" symbolic-ref "*)
+            exec {real} "$@"
+        esac
+        {real} "$@"; status=$?; tick; exit $status""")
     for moment in range(1, 100):
         name = f"try{moment}"
         due.write_text(str(moment))

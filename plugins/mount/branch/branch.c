@@ -110,7 +110,7 @@ static int prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
     const branch *item = &run->item;
     if (!item->name)
         return 0;
-    if (store_lock_for_run(item, run->locks, err) < 0)
+    if (project_check(item, err) < 0 || store_lock_for_run(item, run->locks, err) < 0)
         return -1;
     run->locked = true;
     CH_AUTO char *marker = ch_path_join(host->place(plan)->folder, MARKER);

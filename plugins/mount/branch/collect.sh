@@ -23,6 +23,25 @@ first_new() {
   except known git rev-list -1 --ignore-missing --stdin "$@"
 }
 
+# Prints something if a repository in the folder has commits or stashes that its remotes lack.
+unpushed() {
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  find "$1" -type d -name objects -prune -exec sh -c \
+    'GIT_DIR=${0%/*} git rev-list -1 HEAD --branches --glob="refs/stash*" --not --remotes || echo unknown' {} \;
+}
+
+# Reads the paths of submodules. Git's status passes over the history of one that has its own .git
+# folder, and over the files in one that was never fetched.
+look_in_submodules() {
+  while IFS= read -r path && [ -n "$path" ]; do
+    if [ -d "./$path/.git" ]; then
+      [ -z "$(unpushed "./$path/.git")" ] || echo modules
+    elif [ -d "$path" ] && [ ! -e "$path/.git" ]; then
+      [ -z "$(ls -A "./$path")" ] || echo edits
+    fi
+  done
+}
+
 # The branch, unless new work went on from it under another name or none.
 git rev-parse --git-dir >/dev/null
 head=$(git rev-parse --quiet --verify 'HEAD^{commit}' || true)
@@ -40,9 +59,13 @@ stashes=$(git for-each-ref refs/stash)
 commits=$(first_new --exclude='refs/remotes/*' --exclude=refs/stash --all --not "$tip" --remotes=origin)
 modules=
 if [ -d .git/modules ]; then
-  # shellcheck disable=SC2016 # expanded by the inner shell
-  modules=$(find .git/modules -type d -name objects -prune -exec sh -c \
-    'GIT_DIR=${0%/*} git rev-list -1 HEAD --branches --glob="refs/stash*" --not --remotes || echo unknown' {} \;)
+  modules=$(unpushed .git/modules)
+fi
+links=$(git ls-files -z --stage | tr '\0' '\n' | sed -n 's/^160000 [0-9a-f]* [0-3].//p')
+inner=$(printf '%s\n' "$links" | look_in_submodules | sort -u | tr '\n' ' ')
+lfs=
+if [ -d .git/lfs/objects ]; then
+  lfs=$(find .git/lfs/objects -type f)
 fi
 worktrees=$(git worktree list --porcelain)
 others=$(printf '%s\n' "$worktrees" | sed -n '2,$ { /^worktree /p; }')
@@ -52,7 +75,7 @@ if [ -e .git/rebase-merge ] || [ -e .git/rebase-apply ]; then
 fi
 edits=$edits$unwatched
 echo "$tip ${edits:+edits} ${stashes:+stashes} ${commits:+commits} ${modules:+modules}" \
-  "${others:+worktrees} ${rebase:+rebase}"
+  "${others:+worktrees} ${rebase:+rebase} ${lfs:+lfs} $inner"
 
 if [ "$tip" != "$settled" ]; then
   shared=$(git rev-list --no-walk --ignore-missing --stdin <"$share/shared")

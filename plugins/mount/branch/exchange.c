@@ -85,6 +85,7 @@ static const char *const kinds_of_work[][2] = {
     {"edits", "uncommitted changes"},         {"stashes", "stashes"},
     {"commits", "commits on other branches"}, {"modules", "commits in submodules"},
     {"worktrees", "other worktrees"},         {"rebase", "an unfinished rebase"},
+    {"lfs", "Git LFS files in .git/lfs"},
 };
 
 static bool is_object_id(const char *text)

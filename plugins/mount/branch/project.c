@@ -4,6 +4,7 @@
 #include "common/git/repository.h"
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #define HEADS "refs/heads/"
@@ -29,6 +30,51 @@ int scratch_file(const branch *item, const char *text, ch_error *err)
         lseek(fd, 0, SEEK_SET) < 0)
         return ch_fail_errno(err, "cannot write in %s", item->folder);
     return ch_take_fd(&fd);
+}
+
+static int check_no_link(const char *path, ch_error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return errno == ENOENT ? 0 : ch_fail_errno(err, "cannot inspect %s", path);
+    if (S_ISLNK(status.st_mode))
+        return ch_fail(err,
+                       "%s is a link, which could lead git to your other files; remove it, or "
+                       "use a plain `git clone` of the project",
+                       path);
+    return S_ISDIR(status.st_mode);
+}
+
+/* Loose objects are many, and a link among them takes knowing the object's ID. */
+static bool holds_loose_objects(const branch *item, const char *folder)
+{
+    const char *rest = ch_skip_prefix(ch_path_below(folder, item->repository), "objects/");
+    return rest && strlen(rest) == 2;
+}
+
+int project_check(const branch *item, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec paths = {0};
+    CH_EACH_STRING (name, CH_LIST("objects", "refs", "packed-refs", "reftable", "logs"))
+        ch_strvec_adopt(&paths, ch_path_join(item->repository, name));
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = paths.items[i];
+        CH_AUTO_STRVEC ch_strvec names = {0};
+        int folder = check_no_link(path, err);
+        if (folder < 0 ||
+            (folder && !holds_loose_objects(item, path) && ch_list_folder(path, &names, err) < 0))
+            return -1;
+        CH_EACH_STRING (name, ch_strvec_list(&names))
+            ch_strvec_adopt(&paths, ch_path_join(path, name));
+    }
+    CH_AUTO char *alternates = ch_path_join(item->repository, "objects/info/alternates");
+    struct stat status;
+    if (lstat(alternates, &status) == 0 && (status.st_size || !S_ISREG(status.st_mode)))
+        return ch_fail(err,
+                       "%s borrows from another repository, which the agent could then read; if "
+                       "you set that up, run `git repack -a -d`, then remove that file",
+                       alternates);
+    return 0;
 }
 
 int project_refs(const branch *item, ch_strvec *refs, ch_error *err)
@@ -175,6 +221,8 @@ static int find_branch(const ch_host *host, const branch *item, const char *comm
 int project_receive(const ch_host *host, const branch *item, int pack, const char *commit,
                     ch_error *err)
 {
+    if (project_check(item, err) < 0)
+        return -1;
     /* The pack is hostile: --strict refuses broken objects and paths such as ".git". */
     if (project_git(item, CH_LIST("index-pack", "--stdin", "--strict"), pack, NULL, err) != 0 ||
         project_git(item,

@@ -11,6 +11,10 @@ int project_git(const branch *item, const char *const *arguments, int input, ch_
 /* An unnamed file that holds the text, read from its start. Gives the descriptor or -1. */
 int scratch_file(const branch *item, const char *text, ch_error *err);
 
+/* Fails if git would read or write outside the repository, as any earlier sandbox may have
+ * arranged: by a link among its objects, refs and logs, or by borrowing objects. */
+int project_check(const branch *item, ch_error *err);
+
 /* Adds a line "ID REF" for each branch, tag and remote branch. */
 int project_refs(const branch *item, ch_strvec *refs, ch_error *err);
 /* Among such lines: a branch's commit for the caller to free, or NULL; and the name of a branch
