@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -68,8 +69,7 @@ def test_a_link_planted_in_the_cache_leads_the_host_nowhere(box):
 def test_nvms_real_npm_installs_from_the_cache_of_an_earlier_run(box, npm_registry):
     version = box.folder(box.home / ".nvm/versions/node/v0")
     npm = Path(need_program("npm")).resolve().parent.parent
-    shutil.copytree(npm, version / "lib/node_modules/npm", symlinks=False,
-                    ignore_dangling_symlinks=True)
+    (box.folder(version / "lib/node_modules") / "npm").symlink_to(npm)
     install(box, version / "bin/node", f'exec {Path(need_program("node")).resolve()} "$@"')
     (version / "bin/npm").symlink_to("../lib/node_modules/npm/bin/npm-cli.js")
     npm_registry.app.publish("cached-package", "1.0.0", {"index.js": "console.log('cached')"})
@@ -99,10 +99,32 @@ def test_toolchains_on_the_path_are_read_only_and_without_their_credentials(box)
     assert box.sh(f"{script}; ls {home}", status=None).stdout == ""
 
 
+def test_mavens_own_settings_are_replaced_and_rustups_home_shows_only_its_toolchains(box):
+    maven = box.home / ".sdkman/candidates/maven/3"
+    install(box, maven / "bin/tool-maven", f"cat {maven}/conf/settings.xml")
+    install(box, ".cargo/bin/tool-rust", 'cd "$RUSTUP_HOME" && ls toolchains update-hashes >&2')
+    box.folder(box.home / ".cargo/toolchains/nightly")
+    box.folder(box.home / ".cargo/update-hashes")  # rustup runs nothing if it has to make this
+    box.env["RUSTUP_HOME"] = str(box.home / ".cargo")
+    for path in (maven / "conf/settings.xml", box.home / ".cargo/config.toml"):
+        box.write(path, "secret")
+    result = box.sh(f"tool-maven && tool-rust && ! grep -rs secret {box.home}")
+    assert ElementTree.fromstring(result.stdout).tag.endswith("settings")
+    assert "nightly" in result.stderr
+
+
+def test_a_toolchain_in_a_hidden_folder_is_left_out(box):
+    install(box, ".nvm/versions/node/v22/bin/tool-node", "echo node")
+    install(box, ".cargo/bin/tool-rust", "echo rust")
+    for rule in ("~/.nvm", "~/.nv*"):
+        assert box.sh("tool-node; tool-rust", "--mount-deny", rule).stdout == "rust\n"
+
+
 def test_a_setting_names_more_toolchains_but_a_project_cannot(box):
     install(box, "tools/zig/bin/tool-zig", "echo zig")
     configure(box, "folder = ~/tools/zig")
-    assert box.sh("tool-zig").stdout == "zig\n"
+    box.write(box.home / "tools/zig/.condarc", "secret")
+    assert box.sh(f"tool-zig; cat {box.home}/tools/zig/.condarc").stdout == "zig\n"
     configure(box, "folder = ~")
     assert "the home" in box.sh("true", status=125).stderr
     configure(box, "")

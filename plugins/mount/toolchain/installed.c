@@ -13,34 +13,53 @@ typedef struct toolchain {
     const char *pattern;            /* how its folder on the PATH ends, once links are resolved */
     bool parent;                    /* its own folder is the one above that */
     const char *variable;           /* tells the tool where its own folder is */
-    const char *const *credentials; /* patterns in its own folder */
-    /* A second folder: the variable that names it, and its usual place below the home. */
-    const char *store_variable, *store;
+    const char *const *credentials; /* patterns in its own folder, beside the usual ones */
+    /* A second folder: the variable that names it, its usual place below the home, and the parts
+     * to show. It may be one that other tools use too. */
+    const char *store_variable, *store, *const *store_parts;
 } toolchain;
 
 /* The first match counts. A folder that no row knows may hold anything, so it stays out. */
 static const toolchain toolchains[] = {
-    {"*nvm/versions/node/*/bin", true, .credentials = CH_LIST("etc/npmrc")},
-    {"node-versions/*/installation/bin", true, .credentials = CH_LIST("etc/npmrc")},
-    {".nodenv/shims", true, "NODENV_ROOT", CH_LIST("versions/*/etc/npmrc")},
+    {"*nvm/versions/node/*/bin", true},
+    {"node-versions/*/installation/bin", true},
+    {".nodenv/shims", true, "NODENV_ROOT", CH_LIST("vars")},
     {".bun/bin"},
     {".deno/bin"},
-    {"*cargo/bin", .store_variable = "RUSTUP_HOME", .store = ".rustup"},
-    {"*pyenv/shims", true, "PYENV_ROOT",
-     CH_LIST("versions/*/pip.conf", "versions/*/envs/*/pip.conf", "versions/*/.condarc")},
-    {".rbenv/shims", true, "RBENV_ROOT", CH_LIST("vars", "versions/*/etc/gemrc")},
+    {"*cargo/bin", .store_variable = "RUSTUP_HOME", .store = ".rustup",
+     .store_parts = CH_LIST("toolchains", "update-hashes", "settings.toml")},
+    {"*pyenv/shims", true, "PYENV_ROOT"},
+    {".rbenv/shims", true, "RBENV_ROOT", CH_LIST("vars")},
     {".goenv/shims", true, "GOENV_ROOT"},
     {"sdk/go1*/bin", true},
     {".local/go/bin", true},
     {"go/bin"},
     {".sdkman/candidates/java/*/bin", true, "JAVA_HOME"},
-    {".sdkman/candidates/*/*/bin", true, .credentials = CH_LIST("init.d", "gradle.properties")},
+    {".sdkman/candidates/*/*/bin", true},
     {".dotnet", false, "DOTNET_ROOT", CH_LIST("corefx")},
     {".dotnet/tools"},
-    {"mise/installs/*/*/bin", true, .credentials = CH_LIST("etc/npmrc", "pip.conf")},
+    {"mise/installs/*/*/bin", true},
     {".linuxbrew/bin", true,
-     .credentials = CH_LIST("etc/npmrc", "etc/gitconfig", "etc/homebrew", "var")},
+     .credentials = CH_LIST("etc/gitconfig", "etc/homebrew", "var", "Homebrew/.git/config",
+                            "Homebrew/Library/Taps/*/*/.git/config")},
 };
+
+#define MAVEN_SETTINGS "conf/settings.xml"
+
+/* Where installations lie in a toolchain's folder, and what in one may hold a credential. */
+static const char *const installations[] = {
+    "", "versions/*/", "versions/*/envs/*/", "envs/*/", "plugins/*/", "Cellar/*/*/libexec/", NULL};
+static const char *const usual_credentials[] = {"etc/npmrc",
+                                                "etc/gemrc",
+                                                "pip.conf",
+                                                ".condarc",
+                                                "init.d",
+                                                "gradle.properties",
+                                                MAVEN_SETTINGS,
+                                                "conf/tomcat-users.xml",
+                                                "credentials.toml",
+                                                ".git/config",
+                                                NULL};
 
 static const toolchain *toolchain_on_path(const char *folder)
 {
@@ -71,6 +90,21 @@ static bool holds_too_much(const ch_host *host, const char *folder)
     return ch_path_below(folder, paths->project) != NULL;
 }
 
+/* A deeper mount would win over a rule that hides a folder, but nobody has asked for ours. */
+static bool is_denied(const ch_host *host, const ch_plan *plan, const char *folder)
+{
+    const ch_paths *paths = host->paths;
+    CH_EACH (ch_hide, hide, host, plan) {
+        CH_AUTO char *whole =
+            ch_path_expand(hide->pattern, paths->home, hide->base ? hide->base : paths->current);
+        CH_AUTO char *real = ch_path_resolve(whole);
+        CH_AUTO char *below = ch_path_join(real, "**");
+        if (ch_path_below(folder, real) || git_glob_match(below, folder))
+            return true;
+    }
+    return false;
+}
+
 static int show(const ch_host *host, ch_plan *plan, const char *folder, const char *origin,
                 ch_error *err)
 {
@@ -78,6 +112,16 @@ static int show(const ch_host *host, ch_plan *plan, const char *folder, const ch
         return 0;
     return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN, .entry.origin = origin,
                   .source = folder, .target = folder, .access = CH_ACCESS_READ_ONLY);
+}
+
+/* Maven does not start with an empty file, so it gets settings of ours. */
+static int cover(const ch_host *host, ch_plan *plan, const char *path, bool maven, ch_error *err)
+{
+    CH_AUTO char *plain = ch_path_join(host->paths->data, "toolchain/maven-settings.xml");
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER,
+                  .source = maven ? plain : path, .target = path,
+                  .access = maven ? CH_ACCESS_READ_ONLY : CH_ACCESS_HIDDEN,
+                  .stands_for = maven ? path : NULL);
 }
 
 /* A link is left alone: what it leads to is in the sandbox only if something else puts it there. */
@@ -92,9 +136,21 @@ static int hide_matches(const ch_host *host, ch_plan *plan, const char *folder, 
     CH_EACH_STRING (match, (const char *const *)matches.gl_pathv) {
         CH_AUTO char *real = realpath(match, NULL);
         if (real && ch_path_below(real, folder) &&
-            CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER, .source = real,
-                   .target = real, .access = CH_ACCESS_HIDDEN) < 0)
+            cover(host, plan, real, ch_has_suffix(match, MAVEN_SETTINGS), err) < 0)
             return -1;
+    }
+    return 0;
+}
+
+static int hide_usual_credentials(const ch_host *host, ch_plan *plan, const char *folder,
+                                  ch_error *err)
+{
+    CH_EACH_STRING (installation, installations) {
+        CH_EACH_STRING (file, usual_credentials) {
+            CH_AUTO char *pattern = ch_format("%s%s", installation, file);
+            if (hide_matches(host, plan, folder, pattern, err) < 0)
+                return -1;
+        }
     }
     return 0;
 }
@@ -105,10 +161,15 @@ static int add_store(const ch_host *host, ch_plan *plan, const toolchain *row, c
     CH_AUTO char *path =
         ch_path_expand(given ? given : row->store, host->paths->home, host->paths->home);
     CH_AUTO char *folder = realpath(path, NULL);
-    if (!folder || holds_too_much(host, folder))
+    if (!folder)
         return 0;
-    if (show(host, plan, folder, NULL, err) < 0)
-        return -1;
+    CH_EACH_STRING (name, row->store_parts) {
+        CH_AUTO char *part = ch_path_join(folder, name);
+        CH_AUTO char *real = realpath(part, NULL);
+        if (ch_equal(real, part) && !holds_too_much(host, part) && !is_denied(host, plan, part) &&
+            show(host, plan, part, NULL, err) < 0)
+            return -1;
+    }
     return ch_add_variable(host, plan, row->store_variable, folder, err);
 }
 
@@ -118,7 +179,7 @@ static int add_toolchain(const ch_host *host, ch_plan *plan, const char *bin, ch
     if (!row)
         return 0;
     CH_AUTO char *folder = row->parent ? ch_path_parent(bin) : ch_copy(bin);
-    if (holds_too_much(host, folder))
+    if (holds_too_much(host, folder) || is_denied(host, plan, folder))
         return 0;
     if (show(host, plan, folder, NULL, err) < 0 ||
         (row->variable && ch_add_variable(host, plan, row->variable, folder, err) < 0) ||
@@ -127,7 +188,7 @@ static int add_toolchain(const ch_host *host, ch_plan *plan, const char *bin, ch
     CH_EACH_STRING (pattern, row->credentials)
         if (hide_matches(host, plan, folder, pattern, err) < 0)
             return -1;
-    return 0;
+    return hide_usual_credentials(host, plan, folder, err);
 }
 
 static int add_named_folder(const ch_host *host, ch_plan *plan, const ch_value *value,
@@ -145,7 +206,9 @@ static int add_named_folder(const ch_host *host, ch_plan *plan, const ch_value *
                        "%s: %s overlaps the home, the project or copilot_here's own files; "
                        "name the toolchain's own folder",
                        value->origin, folder);
-    return show(host, plan, folder, value->origin, err);
+    if (show(host, plan, folder, value->origin, err) < 0)
+        return -1;
+    return hide_usual_credentials(host, plan, folder, err);
 }
 
 /* The folders on the PATH, resolved, each once. */
