@@ -238,8 +238,9 @@ def test_the_pull_policy_says_when_to_pull(box, runtime, registry):
     for stamp in (box.cache / "pulls").iterdir():
         os.utime(stamp, (0, time.time() - 2 * DAY))
     registry.configure("pull = never")
+    box.write(".copilot_here/config.ini", "[image]\npull = always\n")
     start(box)
-    assert registry.local("copilot-latest") == first
+    assert registry.local("copilot-latest") == first, "a project cannot ask for more pulls"
     registry.configure("pull = daily")
     start(box)
     assert registry.local("copilot-latest") == second

@@ -69,9 +69,20 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return built ? replace_image(host, plan, image, built, ROLE_BUILT, err) : 0;
 }
 
+/* A pull may put a registry's image in place of a local one, so a project can only ask for fewer.
+ */
+static pull_policy chosen_policy(const ch_host *host)
+{
+    uint64_t policy = PULL_ALWAYS;
+    CH_EACH_VALUE (value, host, "image.pull")
+        if (value->layer != CH_LAYER_LOCAL || value->number > policy)
+            policy = value->number;
+    return (pull_policy)policy;
+}
+
 static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image, ch_error *err)
 {
-    pull_policy policy = (pull_policy)host->value(host, "image.pull")->number;
+    pull_policy policy = chosen_policy(host);
     if (policy == PULL_NEVER)
         return 0;
     if (ch_equal(image->entry.role, ROLE_BUILT)) {
@@ -186,7 +197,7 @@ static void doctor(const ch_host *host)
     else if (built)
         host->finding(host, CH_LEVEL_FAULT, text,
                       host->keep(host, "run copilot_here --build-image %s", chosen_name(host)));
-    else if (host->value(host, "image.pull")->number == PULL_NEVER)
+    else if (chosen_policy(host) == PULL_NEVER)
         host->finding(host, CH_LEVEL_FAULT, host->keep(host, "%s, and image.pull is never", text),
                       "run copilot_here --update to pull it once");
     else
