@@ -136,3 +136,22 @@ def test_uninstall_waits_for_running_sandboxes(box):
     running.send("\n")
     running.wait()
     box.run("--uninstall", "--purge", "-y")
+
+
+def test_what_is_retired_can_be_had_back_however_often_it_is_installed_again(box):
+    profiles = [OLD_BLOCK.replace("fi\n", f"fi\nalias mine={n}\n") for n in (1, 2)]
+    for number, profile in enumerate(profiles):
+        box.write(box.home / ".profile", profile)
+        box.write(box.home / ".local/bin/copilot_here", f"program {number}")
+        box.run("--install-shells")
+    assert [path.read_text() for path in sorted(box.home.glob(".profile.*"))] == profiles
+    assert [path.read_text() for path in sorted(box.home.glob(".local/bin/*"))] == [
+        "program 0", "program 1"]
+
+
+def test_uninstall_removes_the_build_of_contrib_run_and_no_other_of_that_name(box):
+    for parent, stays in (("src", True), (".cache", False)):
+        build = box.home / parent / "copilot_here-build"
+        shutil.copytree(PROGRAM.parent.parent, build / "prefix", symlinks=True)
+        box.host(build / "prefix/bin/copilot_here", "--uninstall", "-y")
+        assert build.exists() == stays

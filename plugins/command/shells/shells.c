@@ -127,11 +127,20 @@ static bool is_original(const ch_host *host, const char *path)
     return ch_exists(path) && !ch_equal(real, twin); /* ours has that link beside it */
 }
 
+/* What was retired earlier stays. */
+static const char *retired_name(const ch_host *host, const char *path)
+{
+    const char *name = host->keep(host, "%s.retired", path);
+    for (unsigned number = 2; ch_exists(name); number++)
+        name = host->keep(host, "%s.retired-%u", path, number);
+    return name;
+}
+
 static int retire_files(const ch_host *host, ch_error *err)
 {
     CH_EACH_STRING (name, original_files) {
         const char *path = host->keep(host, "%s/%s", host->paths->home, name);
-        const char *retired = host->keep(host, "%s.retired", path);
+        const char *retired = retired_name(host, path);
         if (!is_original(host, path))
             continue;
         if (rename(path, retired) < 0)
@@ -151,10 +160,15 @@ static int set_up(const ch_host *host, const struct profile *profile, ch_error *
         return -1;
     CH_AUTO char *cleaned = profile_without_original(ch_strbuf_text(&old));
     CH_AUTO char *text = shell ? profile_with_block(cleaned, body.data) : ch_copy(cleaned);
+    /* The user may have put lines of their own in the original's block. */
+    const char *copy = ch_equal(cleaned, ch_strbuf_text(&old)) ? NULL : retired_name(host, path);
+    if (copy && ch_write_file(copy, old.data, 0600, true, err) < 0)
+        return -1;
     if (!ch_equal(text, ch_strbuf_text(&old)) && ch_write_file(path, text, 0666, true, err) < 0)
         return -1;
-    if (!ch_equal(cleaned, ch_strbuf_text(&old)))
-        host->say(host, CH_LEVEL_INFO, "took the original's lines out of %s", path);
+    if (copy)
+        host->say(host, CH_LEVEL_INFO, "took the original's lines out of %s; %s is how it was",
+                  path, copy);
     if (profile_names_original(text))
         host->say(host, CH_LEVEL_WARNING,
                   "%s still names the original's script, in a line of your own; take that out",

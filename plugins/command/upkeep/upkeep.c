@@ -15,14 +15,34 @@ static const struct origin {
     {"/usr/bin/", "", "your package manager updates", "your package manager removes"},
     {"", "/Cellar/", "\"brew upgrade copilot-here\" updates",
      "\"brew uninstall copilot-here\" removes"},
-    {"", "/copilot_here-build/", "\"git pull\" in your checkout, and the next contrib/run, update",
-     NULL},
     {"", "", "\"make install\" from newer source updates",
      "\"make uninstall\" in its build folder removes"},
 };
 
-static const struct origin *origin_of(const char *program)
+static const struct origin contrib_run = {
+    .update = "\"git pull\" in your checkout, and the next contrib/run, update"};
+
+static const char *base_folder(const ch_host *host, const char *variable, const char *usual)
 {
+    const char *moved = variable ? ch_getenv(variable) : NULL;
+    CH_AUTO char *base =
+        ch_path_expand(moved && moved[0] == '/' ? moved : usual, host->paths->home, "/");
+    return host->keep(host, "%s", base);
+}
+
+/* Where contrib/run builds. A folder of that name anywhere else is the user's own. */
+static const char *build_folder(const ch_host *host)
+{
+    return host->keep(host, "%s/copilot_here-build",
+                      base_folder(host, "XDG_CACHE_HOME", "~/.cache"));
+}
+
+static const struct origin *origin_of(const ch_host *host)
+{
+    const char *program = host->paths->program;
+    CH_AUTO char *build = ch_path_resolve(build_folder(host));
+    if (ch_path_below(program, build))
+        return &contrib_run;
     const struct origin *origin = origins;
     while (!ch_skip_prefix(program, origin->starts) || !strstr(program, origin->holds))
         origin++;
@@ -43,7 +63,7 @@ static int update(const ch_host *host, CH_UNUSED const ch_option *option,
 {
     int result = host->broadcast(host, CH_EVENT_UPDATE, err);
     host->say(host, CH_LEVEL_INFO, "%s the program itself (version %s, at %s)",
-              origin_of(host->paths->program)->update, host->version, host->paths->program);
+              origin_of(host)->update, host->version, host->paths->program);
     return result;
 }
 
@@ -60,9 +80,7 @@ static int can_uninstall(const ch_host *host, CH_UNUSED bool purge, ch_error *er
 /* A folder that is a link, as into dotfiles, leads to files that are not ours to remove. */
 static int remove_own(const ch_host *host, const char *variable, const char *usual, ch_error *err)
 {
-    const char *moved = variable ? ch_getenv(variable) : NULL;
-    CH_AUTO char *base =
-        ch_path_expand(moved && moved[0] == '/' ? moved : usual, host->paths->home, "/");
+    const char *base = base_folder(host, variable, usual);
     return ch_remove_tree(host->keep(host, "%s/copilot_here", base), err);
 }
 
@@ -79,15 +97,12 @@ static int remove_files(const ch_host *host, bool purge, ch_error *err)
 
 static int remove_program(const ch_host *host, ch_error *err)
 {
-    const char *program = host->paths->program;
-    const struct origin *origin = origin_of(program);
-    if (origin->remove) {
-        host->say(host, CH_LEVEL_INFO, "%s the program itself (%s)", origin->remove, program);
-        return 0;
-    }
-    size_t length = (size_t)(strstr(program, origin->holds) - program) + strlen(origin->holds) - 1;
-    CH_AUTO char *build = ch_copy_n(program, length);
-    return ch_remove_tree(build, err);
+    const struct origin *origin = origin_of(host);
+    if (origin == &contrib_run)
+        return ch_remove_tree(build_folder(host), err);
+    host->say(host, CH_LEVEL_INFO, "%s the program itself (%s)", origin->remove,
+              host->paths->program);
+    return 0;
 }
 
 static int uninstall(const ch_host *host, CH_UNUSED const ch_option *option,
