@@ -57,13 +57,34 @@ static int shield(ch_plan *plan, const char *path, ch_access access, ch_error *e
     return 0;
 }
 
+/* Settings and plugins are often links into a repository of dotfiles, which may be the project. */
+static void add_link_targets(ch_strvec *own, const char *folder, int depth)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored; /* what cannot be listed is a plain file, or is reported where it is read */
+    (void)ch_list_folder(folder, &names, &ignored);
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_path_join(folder, name);
+        CH_AUTO char *real = name[0] == '.' ? NULL : realpath(path, NULL);
+        if (real && !ch_equal(real, path))
+            ch_strvec_push(own, real);
+        if (real && depth > 1)
+            add_link_targets(own, real, depth - 1);
+    }
+}
+
 static int shield_own_files(ch_plan *plan, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec own = {0};
     ch_strvec_push(&own, paths.cache, paths.libexec, paths.data, paths.program, paths.system);
     ch_strvec_extend(&own, paths.plugins);
-    CH_EACH_STRING (home, paths_config_homes())
-        ch_strvec_adopt(&own, ch_path_resolve(keep("%s/" PACKAGE, home)));
+    CH_EACH_STRING (folder, paths.plugins + 1)
+        add_link_targets(&own, folder, 1);
+    CH_EACH_STRING (home, paths_config_homes()) {
+        const char *settings = keep_own(ch_path_resolve(keep("%s/" PACKAGE, home)));
+        ch_strvec_push(&own, settings);
+        add_link_targets(&own, settings, 2);
+    }
     if (shield(plan, paths.state, CH_ACCESS_HIDDEN, err) < 0)
         return -1;
     CH_EACH_STRING (path, ch_strvec_list(&own))

@@ -81,10 +81,19 @@ int ini_read_text(const char *text, const char *name, ch_ini_handler *handler, v
     return reader.failed ? ch_fail_within(err, "%s:%d", name, reader.line) : 0;
 }
 
+int ini_read_bytes(const char *path, ch_strbuf *bytes, ch_error *err)
+{
+    int found = ch_read_file(path, SETTINGS_FILE_LIMIT, bytes, err);
+    struct stat status;
+    if (found == 0 && lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
+        return ch_fail(err, "%s: it is a link to a file that is missing; mend or remove it", path);
+    return found;
+}
+
 int ini_read_file(const char *path, ch_ini_handler *handler, void *data, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
-    int found = ch_read_file(path, SETTINGS_FILE_LIMIT, &text, err);
+    int found = ini_read_bytes(path, &text, err);
     if (found <= 0)
         return found;
     if (ch_clean_text(&text, err) < 0)

@@ -2,7 +2,7 @@
 #ifndef CH_CORE_INI_TEXT_H
 #define CH_CORE_INI_TEXT_H
 
-#include "util/base.h"
+#include "util/strbuf.h"
 
 /* What inih reads whole on every distribution. Comments may be longer. */
 enum {
@@ -14,7 +14,8 @@ enum {
 /* Stops at the first fault, and puts the name and line before its message. */
 int ini_read_text(const char *text, const char *name, ch_ini_handler *handler, void *data,
                   ch_error *err);
-/* Gives 1, 0 if there is no such file, or -1. */
+/* These two give 1, 0 if there is no such file, or -1. A link to nothing is a fault. */
+int ini_read_bytes(const char *path, ch_strbuf *bytes, ch_error *err);
 int ini_read_file(const char *path, ch_ini_handler *handler, void *data, ch_error *err);
 
 /* Gives the text with the key set, or removed if `value` is NULL. With `append`, its other values

@@ -117,7 +117,8 @@ static void judge(struct value *value)
     bool harmless = widens && setting->harmless &&
                     setting->harmless(&value->declared->owner->host, value->public.text);
     value->grants = widens && !harmless && !repeats_lower(value);
-    value->protects = (!widens || harmless) && (setting->flags & CH_SETTING_PROTECTS);
+    /* Where one side of a switch is a grant, losing the other side gives that grant too. */
+    value->protects = (!widens || harmless) && (setting->flags & (CH_SETTING_PROTECTS | exempt));
 }
 
 static int read_value(struct reading *reading, const char *name, const char *text, int line,

@@ -76,7 +76,7 @@ int sources_read(struct source *source, ch_error *err)
     const char *relative;
     int found;
     if (!source_is_projects(source))
-        found = ch_read_file(source->public.path, SETTINGS_FILE_LIMIT, &bytes, err);
+        found = ini_read_bytes(source->public.path, &bytes, err);
     else if (!ch_exists(source->public.path) && errno != EACCES)
         found = 0;
     else if ((found = confine(source, &root, &relative, err)) == 0)

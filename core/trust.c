@@ -151,14 +151,32 @@ static const struct source *as_inherited(const struct source *source)
     return inherited;
 }
 
+/* A run that is approved just once leaves no approval, but its protections are to be missed. */
+static int add_protections(const struct source *source, const ch_effects *now, ch_error *err)
+{
+    ch_effects known;
+    if (approvals_read(source, &known, err) < 0)
+        return -1;
+    struct list fresh = {0};
+    EACH (const struct effect, effect, &now->items)
+        if (effect->kind != CH_EFFECT_GRANT && !effects_cover(&known, effect) &&
+            !is_new_exception(effect, &known))
+            list_add(&fresh, effect);
+    EACH (const struct effect, effect, &fresh)
+        list_add(&known.items, effect);
+    return fresh.count ? approvals_write(source, &known, err) : 0;
+}
+
 static int record(const struct verdict *verdict, ch_error *err)
 {
+    int (*store)(const struct source *, const ch_effects *, ch_error *) =
+        mode == TRUST_ONCE && verdict->waits ? add_protections : approvals_write;
     const struct source *inherited = as_inherited(verdict->source);
     ch_effects effects;
-    if (inherited && (settings_describe(inherited, &effects, err) < 0 ||
-                      approvals_write(inherited, &effects, err) < 0))
+    if (inherited &&
+        (settings_describe(inherited, &effects, err) < 0 || store(inherited, &effects, err) < 0))
         return -1;
-    return approvals_write(verdict->source, &verdict->now, err);
+    return store(verdict->source, &verdict->now, err);
 }
 
 int trust_require(ch_error *err)
@@ -176,9 +194,8 @@ int trust_require(ch_error *err)
     if (!waiting.count && mode == TRUST_SAVE)
         ui_say(CH_LEVEL_INFO, "this project's settings need no further approval");
     EACH (const struct verdict, verdict, &verdicts) {
-        bool lasting = storing && !(mode == TRUST_ONCE && verdict->waits);
         verdict->source->approved = true;
-        if (lasting && !is_recorded(&verdict->now, &verdict->known) && record(verdict, err) < 0)
+        if (storing && !is_recorded(&verdict->now, &verdict->known) && record(verdict, err) < 0)
             return -1;
     }
     settled = sources.items;

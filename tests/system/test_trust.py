@@ -181,3 +181,43 @@ def test_a_damaged_record_approves_nothing_and_is_named(box):
     record, = (box.home / ".local/state/copilot_here/trust/folders").iterdir()
     record.write_text("{")
     assert f"{record} is damaged" in box.sh("true", status=125).stderr
+
+
+def test_a_protection_of_a_run_that_was_approved_once_is_missed_too(box):
+    box.write(CONFIG, OFFLINE + "env = SECRET\n")
+    assert sees_secret(box, "--trust=once")
+    assert "SECRET" in refusal(box)
+    box.write(CONFIG, "")
+    assert "no longer set sandbox.offline to true" in refusal(box)
+    assert "no longer" in refusal(box, cwd=box.folder("sub"))
+    box.write(CONFIG, OFFLINE)
+    accepted(box)
+
+
+def test_the_narrow_side_of_any_switch_is_inherited_and_missed(box):
+    box.write(CONFIG, "[git]\nssh_agent = false\n")
+    box.write(box.config / "config.ini", "[git]\nssh_agent = true\n")
+    box.sh("true", "--offline")
+    box.write(f"sub/{CONFIG}", "[git]\nssh_agent = true\n")
+    assert "SSH keys" in refusal(box, cwd="sub")
+    box.write(CONFIG, "")
+    assert "no longer set git.ssh_agent to false" in refusal(box)
+
+
+def test_global_settings_that_are_links_into_the_project_cannot_be_changed_there(box):
+    kept = {"mounts.conf": "# none\n", "agents/notes.txt": "notes\n"}
+    for name, content in kept.items():
+        box.folder((box.config / name).parent)
+        (box.config / name).symlink_to(box.write(f"dotfiles/{name}", content))
+    box.sh("cd dotfiles; for f in mounts.conf agents/notes.txt; do echo /usr >>$f; rm $f; done; "
+           "cd ..; mv dotfiles gone; touch dotfiles/other", "--offline")
+    assert {name: (box.config / name).read_text() for name in kept} == kept
+    assert (box.project / "dotfiles/other").exists()
+
+
+def test_a_global_file_whose_link_leads_nowhere_does_not_count_as_absent(box):
+    real = box.write(box.home / "dotfiles/config.ini", OFFLINE)
+    (box.folder(box.config) / "config.ini").symlink_to(real)
+    accepted(box)
+    real.unlink()
+    assert "link to a file that is missing" in box.sh("true", status=125).stderr
