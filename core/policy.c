@@ -3,7 +3,9 @@
 #include "ini_text.h"
 #include "paths.h"
 #include "plan.h"
+#include "tables.h"
 #include "util/entries.h"
+#include "util/file.h"
 #include "util/path.h"
 #include "util/strvec.h"
 #include "util/text.h"
@@ -11,6 +13,7 @@
 
 #include <fnmatch.h>
 #include <pwd.h>
+#include <sys/stat.h>
 
 enum rule_id {
     RUNTIMES,
@@ -22,6 +25,7 @@ enum rule_id {
     ALLOW_YOLO,
     ALLOW_EXEC,
     ALLOW_BROKER,
+    ALLOW_BUILDS,
     ALLOW_HOST_PORTS,
     ALLOW_SANDBOX_FLAGS,
     ALLOW_USER_PLUGINS,
@@ -38,6 +42,7 @@ static const char *const rule_names[RULE_COUNT + 1] = {
     "allow_yolo",
     "allow_exec",
     "allow_broker",
+    "allow_builds",
     "allow_host_ports",
     "allow_sandbox_flags",
     "allow_user_plugins",
@@ -104,7 +109,7 @@ static int refuse(enum rule_id id, const char *what, ch_error *err)
     (void)ch_fail(err, "your administrator's policy forbids %s: see the rule %s in %s", what,
                   rule_names[id], path);
     CH_AUTO char *allowed = ch_list_join(ch_strvec_list(&rules[id].items), ", ");
-    return *allowed ? ch_fail_adding(err, "\nIt allows: %s", allowed) : -1;
+    return *allowed && id != HIDE ? ch_fail_adding(err, "\nIt allows: %s", allowed) : -1;
 }
 
 static bool allows(enum rule_id id, bool otherwise)
@@ -129,6 +134,17 @@ int policy_check_sandbox_flags(ch_error *err)
                                               : refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
 }
 
+/* A build has an open network. */
+int policy_check_build(ch_error *err)
+{
+    enum rule_id cause = rules[ALLOW_BUILDS].given   ? ALLOW_BUILDS
+                         : rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK
+                                                     : HOSTS;
+    if (allows(ALLOW_BUILDS, !rules[REQUIRE_AIRLOCK].on && !rules[HOSTS].given))
+        return 0;
+    return refuse(cause, "building images, unless allow_builds is true", err);
+}
+
 int policy_check_runtime(const char *name, ch_error *err)
 {
     if (rules[RUNTIMES].given && !lists(RUNTIMES, name))
@@ -136,12 +152,15 @@ int policy_check_runtime(const char *name, ch_error *err)
     return 0;
 }
 
+/* A name allows the one agent that it would start, and not each that claims it as an alias. */
 static bool allows_agent(const ch_agent *agent)
 {
-    CH_EACH_STRING (alias, agent->aliases)
-        if (lists(AGENTS, alias))
+    CH_EACH_STRING (name, ch_strvec_list(&rules[AGENTS].items)) {
+        const struct declared_agent *named = tables_agent(name);
+        if (named && ch_equal(named->agent.name, agent->name))
             return true;
-    return !rules[AGENTS].given || lists(AGENTS, agent->name);
+    }
+    return !rules[AGENTS].given;
 }
 
 int policy_check_request(const ch_request *request, ch_error *err)
@@ -225,14 +244,54 @@ static int check_network(const ch_plan *plan, ch_error *err)
             return refuse(HOSTS, keep("the host %s (from %s)", rule->host, rule->entry.origin),
                           err);
     PLAN_EACH (ch_gate, gate, plan) {
-        if (gate->use == CH_GATE_ENGINE && !allows(ALLOW_BROKER, true))
-            return refuse(ALLOW_BROKER, "the Docker broker", err);
         /* A port of the host may be a proxy, and a published one carries data both ways. */
         bool port = gate->use == CH_GATE_HOST_PORT || gate->use == CH_GATE_PUBLISH;
         if (port && !allows(ALLOW_HOST_PORTS, !sealed))
             return refuse(rules[ALLOW_HOST_PORTS].given ? ALLOW_HOST_PORTS : cause,
                           "ports of the host, unless allow_host_ports is true", err);
     }
+    return 0;
+}
+
+/* The rule that keeps the sandbox from an engine, or RULE_COUNT. The broker's own rules are the
+ * user's to loosen, and a privileged container gets round any rule of ours. */
+static enum rule_id rule_against_engines(void)
+{
+    if (rules[ALLOW_BROKER].given)
+        return rules[ALLOW_BROKER].on ? RULE_COUNT : ALLOW_BROKER;
+    for (enum rule_id id = 0; id <= HIDE; id++)
+        if (rules[id].given)
+            return id;
+    return rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK : RULE_COUNT;
+}
+
+/* A socket works through a read-only mount too. */
+static bool shows_socket(const ch_mount *mount)
+{
+    const char *role = mount->entry.role;
+    if (mount->access == CH_ACCESS_HIDDEN ||
+        !(ch_equal(role, CH_ROLE_EXTRA) || ch_equal(role, CH_ROLE_WORKSPACE)))
+        return false;
+    const char *own = keep("/run/user/%lu/podman", (unsigned long)getuid());
+    CH_EACH_STRING (usual, CH_LIST("/var/run/docker.sock", "/run/podman", "/run/containerd", own))
+        if (ch_path_below(keep_own(ch_path_resolve(usual)), mount->source))
+            return true;
+    struct stat status;
+    return stat(mount->source, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+static int check_engines(const ch_plan *plan, ch_error *err)
+{
+    enum rule_id cause = rule_against_engines();
+    if (cause == RULE_COUNT)
+        return 0;
+    PLAN_EACH (ch_gate, gate, plan)
+        if (gate->use == CH_GATE_ENGINE)
+            return refuse(cause, "the Docker broker, unless allow_broker is true", err);
+    PLAN_EACH (ch_mount, mount, plan)
+        if (shows_socket(mount))
+            return refuse(cause, keep("mounting %s, which may lead to an engine", mount->source),
+                          err);
     return 0;
 }
 
@@ -243,14 +302,24 @@ int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_p
         return 0;
     if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0)
         return -1;
-    return check_network(plan, err);
+    return check_network(plan, err) < 0 ? -1 : check_engines(plan, err);
 }
 
+/* A relative path starts at each repository that we are in, since a .git makes any folder one. */
 static int hide(const ch_host *host, ch_plan *plan, const char *pattern, ch_error *err)
 {
-    return CH_ADD(host, plan, err, ch_hide, .entry.layer = CH_LAYER_POLICY,
-                  .entry.origin = keep("the rule hide in %s", path), .pattern = pattern,
-                  .base = paths.project);
+    bool relative = !strchr("/~", pattern[0]) && !ch_skip_prefix(pattern, "**/");
+    for (const char *base = paths.project;;) {
+        if (CH_ADD(host, plan, err, ch_hide, .entry.layer = CH_LAYER_POLICY,
+                   .entry.origin = keep("the rule hide in %s", path), .pattern = pattern,
+                   .base = base) < 0)
+            return -1;
+        if (!relative || ch_equal(base, "/"))
+            return 0;
+        base = paths_project_of(keep_own(ch_path_parent(base)));
+        if (!ch_exists(keep("%s/.git", base)))
+            return 0;
+    }
 }
 
 int policy_contribute(const ch_host *host, ch_plan *plan, ch_error *err)

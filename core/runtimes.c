@@ -158,7 +158,7 @@ int runtimes_build_image(CH_UNUSED const ch_host *host, const ch_build *build, c
 {
     struct plugin *runtime;
     inspections.count = 0;
-    if (ENGINE_WITH(build_image, runtime, err) < 0)
+    if (policy_check_build(err) < 0 || ENGINE_WITH(build_image, runtime, err) < 0)
         return -1;
     return runtime->runtime->build_image(&runtime->host, keep_sized(build, sizeof *build), err);
 }

@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import socket
 
 import pytest
 
@@ -24,7 +25,8 @@ def refused_by(box, rule, *arguments, files=None, env=None, flags=None):
     flags = box.flags if flags is None else flags
     result = box.run(*flags, "--trust=once", *arguments, env=env, status=125)
     assert f"the rule {rule} in " in result.stderr, result
-    shutil.rmtree(box.project / ".copilot_here", ignore_errors=True)
+    for folder in (box.project / ".copilot_here", box.home / ".local/state/copilot_here/trust"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def test_no_variable_and_no_copy_of_the_program_moves_the_policy(box, policy):
@@ -138,6 +140,18 @@ def test_allow_broker(box, runtime, policy):
                env={"SANDBOX_FLAGS": "-v /var/run/docker.sock:/var/run/docker.sock"})
 
 
+@pytest.mark.runtimes("docker")
+def test_allow_builds(box, runtime, policy):
+    recipe = {"Containerfile": f"ENV BUILT={box.home.parent.name}\n"}
+    for text in ("require_airlock = true", "hosts = example.com", "allow_builds = false"):
+        policy(text)
+        refused_by(box, text.split()[0], "--offline", "--exec", "true", files=recipe)
+    refused_by(box, "allow_builds", "--build-image", "rust")
+    policy("require_airlock = true\nallow_builds = true")
+    box.write(".copilot_here/Containerfile", recipe["Containerfile"])
+    assert box.sh("echo $BUILT", "--offline", "--trust=once").stdout.strip() == box.home.parent.name
+
+
 def test_sandbox_flags_and_users_plugins_are_off_until_the_policy_allows_them(box, policy):
     folder = box.folder(box.home / "plugins")
     shutil.copy(PLUGINDIR / "workspace.so", folder)
@@ -164,3 +178,38 @@ def test_a_broken_policy_or_an_empty_list_allows_nothing(box, policy, text, caus
 def test_a_policy_that_cannot_be_read_stops_the_run(box, policy):
     policy("").chmod(0)
     assert "Permission denied" in box.sh("true", status=125).stderr
+
+
+def test_an_agent_of_the_users_cannot_pass_for_an_allowed_one_by_its_alias(box, policy):
+    shipped = (PROGRAM.parent.parent / "share/copilot_here/agents/codex.ini").read_text()
+    lines = [line for line in shipped.splitlines() if not line.startswith("aliases")]
+    lines.insert(lines.index("[agent]") + 1, "aliases = claude")
+    box.write(box.config / "agents/mine.ini", "\n".join(lines))
+    policy("agents = claude")
+    assert box.plan("--tool", "claude")["agent"] == "claude"
+    refused_by(box, "agents", "--tool", "mine")
+
+
+@pytest.mark.runtimes("docker")
+def test_a_rule_that_an_engine_could_undo_keeps_the_broker_and_sockets_out(box, runtime, policy):
+    with socket.socket(socket.AF_UNIX) as service:
+        service.bind(str(box.home / "s"))
+    mount = ["--dry-run", "--mount", box.home / "s"]
+    for text in ("require_airlock = true", "hide = .env", "allow_broker = false"):
+        policy(text)
+        rule = text.split()[0]
+        refused_by(box, rule, "--airlock", "--dry-run", "--dind")
+        refused_by(box, rule, "--airlock", *mount)
+    refused_by(box, "allow_broker", "--dry-run", "--mount", "/run")
+    box.plan("--mount", box.folder(box.home / "data"))
+    policy("require_airlock = true\nallow_broker = true")
+    box.plan("--airlock", "--dind")
+
+
+def test_a_hidden_path_stays_hidden_in_a_folder_that_was_made_a_repository(box, policy):
+    policy("hide = app/keys")
+    box.write("app/keys", "secret\n")
+    box.write("app/code", "code\n")
+    for folder in (".", "app"):
+        box.host("git", "init", "-q", folder)
+    assert box.sh("cat keys code; true", "--offline", cwd="app").stdout == "code\n"
