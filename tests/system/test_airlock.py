@@ -10,24 +10,27 @@ from airlock_support import Shell, echo, rule, set_global_rules, traffic
 from mocks import CertificateAuthority, Response
 from support import wait_until
 
-# Sends argv[2], with Python's escapes, inside a tunnel to argv[1] whose handshake names argv[3].
+# For each pair of arguments, a tunnel to site.test: the name for its handshake, and what to send,
+# with Python's escapes. Prints the statuses of its answers on a line.
 RAW = r"""
-import os, socket, ssl, sys
-host, text, name = sys.argv[1:4]
-raw = socket.create_connection(("127.0.0.1", int(os.environ["HTTPS_PROXY"].rpartition(":")[2])))
-raw.sendall(f"CONNECT {host}:443 HTTP/1.1\r\nHost: {host}:443\r\n\r\n".encode())
-assert raw.recv(4096).startswith(b"HTTP/1.1 200")
-context = ssl.create_default_context()
+import os, re, socket, ssl, sys
+proxy = "127.0.0.1", int(os.environ["HTTPS_PROXY"].rpartition(":")[2])
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+context.load_verify_locations(os.environ["SSL_CERT_FILE"])
 context.check_hostname = False
-tls = context.wrap_socket(raw, server_hostname=name)
-tls.sendall(text.encode().decode("unicode_escape").encode("latin-1"))
-while data := tls.recv(65536):
-    sys.stdout.write(data.decode())
+for name, text in zip(sys.argv[1::2], sys.argv[2::2]):
+    raw = socket.create_connection(proxy)
+    raw.sendall(b"CONNECT site.test:443 HTTP/1.1\r\nHost: site.test:443\r\n\r\n")
+    assert raw.recv(4096).startswith(b"HTTP/1.1 200")
+    with context.wrap_socket(raw, server_hostname=name) as tls:
+        tls.sendall(text.encode().decode("unicode_escape").encode("latin-1"))
+        print(*re.findall(r"HTTP/1.1 (\d+)", tls.makefile().read()))
 """
 
 
-def raw(shell, host, text, name=None):
-    return shell.python(RAW, host, text.replace("\n", r"\r\n"), name or host)
+def raw(shell, *texts, name="site.test"):
+    pairs = [word for text in texts for word in (name, text.replace("\n", r"\r\n"))]
+    return shell.python(RAW, *pairs).splitlines()
 
 
 def targets(server):
@@ -103,31 +106,31 @@ def test_every_request_of_a_connection_is_judged_and_written_afresh(box, network
     site = network.origin(echo, "site.test", "other.test")
     set_global_rules(box, rule("site.test", "/open*"), rule("other.test"))
     shell = Shell(box)
-    answers = raw(shell, "site.test",
+    answers = raw(shell,
                   "GET /open1 HTTP/1.1\nHost: site.test\nX-HTTP-Method-Override: DELETE\n"
+                  "x_http_method_override: DELETE\nTransfer_Encoding: chunked\n"
                   "Connection: Upgrade\nUpgrade: h2c\nX-Kept: yes\nX-Empty:\n\n"
                   "GET /closed HTTP/1.1\nHost: site.test\n\n"
                   "POST /open2 HTTP/1.1\nHost: site.test\nTransfer-Encoding: chunked\n"
                   "Connection: close\n\n2;ext=1\nab\n1\nc\n0\nTrailing: x\n\n")
-    assert [part[:3] for part in answers.split("HTTP/1.1 ")[1:]] == ["200", "403", "200"]
+    assert answers == ["200 403 200"]
     first, second = site.requests
     assert dict(first.headers) == {"Host": "site.test", "X-Kept": "yes", "X-Empty": ""}
     assert second.body == b"abc"
 
     last = "Connection: close\n\n"
-    for text, name in [(f"GET /open HTTP/1.1\nHost: other.test\n{last}", None),
-                       (f"GET /open HTTP/1.1\nHost: site.test:444\n{last}", None),
-                       (f"GET /open HTTP/1.1\n{last}", None),
-                       (f"GET https://other.test/ HTTP/1.1\nHost: other.test\n{last}", None),
-                       (f"GET /open HTTP/1.1\nHost: site.test\n{last}", "other.test"),
-                       ("CONNECT other.test:443 HTTP/1.1\nHost: other.test:443\n\n", None)]:
-        assert raw(shell, "site.test", text, name).startswith("HTTP/1.1 403"), text
-    for headers in ["Content-Length: 5\nTransfer-Encoding: chunked", "Content-Length: +5",
-                    "Content-Length: 5\nContent-Length: 5", "Transfer-Encoding: gzip, chunked",
-                    "Transfer-Encoding : chunked", "X: a\n b", r"X: a\nY: b", r"X: a\x00b",
-                    "Host: other.test", "X: " + "a" * 70000, "X: a\n" * 300 + "X: a"]:
-        text = f"POST /open HTTP/1.1\nHost: site.test\n{headers}\n\n0\n\n"
-        assert raw(shell, "site.test", text).startswith("HTTP/1.1 400"), headers[:50]
+    assert raw(shell, f"GET /open HTTP/1.1\nHost: other.test\n{last}",
+               f"GET /open HTTP/1.1\nHost: site.test:444\n{last}",
+               f"GET /open HTTP/1.1\n{last}",
+               f"GET https://other.test/ HTTP/1.1\nHost: other.test\n{last}",
+               "CONNECT other.test:443 HTTP/1.1\nHost: other.test:443\n\n") == ["403"] * 5
+    assert raw(shell, f"GET /open HTTP/1.1\nHost: site.test\n{last}", name="other.test") == ["403"]
+    unclear = ["Content-Length: 5\nTransfer-Encoding: chunked", "Content-Length: +5",
+               "Content-Length: 5\nContent-Length: 5", "Transfer-Encoding: gzip, chunked",
+               "Transfer-Encoding : chunked", "X: a\n b", r"X: a\nY: b", r"X: a\x00b",
+               "Host: other.test", "X: " + "a" * 70000, "X: a\n" * 300 + "X: a"]
+    assert raw(shell, *(f"POST /open HTTP/1.1\nHost: site.test\n{headers}\n\n0\n\n"
+                        for headers in unclear)) == ["400"] * len(unclear)
     assert len(site.requests) == 2
 
 

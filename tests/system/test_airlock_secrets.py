@@ -8,6 +8,7 @@ import pytest
 
 from airlock_support import Shell, echo, rule, set_global_rules, traffic
 from mocks import DONE, GitHub, Model, NpmRegistry, Response
+from mocks.server import _Handler
 
 TOKEN = "gho_" + "Real0Token" * 3 + "abcdef"
 KEY = "npm_" + "Feed0Token" * 3 + "abcdef"
@@ -108,7 +109,8 @@ def test_the_default_rules_lend_the_token_for_this_repository_alone(box, network
     box.sh("git ls-remote https://github.com/me/app-secrets.git", *flags, "--trust=once")
 
 
-def test_a_secret_goes_only_to_its_hosts_and_header_and_displaces_others(box, network):
+def test_a_secret_goes_only_to_its_hosts_and_header_and_displaces_others(box, network, monkeypatch):
+    monkeypatch.setattr(_Handler, "do_TRACE", _Handler.do_GET, raising=False)
     feed = network.origin(echo, "feed.test", "keyed.test", "elsewhere.test")
     plain = network.origin(echo, "plain.test", tls=False)
     set_global_rules(box, rule("*", allow_insecure=True), enable_logging=True)
@@ -137,6 +139,9 @@ def test_a_secret_goes_only_to_its_hosts_and_header_and_displaces_others(box, ne
     assert received("https://feed.test/?access%5Ftoken=theirs&page=2",
                     "Authorization: token theirs", "Cookie: a=theirs", "X-Api-Key: theirs") == {}
     assert feed.requests[-1].target == "/?page=2"
+    assert received("https://feed.test", "X_Api_Key: theirs", "X_Own: kept") == {"X_Own": "kept"}
+    shell.curl("-X", "TRACE", "-H", bearer, "https://feed.test")
+    assert feed.requests[-1].method == "TRACE" and "Authorization" not in feed.requests[-1].headers
     assert KEY not in shell.close().stderr + str(traffic(box))
 
 

@@ -118,6 +118,9 @@ def test_a_project_may_turn_airlock_on_freely_but_not_loosen_it_later(box):
 @pytest.mark.parametrize("local, told", [
     (rules(rule("a.test", "/v1/x"), denied_rules=[{"host": "bad.test"}]), None),
     (rules(rule("a.test"), denied_rules=[{"host": "bad.test"}]), "allow a.test (/*)"),
+    (rules(denied_rules=[{"host": "bad.test"}]), "bring back any default rules for a.test"),
+    (rules(rule("a.test", "/v1/x", extends_defaults=True), denied_rules=[{"host": "bad.test"}]),
+     "bring back any default rules for a.test"),
     (rules(), "drop Airlock's denial of bad.test"),
     (rules(mode="monitor"), "only monitor"),
     ({"enabled": False}, "switch Airlock off"),
@@ -131,6 +134,18 @@ def test_going_beyond_the_global_rules_needs_approval(box, local, told):
     box.launch(*RUN)
 
 
+def test_a_project_cannot_bring_back_default_rules_unasked(box):
+    set_global_rules(box, inherit_default_rules=False)
+    box.write(NETWORK_FILE, rules())
+    assert "bring back Airlock's default rules" in refusal(box)
+
+    set_global_rules(box)
+    box.write(NETWORK_FILE, rules(rule("api.github.com", "/user")))
+    box.launch("--trust")
+    box.write(NETWORK_FILE, rules())
+    assert "no longer replace any default rules for api.github.com" in refusal(box)
+
+
 def test_near_addresses_and_secrets_always_need_approval(box):
     box.write(NETWORK_FILE, rules(rule("127.0.0.1"), rule("192.168.1.1")))
     box.write(".copilot_here/config.ini", "[secret AWS_KEY]\nhost = a.test\n")
@@ -141,7 +156,7 @@ def test_near_addresses_and_secrets_always_need_approval(box):
 @pytest.mark.parametrize("enabled", [True, False])
 def test_an_agent_under_the_flag_cannot_write_rules_for_the_next_run(box, enabled):
     box.launch("--airlock", *RUN)
-    box.write(NETWORK_FILE, rules(rule("*"), enabled=enabled))
+    box.write(NETWORK_FILE, rules(rule("*", extends_defaults=True), enabled=enabled))
     assert "--trust" in refusal(box, "--airlock")
     (box.project / NETWORK_FILE).unlink()
     box.run("--enable-airlock")

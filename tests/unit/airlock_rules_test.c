@@ -3,6 +3,8 @@
 #include "policer/airlock/rules/rules.h"
 #include "util/text.h"
 
+#include <arpa/inet.h>
+#include <netinet/in.h>
 #include <setjmp.h>
 
 #include <cmocka.h>
@@ -58,6 +60,35 @@ static void addresses_fall_into_their_classes(CH_UNUSED void **state)
         CH_EACH_STRING (host, hosts[kind])
             if (host_classify(host) != kind)
                 fail_msg("%s is of class %d", host, host_classify(host));
+}
+
+static void the_machines_own_addresses_are_local(CH_UNUSED void **state)
+{
+    struct sockaddr_in lan = {.sin_family = AF_INET}, routed = lan;
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6};
+    inet_pton(AF_INET, "192.168.0.7", &lan.sin_addr);
+    inet_pton(AF_INET, "203.0.113.7", &routed.sin_addr);
+    inet_pton(AF_INET6, "2001:db8:0:1::7", &six.sin6_addr);
+    struct ifaddrs interfaces[] = {
+        {.ifa_next = &interfaces[1]},
+        {.ifa_next = &interfaces[2], .ifa_addr = (struct sockaddr *)&lan},
+        {.ifa_next = &interfaces[3], .ifa_addr = (struct sockaddr *)&routed},
+        {.ifa_addr = (struct sockaddr *)&six},
+    };
+    const char *const *const texts[] = {
+        [ADDRESS_PUBLIC] = CH_LIST("203.0.113.8", "2001:db8:0:2::7"),
+        [ADDRESS_PRIVATE] = CH_LIST("192.168.0.8", "2001:db8:0:1::8"),
+        [ADDRESS_LOCAL] =
+            CH_LIST("192.168.0.7", "203.0.113.7", "::ffff:203.0.113.7", "2001:db8:0:1::7"),
+    };
+    for (size_t kind = 0; kind < CH_COUNT(texts); kind++) {
+        CH_EACH_STRING (text, texts[kind]) {
+            ip_address address;
+            if (!address_parse(text, &address) ||
+                address_classify_among(&address, interfaces) != kind)
+                fail_msg("%s is not of class %zu", text, kind);
+        }
+    }
 }
 
 static void paths_have_two_readings(CH_UNUSED void **state)
@@ -206,6 +237,18 @@ static void a_covering_rule_applies_wherever_the_covered_one_does(CH_UNUSED void
     assert_true(applied > 100);
 }
 
+static void a_brace_does_not_cover_a_placeholder(CH_UNUSED void **state)
+{
+    AUTO_RULES rule_set set = {0};
+    ch_error err;
+    CH_EACH_STRING (path, CH_LIST("/a/{{GITHUB_OWNER}}/x", "/a/{*", "/a/*")) {
+        ch_rule given = {.host = "a.test", .paths = CH_LIST(path), .deny = true};
+        assert_int_equal(rules_add(&set, &given, &err), 0);
+    }
+    assert_false(rule_covers(&set.items[1], set.items));
+    assert_true(rule_covers(&set.items[2], set.items));
+}
+
 static void the_proposed_rule_allows_its_request(CH_UNUSED void **state)
 {
     unsigned seed = 5;
@@ -225,11 +268,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hosts_have_one_spelling),
         cmocka_unit_test(addresses_fall_into_their_classes),
+        cmocka_unit_test(the_machines_own_addresses_are_local),
         cmocka_unit_test(paths_have_two_readings),
         cmocka_unit_test(order_and_a_trip_through_json_change_no_verdict),
         cmocka_unit_test(an_allowance_never_blocks_and_a_denial_never_allows),
         cmocka_unit_test(what_is_sent_on_is_judged_as_it_was),
         cmocka_unit_test(a_covering_rule_applies_wherever_the_covered_one_does),
+        cmocka_unit_test(a_brace_does_not_cover_a_placeholder),
         cmocka_unit_test(the_proposed_rule_allows_its_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

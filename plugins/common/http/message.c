@@ -2,6 +2,7 @@
 
 #include "util/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 const char *http_header_value(const http_message *message, const char *name)
@@ -26,6 +27,20 @@ void http_add_header(http_message *message, const char *name, const char *value)
     message->headers[message->header_count++] = (http_header){ch_copy(name), ch_copy(value)};
 }
 
+static int fold(char character)
+{
+    return character == '_' ? '-' : tolower((unsigned char)character);
+}
+
+/* Servers in the manner of CGI read X_Api_Key as X-Api-Key. */
+static bool reads_as(const char *given, const char *name)
+{
+    for (; fold(*given) == fold(*name); given++, name++)
+        if (!*given)
+            return true;
+    return false;
+}
+
 void http_set_header(http_message *message, const char *name, const char *value)
 {
     size_t old_count = message->header_count, kept = 0;
@@ -34,7 +49,7 @@ void http_set_header(http_message *message, const char *name, const char *value)
         http_add_header(message, name, value);
     for (size_t i = 0; i < message->header_count; i++) {
         http_header header = message->headers[i];
-        if (i < old_count && ch_equal_any_case(header.name, name)) {
+        if (i < old_count && reads_as(header.name, name)) {
             free(header.name);
             free(header.value);
         } else {

@@ -47,7 +47,7 @@ const char *http_header_value(const http_message *message, const char *name);
 size_t http_header_count(const http_message *message, const char *name);
 /* The caller sees to it that neither holds a line break. */
 void http_add_header(http_message *message, const char *name, const char *value);
-/* Replaces every header of that name; a NULL value only removes them. */
+/* Replaces every header of that name, with _ for - too; a NULL value only removes them. */
 void http_set_header(http_message *message, const char *name, const char *value);
 
 bool http_has_body(const http_message *request);

@@ -52,6 +52,8 @@ int network_file_read(const ch_source *source, network_file *file, ch_error *err
 int network_file_choose(const ch_host *host, const ch_source *ceiling, bool unapproved,
                         network_file *chosen, ch_error *err);
 bool network_file_enforces(const network_file *file);
+/* The first rule that takes the place of the default ones for this host, or NULL. */
+const rule *network_file_replacer(const network_file *file, const char *host);
 void network_file_free(network_file *file);
 
 /* effects.c */

@@ -43,6 +43,24 @@ static void describe_allowance(const ch_host *host, const rule *item, bool narro
                      "let Airlock allow %s", text);
 }
 
+/* A rule also narrows, by displacing the defaults for its host. Which hosts have any depends on the
+ * agent, which is not known yet. */
+static void describe_defaults(const ch_host *host, const network_file *file,
+                              const network_file *base, bool narrows, ch_effects *effects)
+{
+    EACH_RULE (item, &file->rules)
+        if (network_file_enforces(file) && network_file_replacer(file, item->host) == item)
+            host->effect(effects, CH_EFFECT_PROTECTION, "replace any default rules for %s",
+                         item->host);
+    if (!file->switches.inherit || !base->switches.inherit)
+        return;
+    EACH_RULE (item, &base->rules)
+        if (network_file_replacer(base, item->host) == item &&
+            !network_file_replacer(file, item->host))
+            host->effect(effects, narrows ? CH_EFFECT_EXCEPTION : CH_EFFECT_GRANT,
+                         "bring back any default rules for %s", item->host);
+}
+
 int network_file_describe(const ch_host *host, const ch_source *source, ch_effects *effects,
                           ch_error *err)
 {
@@ -56,6 +74,7 @@ int network_file_describe(const ch_host *host, const ch_source *source, ch_effec
     describe_switches(host, &file, &base, effects);
 
     bool narrows = network_file_enforces(&file) && !network_file_enforces(&base);
+    describe_defaults(host, &file, &base, narrows, effects);
     EACH_RULE (item, &file.rules) {
         CH_AUTO char *denial = item->deny ? rule_text(item) : NULL;
         if (denial)

@@ -107,12 +107,7 @@ static int put_in_force(const ch_host *host, const rule *item, origin *found, ch
 /* Denials always stay: they are what keeps a broad rule from lending out the whole token. */
 static bool is_replaced(const rule *item, const network_file *file)
 {
-    if (item->deny)
-        return false;
-    EACH_RULE (own, &file->rules)
-        if (!own->deny && !own->extends && ch_equal(own->host, item->host))
-            return true;
-    return !file->switches.inherit;
+    return !item->deny && (!file->switches.inherit || network_file_replacer(file, item->host));
 }
 
 static void origin_free(origin *found)

@@ -33,6 +33,14 @@ bool network_file_enforces(const network_file *file)
     return file->switches.enabled && !file->switches.monitor;
 }
 
+const rule *network_file_replacer(const network_file *file, const char *host)
+{
+    EACH_RULE (item, &file->rules)
+        if (!item->deny && !item->extends && ch_equal(item->host, host))
+            return item;
+    return NULL;
+}
+
 /* By folder and not by layer, so that a file is judged alike from its own folder and from below. */
 static bool is_below(const ch_source *source, const ch_source *ceiling)
 {

@@ -4,7 +4,6 @@
 
 #include <ifaddrs.h>
 #include <netdb.h>
-#include <netinet/in.h>
 #include <pthread.h>
 #include <sys/queue.h>
 
@@ -29,35 +28,6 @@ struct resolver {
     struct event *finished;
 };
 
-static bool from_socket(const struct sockaddr *socket, ip_address *address)
-{
-    *address = (ip_address){{[10] = 0xff, [11] = 0xff}};
-    if (socket && socket->sa_family == AF_INET)
-        memcpy(address->bytes + 12, &((const struct sockaddr_in *)socket)->sin_addr, 4);
-    else if (socket && socket->sa_family == AF_INET6)
-        memcpy(address->bytes, &((const struct sockaddr_in6 *)socket)->sin6_addr, 16);
-    else
-        return false;
-    return true;
-}
-
-/* An IPv6 LAN has public addresses, and is known by sharing its first half with ours. */
-static address_class classify(const ip_address *address, const struct ifaddrs *interfaces)
-{
-    address_class kind = address_classify(address);
-    for (; interfaces; interfaces = interfaces->ifa_next) {
-        ip_address own;
-        if (!from_socket(interfaces->ifa_addr, &own))
-            continue;
-        if (address_within(address, &own, 128))
-            return ADDRESS_LOCAL;
-        if (kind == ADDRESS_PUBLIC && !address_is_v4(&own) && !address_is_v4(address) &&
-            address_within(address, &own, 64))
-            kind = ADDRESS_PRIVATE;
-    }
-    return kind;
-}
-
 static void take_addresses(resolved *result, const struct addrinfo *found,
                            const struct ifaddrs *interfaces)
 {
@@ -68,8 +38,8 @@ static void take_addresses(resolved *result, const struct addrinfo *found,
         if (!next[turn])
             continue;
         ip_address *address = &result->addresses[result->count];
-        if (from_socket(next[turn]->ai_addr, address))
-            result->classes[result->count++] = classify(address, interfaces);
+        if (address_from_socket(next[turn]->ai_addr, address))
+            result->classes[result->count++] = address_classify_among(address, interfaces);
         next[turn] = next[turn]->ai_next;
     }
 }

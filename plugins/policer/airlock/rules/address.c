@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #include <arpa/inet.h>
+#include <netinet/in.h>
 
 static const ip_address mapped = {{[10] = 0xff, [11] = 0xff}};
 
@@ -82,6 +83,35 @@ address_class address_classify(const ip_address *address)
         if (address_in_range(&real, ranges[i].range))
             return ranges[i].kind;
     return ADDRESS_PUBLIC;
+}
+
+bool address_from_socket(const struct sockaddr *socket, ip_address *address)
+{
+    *address = mapped;
+    if (socket && socket->sa_family == AF_INET)
+        memcpy(address->bytes + 12, &((const struct sockaddr_in *)socket)->sin_addr, 4);
+    else if (socket && socket->sa_family == AF_INET6)
+        memcpy(address->bytes, &((const struct sockaddr_in6 *)socket)->sin6_addr, 16);
+    else
+        return false;
+    return true;
+}
+
+/* An IPv6 LAN has public addresses, and is known by sharing its first half with ours. */
+address_class address_classify_among(const ip_address *address, const struct ifaddrs *interfaces)
+{
+    address_class kind = address_classify(address);
+    for (; interfaces; interfaces = interfaces->ifa_next) {
+        ip_address own;
+        if (!address_from_socket(interfaces->ifa_addr, &own))
+            continue;
+        if (address_within(address, &own, 128))
+            return ADDRESS_LOCAL;
+        if (kind == ADDRESS_PUBLIC && !address_is_v4(&own) && !address_is_v4(address) &&
+            address_within(address, &own, 64))
+            kind = ADDRESS_PRIVATE;
+    }
+    return kind;
 }
 
 address_class host_classify(const char *host)

@@ -4,6 +4,9 @@
 
 #include "util/base.h"
 
+#include <ifaddrs.h>
+#include <sys/socket.h>
+
 /* IPv4 is held in its mapped form, ::ffff:a.b.c.d. */
 typedef struct ip_address {
     uint8_t bytes[16];
@@ -16,6 +19,7 @@ typedef enum address_class {
 } address_class;
 
 bool address_parse(const char *text, ip_address *address);
+bool address_from_socket(const struct sockaddr *socket, ip_address *address);
 char *address_text(const ip_address *address);
 bool address_is_v4(const ip_address *address);
 /* `bits` counts from the start of all 128. */
@@ -23,6 +27,8 @@ bool address_within(const ip_address *address, const ip_address *network, unsign
 /* For a range such as "10.0.0.0/8", or one address. False if the text is neither. */
 bool address_in_range(const ip_address *address, const char *range);
 address_class address_classify(const ip_address *address);
+/* The same on a machine with these interfaces, whose own addresses are local. */
+address_class address_classify_among(const ip_address *address, const struct ifaddrs *interfaces);
 /* The same for a normalised host. Of names, only "localhost" and those below it are not public. */
 address_class host_classify(const char *host);
 

@@ -120,12 +120,13 @@ static bool is_subset(const ch_strvec *part, const ch_strvec *whole)
     return true;
 }
 
+/* Next to a placeholder's braces, the start of the text is not the start of the path. */
 static bool covers_path(const rule *wide, const char *path)
 {
     CH_EACH_STRING (own, ch_strvec_list(&wide->paths))
         if (ch_equal(own, path) ||
             (ch_has_suffix(own, "*") && !strpbrk(path, ".%;\\") && !strstr(own, "}}*") &&
-             !strncmp(own, path, strlen(own) - 1)) ||
+             !strstr(own, "{*") && !strncmp(own, path, strlen(own) - 1)) ||
             ch_equal(own, "/*"))
             return true;
     return false;
