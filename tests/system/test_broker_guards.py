@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from support.broker import REDIS, Session, import_tiny_image, provide_redis, unique, write_rules
+from test_images import Registry
 
 ENGINES = pytest.mark.runtimes("docker", "podman")
 
@@ -135,7 +136,7 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
     own = unique("own")
     box.write("compose.yaml", f"services: {{a: {{image: '{REDIS}', volumes: ['store:/v']}}}}\n"
                               f"volumes: {{store: {{name: {users}}}}}\n")
-    box.write("Dockerfile", f"FROM {REDIS}\n")
+    box.write("Dockerfile", f"FROM {REDIS}\nLABEL copilot_here.broker.owner=forged\n")
     write_rules(box, allowed_endpoints=[{"method": "GET", "path": "/events"}])
     session = Session(box)
     session.sh(f"""docker network create {own}; docker volume create {own}
@@ -157,6 +158,16 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
     for command in ("rmi $REDIS", "tag $REDIS other", f"tag {own} localhost/{users}",
                     "build -t $REDIS ."):
         session.refused(f"docker {command}", "this sandbox")
+
+    session.sh(f"docker volume create {own}-2; docker volume rm {own}-2")
+    shorter = f"docker volume create {users[:-1]}; docker volume rm {users[:-1]}"
+    if runtime == "podman":
+        session.refused(shorter, "whose name starts so")
+    else:
+        session.sh(shorter)
+    assert box.host(runtime, "image", "inspect", "--format",
+                    '{{index .Config.Labels "copilot_here.broker.owner"}}',
+                    own).stdout.strip() == ""
 
     unnamed = import_tiny_image(box, runtime)
     session.sh("docker system prune -f --volumes")
@@ -183,6 +194,7 @@ def test_the_allowlist_covers_run_pull_and_every_base_of_a_build(box, network):
         (f"FROM {REDIS}\nCOPY --from={users} / /", "allowed_images"),
         (f"FROM {REDIS}\nONBUILD COPY --from={users} / /", "ONBUILD"),
         (f"FROM {REDIS}\nADD {server.url} /", "URL"),
+        (f"FROM {REDIS}\nADD {server.url}/file\f/", "URL"),
     ]:
         box.write("Dockerfile", dockerfile)
         session.refused(f"docker build --compress --build-arg BASE={users} .", cause)
@@ -190,10 +202,22 @@ def test_the_allowlist_covers_run_pull_and_every_base_of_a_build(box, network):
     session.sh(f"""echo "FROM $REDIS" | docker build -t {built} -
         echo 'FROM {built}' | docker build -t {built}:2 -; docker run --rm {built}:2 true""")
     box.host("docker", "rmi", users)
-
     assert not server.requests
-    Session(box).sh(f"docker pull {registry}/listed:1", status=1)
-    assert any("/v2/listed/manifests/1" in request.path for request in server.requests)
+
+
+@ENGINES
+def test_under_airlock_a_listed_image_is_pulled_or_built_on_and_stays(box, runtime):
+    registry = Registry(box)
+    images = {tag: registry.push(tag) for tag in ("pulled", "base", "other")}
+    write_rules(box, images=[f"{registry.repository}:{tag}" for tag in ("pulled", "base")])
+    session = Session(box, "--airlock")
+    session.sh(f"""docker pull {registry.repository}:pulled
+        docker create {registry.repository}:pulled command
+        echo 'FROM {registry.repository}:base' | docker build -""")
+    session.refused(f"docker pull {registry.repository}:other", "--add-docker-broker-image")
+    session.end()
+    assert {tag: registry.local(tag) for tag in images} == {**images, "other": ""}
+    box.host(runtime, "rmi", f"{registry.repository}:pulled", f"{registry.repository}:base")
 
 
 @ENGINES

@@ -180,6 +180,10 @@ static void a_dockerfile_names_each_image_outright(CH_UNUSED void **state)
         {"FROM redis\nCOPY \v--from=private a b", "ASCII"},
         {"FROM redis\nRUN --network=host a", "RUN --network=host cannot"},
         {"FROM redis\nADD [\"h\\u003a//a\", \"b\"]", "URL"},
+        {"FROM redis\nADD http://a\f/b", "URL"},
+        {"FROM redis\nADD a http://a\v/b", "URL"},
+        {"FROM redis\nRUN <<\"CMD a\"\nFROM scratch AS private\nCMD a", "here-document"},
+        {"FROM redis\nRUN a $((1 << 2))", "RUN a $((1 << 2))"},
         {"FROM redis\nADD a.tar $HOME/b", "ADD a.tar $HOME/b"},
         {"FROM redis\nENV a=\\\\\n", "stray"},
     };

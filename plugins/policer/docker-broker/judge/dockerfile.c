@@ -142,12 +142,13 @@ static int write_flag(struct reading *reading, const char *keyword, const char *
     return 0;
 }
 
-/* The engine itself fetches what ADD names, over the host's network. */
+/* The engine itself fetches what ADD names, over the host's network. Only the last word is safe,
+ * and only if it holds nothing that a builder might take for a space. */
 static bool may_name_url(const char *rest)
 {
     const char *last = *rest == '[' ? rest + strlen(rest) : rest;
     for (const char *at = last; *at; at++)
-        if (strchr(BLANK, *at))
+        if (*at <= ' ' || *at > '~')
             last = at;
     return rest + strcspn(rest, ":$\\`@") < last;
 }
@@ -174,8 +175,8 @@ static int write_step(struct reading *reading, const char *keyword, const char *
         return malformed(reading->trial, "%s must go on with an ASCII character", keyword);
     if (ch_equal(keyword, "ADD") && may_name_url(rest))
         return malformed(reading->trial, "ADD may not name a URL or a variable; use COPY or RUN");
-    /* Docker's classic builder has none, but Podman would take the next lines as its text. */
-    if (reading->trial->court->podman && has_here_document(rest))
+    /* A builder that knows them takes the next lines as text, and so misses a stage that we saw. */
+    if (has_here_document(rest))
         return refuse(reading->trial, "a here-document cannot be judged");
     ch_strbuf_printf(reading->out, " %s\n", rest);
     return 0;

@@ -83,7 +83,8 @@ static const struct endpoint endpoints[] = {
     {"GET", "/volumes", NULL, "filters", .answer = ANSWER_VOLUMES},
     {"POST", "/volumes/create", NULL, NULL, judge_volume_create, ENDPOINT_CREATES, volume_fields},
     {"POST", "/volumes/prune", NULL, "filters", only_own},
-    {"GET DELETE", "/volumes/*", &volume_kind, "force"},
+    {"GET", "/volumes/*", &volume_kind},
+    {"DELETE", "/volumes/*", &volume_kind, "force", judge_volume_remove},
 };
 
 static const struct endpoint unjudged = {.flags = ENDPOINT_UNJUDGED | ENDPOINT_UPLOADS};

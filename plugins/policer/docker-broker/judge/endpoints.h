@@ -55,6 +55,7 @@ int judge_exec(struct trial *trial);
 int judge_network_create(struct trial *trial);
 int judge_network_connect(struct trial *trial);
 int judge_volume_create(struct trial *trial);
+int judge_volume_remove(struct trial *trial);
 int judge_image_read(struct trial *trial);
 int judge_image_save(struct trial *trial);
 int judge_image_remove(struct trial *trial);

@@ -323,3 +323,24 @@ int judge_volume_create(struct trial *trial)
     mark(trial->court, json_object_at(trial->body, "Labels"), LABEL_OWNER);
     return 0;
 }
+
+/* Podman takes the name of a volume that has just gone for the start of another's. */
+int judge_volume_remove(struct trial *trial)
+{
+    if (!trial->court->podman)
+        return 0;
+    CH_AUTO char *filters = ch_format("{\"name\":[\"%s\"]}", trial->subject);
+    CH_AUTO char *encoded = query_encode(filters);
+    const struct fact *fact = ask(trial, "GET", NULL, "/volumes?filters=%s", encoded);
+    if (!fact)
+        return -1;
+    if (fact->status != 200)
+        return pass_on(trial, fact);
+    JSON_EACH (volume, MEMBER(fact->json, "Volumes"))
+        if (ch_skip_prefix(TEXT(volume, "Name"), trial->subject) && !is_own(trial->court, volume))
+            return malformed(trial,
+                             "Podman could take %s for a volume of the user's whose name starts "
+                             "so; it will be removed when the sandbox ends",
+                             trial->subject);
+    return 0;
+}
