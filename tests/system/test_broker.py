@@ -128,12 +128,16 @@ def test_offline_a_port_is_published_in_the_sandbox_alone_and_follows_its_contai
 @pytest.mark.runtimes("docker", "podman")
 def test_the_next_run_removes_what_a_crashed_run_created(box, runtime):
     name = unique("crash")
-    session = Session(box)
+    session = Session(box, *(["--offline"] if runtime == "docker" else []))
     session.sh(f"""docker network create {name}
         docker run -d --name {name} --network {name} -v {name}:/store $REDIS""")
     mounts = json.loads(box.host(runtime, "container", "inspect", name).stdout)[0]["Mounts"]
     things = [("container", name), ("network", name), *(("volume", m["Name"]) for m in mounts)]
     assert len(things) == 4
+    if runtime == "docker":  # what seals its network
+        labels = json.loads(box.host(runtime, "network", "inspect", name).stdout)[0]["Labels"]
+        things += [("network", labels["copilot_here.broker.base"]),
+                   ("image", labels["copilot_here.broker.keeper"])]
 
     # The launcher is stopped first, so that neither can clear up for the other.
     broker = box.host("pgrep", "-P", session.process.pid, "-x", "docker-broker").stdout.strip()

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from support import IMAGE
 from support.broker import REDIS, Session, import_tiny_image, provide_redis, unique, write_rules
 from test_images import Registry
 
@@ -31,6 +32,21 @@ DANGERS = [
     ({"Tmpfs": {"/x": "bind"}}, "tmpfs option"),
     ({"FromTheFuture": 1}, "FromTheFuture"),
 ]
+
+# One container broadcasts until the other has answered.
+SHOUT = """
+import select, socket, sys
+link = socket.socket(type=socket.SOCK_DGRAM)
+link.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+link.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
+if sys.argv[1] == "echo":
+    link.bind(("", {port}))
+    link.sendto(*link.recvfrom(9))
+else:
+    while not select.select([link], [], [], 0.1)[0]:
+        for to in "255.255.255.255", "224.0.0.1":
+            link.sendto(b"hello", (to, {port}))
+"""
 
 
 def refusal(answer):
@@ -136,7 +152,7 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
     own = unique("own")
     box.write("compose.yaml", f"services: {{a: {{image: '{REDIS}', volumes: ['store:/v']}}}}\n"
                               f"volumes: {{store: {{name: {users}}}}}\n")
-    box.write("Dockerfile", f"FROM {REDIS}\nLABEL copilot_here.broker.owner=forged\n")
+    box.write("Dockerfile", f"FROM {REDIS}\n")
     write_rules(box, allowed_endpoints=[{"method": "GET", "path": "/events"}])
     session = Session(box)
     session.sh(f"""docker network create {own}; docker volume create {own}
@@ -165,9 +181,6 @@ def test_the_users_own_things_are_neither_listed_nor_used_nor_pruned(box, runtim
         session.refused(shorter, "whose name starts so")
     else:
         session.sh(shorter)
-    assert box.host(runtime, "image", "inspect", "--format",
-                    '{{index .Config.Labels "copilot_here.broker.owner"}}',
-                    own).stdout.strip() == ""
 
     unnamed = import_tiny_image(box, runtime)
     session.sh("docker system prune -f --volumes")
@@ -211,9 +224,11 @@ def test_under_airlock_a_listed_image_is_pulled_or_built_on_and_stays(box, runti
     images = {tag: registry.push(tag) for tag in ("pulled", "base", "other")}
     write_rules(box, images=[f"{registry.repository}:{tag}" for tag in ("pulled", "base")])
     session = Session(box, "--airlock")
-    session.sh(f"""docker pull {registry.repository}:pulled
-        docker create {registry.repository}:pulled command
-        echo 'FROM {registry.repository}:base' | docker build -""")
+    session.sh(f"docker pull {registry.repository}:pulled")
+    session.sh(f"docker create {registry.repository}:pulled command")
+    # Podman cannot build on an image that has no history, as these have none.
+    session.sh(f"echo 'FROM {registry.repository}:base' | docker build -" if runtime == "docker"
+               else f"docker pull {registry.repository}:base")
     session.refused(f"docker pull {registry.repository}:other", "--add-docker-broker-image")
     session.end()
     assert {tag: registry.local(tag) for tag in images} == {**images, "other": ""}
@@ -293,3 +308,28 @@ def test_containers_and_builds_have_no_more_network_than_the_sandbox(box, runtim
             elif (session.engine, command) != ("podman", commands[0]):  # Podman 4 builds offline
                 assert "198.51.100.9" in reached, command
             assert "127.0.0.1" not in reached, command
+    if session.engine == "docker" and flags:
+        assert f"-under-{name}" in box.host("docker", "network", "ls").stdout
+        session.sh(f"docker network rm {name}")
+        assert name not in box.host("docker", "network", "ls").stdout
+
+
+def test_a_broadcast_reaches_the_host_from_a_bridge_and_only_siblings_when_sealed(box):
+    write_rules(box, images=[IMAGE])
+    with socket.socket(type=socket.SOCK_DGRAM) as host:
+        host.bind(("0.0.0.0", 0))
+        box.write("shout.py", SHOUT.format(port=host.getsockname()[1]))
+        run = f"docker run --rm -i {IMAGE} python3 - <shout.py"
+        # Both start at once, so that each finds the default network missing.
+        both = f"{run} echo & {run} shout; wait $!"
+        session = Session(box, "--offline")
+        session.sh(both)
+        assert not select.select([host], [], [], 0)[0]
+        box.host("sh", "-ec", f'cd "$0"; {both}', box.project)
+        assert select.select([host], [], [], 0)[0]
+
+    default = session.out("docker network ls --format {{.Name}}")
+    session.end()
+    assert default not in box.host("docker", "network", "ls").stdout
+    helpers = "label=copilot_here.broker.helper=" + default.removeprefix("copilot_here-")
+    assert box.host("docker", "images", "--quiet", "--filter", helpers).stdout == ""

@@ -29,6 +29,7 @@ static const struct {
     {"/networks/create", 201, "{\"Id\":\"sealed\"}"},
     {"/volumes/theirs", 200, "{\"Name\":\"theirs\"}"},
     {"/volumes/create", 201, "{" OURS "}"},
+    {"/images/create", 200, "{\"status\":\"sha256:44\"}"},
     {"/images/json", 200, "[" REDIS "," PRIVATE "," BUILT "]"},
     {"/images/redis:7/json", 200, REDIS},
     {"/images/private/json", 200, PRIVATE},

@@ -145,6 +145,8 @@ static void a_sealed_sandbox_gets_only_sealed_networks(CH_UNUSED void **state)
         {CREATE("'Sysctls':{'net.ipv6.conf.all.disable_ipv6':'0'}"), "403 the sysctl"},
         {"POST /networks/create", "{'Name':'n','Internal':false,'EnableIPv6':true}",
          "'Internal':true,'EnableIPv6':false"},
+        {"POST /networks/create", "{'Name':'n','Driver':'bridge'}", "'Driver':'macvlan'"},
+        {"POST /networks/create", "{'Name':'n'}", "'Options':{'parent':'br-sealed'}"},
         {"POST /build?networkmode=bridge", NULL, "networkmode=none"},
     };
     static const char *const podman[][3] = {

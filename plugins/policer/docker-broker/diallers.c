@@ -30,8 +30,9 @@ static int launch(const ch_host *host, const struct order *order, ch_sandbox **s
                   ch_error *err)
 {
     const struct state *state = host->state;
-    const ch_image *image = CH_FIRST(ch_image, host, host->plan_of(state->sandbox));
-    CH_AUTO char *network = ch_format("container:%s", order->container);
+    bool dials = order->kind == ORDER_DIAL;
+    const ch_image *image = dials ? CH_FIRST(ch_image, host, host->plan_of(state->sandbox)) : NULL;
+    CH_AUTO char *network = ch_format("%s%s", dials ? "container:" : "", order->container);
     ch_plan *plan = NULL;
     if (host->new_plan(host, &plan, err) < 0)
         return -1;
@@ -44,7 +45,7 @@ static int launch(const ch_host *host, const struct order *order, ch_sandbox **s
     return host->launch(host, plan, (const int[]){-1, -1, -1}, sandbox, err);
 }
 
-int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err)
+static struct dialler *provide(const ch_host *host, const struct order *order, ch_error *err)
 {
     struct state *state = host->state;
     struct dialler *dialler = state->diallers;
@@ -55,11 +56,24 @@ int dial_container(const ch_host *host, const struct order *order, int *fd, ch_e
         ch_sandbox *sandbox = NULL;
         release_diallers(host, order->container);
         if (launch(host, order, &sandbox, err) < 0)
-            return -1;
+            return NULL;
         dialler = ch_alloc(sizeof *dialler);
         *dialler = (struct dialler){state->diallers, *order, sandbox};
         state->diallers = dialler;
     }
+    return dialler;
+}
+
+int keep_network(const ch_host *host, const struct order *order, ch_error *err)
+{
+    return provide(host, order, err) ? 0 : -1;
+}
+
+int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err)
+{
+    const struct dialler *dialler = provide(host, order, err);
+    if (!dialler)
+        return -1;
     return host->dial(host, dialler->sandbox, *order->address ? order->address : NULL, order->port,
                       fd, err);
 }

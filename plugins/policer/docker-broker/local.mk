@@ -11,6 +11,7 @@ BROKER_JUDGE_FILES = $(BROKER_RULES_FILES) \
 	%D%/judge/mounts.c \
 	%D%/judge/networks.c \
 	%D%/judge/owner.c %D%/judge/owner.h \
+	%D%/judge/seal.c %D%/judge/seal.h \
 	%D%/judge/sources.c %D%/judge/sources.h \
 	%D%/judge/target.c %D%/judge/target.h \
 	%D%/judge/trial.c %D%/judge/trial.h \

@@ -35,9 +35,11 @@ int service_start(const char *const *cli, const char *folder, pid_t *pid, ch_err
 int service_await(const char *folder, pid_t *pid, ch_error *err);
 void service_stop(pid_t *pid);
 
-/* diallers.c: idle sandboxes, each in the network of a container that publishes ports. */
+/* diallers.c: idle sandboxes, each in the network of a container that publishes ports, or
+ * on the base of a sealed network (see judge/seal.h). */
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err);
-/* Ends the one in that container, or all for NULL. */
+int keep_network(const ch_host *host, const struct order *order, ch_error *err);
+/* Ends the one in that container or network, or all for NULL. */
 void release_diallers(const ch_host *host, const char *container);
 
 #endif

@@ -143,6 +143,8 @@ static int carry_out(const ch_host *host, const struct order *order, int *fd, ch
         return host->listen(host, state->sandbox, &gate, fd, err);
     case ORDER_DIAL:
         return dial_container(host, order, fd, err);
+    case ORDER_KEEP:
+        return keep_network(host, order, err);
     default:
         release_diallers(host, order->container);
         return 0;

@@ -26,7 +26,8 @@ enum order_kind {
     ORDER_READY,   /* answered with the gate, once the sandbox is up */
     ORDER_LISTEN,  /* on `port` of the sandbox's loopback */
     ORDER_DIAL,    /* `address` and `port`, from within `container` as it has run since `started` */
-    ORDER_RELEASE, /* no more will be dialled in `container` */
+    ORDER_KEEP,    /* an idle sandbox of `image` in the network whose ID is in `container` */
+    ORDER_RELEASE, /* the container or network needs no sandbox any more */
 };
 
 struct order {
@@ -38,7 +39,7 @@ struct order {
     char address[48]; /* empty for its loopback */
 };
 
-/* A descriptor comes with it, unless it failed or answers ORDER_RELEASE. */
+/* A descriptor comes with it, unless it failed or answers ORDER_KEEP or ORDER_RELEASE. */
 struct order_reply {
     char failure[512];
 };

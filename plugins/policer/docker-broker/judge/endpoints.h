@@ -46,6 +46,7 @@ int trial_judge(struct trial *trial, const char *body, size_t length);
 
 /* The endpoints' own judges. */
 int judge_container_create(struct trial *trial);
+int judge_container_start(struct trial *trial);
 int judge_container_update(struct trial *trial);
 int judge_container_remove(struct trial *trial);
 int judge_container_name(struct trial *trial);

@@ -225,11 +225,8 @@ static int rewrite_map(struct trial *trial, const char *key, const char *label)
     JSON_EACH (item, given.root)
         if (item->string && cJSON_IsString(item))
             cJSON_AddStringToObject(map, item->string, item->valuestring);
-    if (label) {
+    if (label)
         mark(trial->court, map, label);
-        /* A container that the user made from the image would inherit the Dockerfile's. */
-        set_text(map, LABEL_OWNER, "");
-    }
     CH_AUTO char *written = write_json(map);
     target_set(&trial->target, key, written);
     return 0;

@@ -3,26 +3,18 @@
  * label, and the program opens a gate for it in the sandbox.
  */
 #include "endpoints.h"
+#include "seal.h"
 #include "util/text.h"
 
 enum {
     PORT_LIMIT = 128
 };
 
-/* An internal bridge still reaches servers on the host, unless the host has no address on it. */
-static void seal(cJSON *network)
+static int prepare_network(struct trial *trial, cJSON *network)
 {
-    json_set(network, "Internal", cJSON_CreateTrue());
-    json_set(network, "EnableIPv6", cJSON_CreateFalse());
-    set_text(json_object_at(network, "Options"), "com.docker.network.bridge.inhibit_ipv4", "true");
-}
-
-static void prepare_network(const struct court *court, cJSON *network)
-{
-    mark(court, json_object_at(network, "Labels"), LABEL_OWNER);
+    mark(trial->court, json_object_at(network, "Labels"), LABEL_OWNER);
     json_set(network, "CheckDuplicate", cJSON_CreateTrue());
-    if (is_sealed(court))
-        seal(network);
+    return is_sealed(trial->court) ? seal_network(trial, network) : 0;
 }
 
 int judge_network_create(struct trial *trial)
@@ -32,8 +24,7 @@ int judge_network_create(struct trial *trial)
                              "--offline only Docker can make one");
     if (!find_own(trial, &network_kind, TEXT(trial->body, "Name")))
         return -1;
-    prepare_network(trial->court, trial->body);
-    return 0;
+    return prepare_network(trial, trial->body);
 }
 
 /* What stands in for the engine's default network in a sealed sandbox. */
@@ -41,20 +32,14 @@ static const char *sealed_network(struct trial *trial)
 {
     CH_AUTO char *name = ch_format("copilot_here-%s", trial->court->id);
     const struct fact *fact = find_own(trial, &network_kind, name);
-    if (fact && fact->status == 404) {
-        CH_AUTO_JSON cJSON *network = cJSON_CreateObject();
-        set_text(network, "Name", name);
-        prepare_network(trial->court, network);
-        fact = ask(trial, "POST", network, "/networks/create");
-    }
-    /* Another request made it meanwhile. The query only makes this a new question. */
-    if (fact && fact->status == 409)
-        fact = ask(trial, "GET", NULL, "/networks/%s?verbose=false", name);
-    if (fact && (fact->status == 201 || is_own(trial->court, fact->json)))
-        return TEXT(fact->json, "Id");
-    if (fact)
-        pass_on(trial, fact);
-    return NULL;
+    if (!fact || fact->status == 200)
+        return fact ? TEXT(fact->json, "Id") : NULL;
+    CH_AUTO_JSON cJSON *network = cJSON_CreateObject();
+    const char *id = NULL;
+    set_text(network, "Name", name);
+    if (prepare_network(trial, network) < 0 || create_network(trial, network, LABEL_OWNER, &id) < 0)
+        return NULL;
+    return id;
 }
 
 /* Gives what the engine may be told in place of the name, or NULL when the trial must stop. */
@@ -94,7 +79,23 @@ int judge_network_connect(struct trial *trial)
     if (!container)
         return -1;
     set_text(trial->body, "Container", TEXT(container, "Id"));
+    need_keeper(trial, trial->details);
     return judge_links(trial, MEMBER(trial->body, "EndpointConfig", "Links"));
+}
+
+int judge_container_start(struct trial *trial)
+{
+    if (!is_sealed(trial->court) || trial->court->podman)
+        return 0;
+    JSON_EACH (item, MEMBER(trial->details, "NetworkSettings", "Networks")) {
+        if (ch_equal(item->string, "none"))
+            continue;
+        const cJSON *network = need_own(trial, &network_kind, item->string);
+        if (!network)
+            return -1;
+        need_keeper(trial, network);
+    }
+    return 0;
 }
 
 static int judge_endpoints(struct trial *trial)

@@ -91,6 +91,8 @@ void trial_free(struct trial *trial)
     free(trial->subject);
     free(trial->overlooked);
     cJSON_Delete(trial->body);
+    ch_strvec_free(&trial->bases);
+    ch_strvec_free(&trial->keepers);
     *trial = (struct trial){.court = trial->court, .method = trial->method, .facts = trial->facts};
 }
 

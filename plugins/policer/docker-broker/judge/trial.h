@@ -15,6 +15,8 @@
 #define LABEL_OWNER LABEL_PREFIX "owner"   /* the run's ID */
 #define LABEL_HELPER LABEL_PREFIX "helper" /* the same, on what the broker makes for itself */
 #define LABEL_BUILT LABEL_PREFIX "built"   /* the same, on images */
+#define LABEL_BASE LABEL_PREFIX "base"     /* on a sealed network: see seal.h */
+#define LABEL_KEEPER LABEL_PREFIX "keeper" /* the same: the image of its keeper */
 #define LABEL_PORTS LABEL_PREFIX "ports"   /* "INNER:OUTER ...", where an OUTER of 0 is any */
 #define LABEL_BINDS LABEL_PREFIX "binds"   /* empty, or one of these: */
 #define BINDS_PLAIN "plain"
@@ -57,7 +59,8 @@ struct trial {
     char *subject;        /* what the path names */
     const cJSON *details; /* what the engine knows of it */
     cJSON *body;
-    const cJSON *images; /* for a build: all that the engine has */
+    const cJSON *images;      /* for a build: all that the engine has */
+    ch_strvec bases, keepers; /* the networks that need a keeper first, and the image for each */
 
     int status; /* of a refusal */
     ch_error err;

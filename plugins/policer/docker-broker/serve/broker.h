@@ -18,8 +18,9 @@ struct broker {
     const char *engine; /* the path of its socket */
     struct event_base *base;
     int log;
-    size_t calls; /* to the engine, under way */
-    bool used;    /* USED_FILE has been made */
+    size_t calls;       /* to the engine, under way */
+    struct call *queue; /* those that go one at a time; the first has been sent */
+    bool used;          /* USED_FILE has been made */
     bool ending;
     ch_strvec started; /* containers that may start only once, and have */
 
@@ -44,6 +45,7 @@ typedef void order_answered(int fd, const char *failure, void *data);
 void orders_open(struct broker *broker);
 void orders_send(struct broker *broker, const struct order *order, order_answered *then,
                  void *data);
+void orders_release(struct broker *broker, const char *id, order_answered *then, void *data);
 
 /* gates.c: the ports of the sandbox that lead to its containers. */
 typedef void gates_ready(const char *failure, void *data);

@@ -19,9 +19,11 @@ static const struct leftover {
     {"/containers/json", LABEL_OWNER, "/containers/", "?force=1&v=1"},
     {"/containers/json", LABEL_HELPER, "/containers/", "?force=1&v=1"},
     {"/networks", LABEL_OWNER, "/networks/", ""},
+    {"/networks", LABEL_HELPER, "/networks/", ""},
     {"/volumes", LABEL_OWNER, "/volumes/", ""},
     {"/volumes", LABEL_HELPER, "/volumes/", ""},
     {"/images/json", LABEL_BUILT, "/images/", "?force=1"},
+    {"/images/json", LABEL_HELPER, "/images/", "?force=1"},
 };
 
 struct outcome {

@@ -1,5 +1,6 @@
 #include "broker.h"
 #include "common/http/fetch.h"
+#include "util/text.h"
 
 enum {
     CALL_SECONDS = 600 /* the engine answers nothing about a container while it copies files */
@@ -9,6 +10,9 @@ struct call {
     struct broker *broker;
     engine_answered *then;
     void *data;
+    const char *method;
+    char *target, *body;
+    struct call *next; /* in the broker's queue */
 };
 
 static cJSON *parse_base64(const char *text)
@@ -31,10 +35,27 @@ static cJSON *parse_base64(const char *text)
     return cJSON_Parse(ch_strbuf_text(&plain));
 }
 
+static void on_fetched(const http_message *response, const char *failure, void *data);
+
+static void send_call(struct call *call)
+{
+    CH_AUTO char *target = call->target;
+    CH_AUTO char *body = call->body;
+    const struct broker *broker = call->broker;
+    http_fetch_request request = {broker->engine, call->method, target,
+                                  body,           ANSWER_LIMIT, CALL_SECONDS};
+    http_fetch(broker->base, &request, on_fetched, call);
+}
+
 static void on_fetched(const http_message *response, const char *failure, void *data)
 {
     CH_AUTO struct call *call = data;
     call->broker->calls--;
+    if (call->broker->queue == call) {
+        call->broker->queue = call->next;
+        if (call->next)
+            send_call(call->next);
+    }
     if (!response) {
         cJSON *json = cJSON_CreateObject();
         CH_AUTO char *message = ch_format("the container engine failed: %s", failure);
@@ -52,10 +73,18 @@ void engine_call(struct broker *broker, const char *method, const char *target, 
                  engine_answered *then, void *data)
 {
     struct call *call = ch_alloc(sizeof *call);
-    *call = (struct call){broker, then, data};
+    *call = (struct call){broker, then, data, method, ch_copy(target), ch_copy(body)};
     broker->calls++;
-    http_fetch_request request = {broker->engine, method, target, body, ANSWER_LIMIT, CALL_SECONDS};
-    http_fetch(broker->base, &request, on_fetched, call);
+    /* Asked for two networks of one name at once, Docker makes both, and then finds neither. */
+    if (ch_has_suffix(target, "/networks/create")) {
+        struct call **end = &broker->queue;
+        while (*end)
+            end = &(*end)->next;
+        *end = call;
+        if (broker->queue != call)
+            return;
+    }
+    send_call(call);
 }
 
 void engine_settle(struct broker *broker)

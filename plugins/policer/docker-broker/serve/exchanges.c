@@ -11,6 +11,7 @@ struct job {
     struct trial trial;
     struct fact *facts;
     struct context *context;
+    size_t kept; /* how many of the trial's bases have their keeper */
     bool refused;
     bool starting; /* its container's gates wait for gates_started() */
 };
@@ -136,11 +137,26 @@ static void carry_out(http_exchange *exchange)
     } else if (flags & ENDPOINT_STARTS) {
         start_container(exchange);
     } else if ((flags & ENDPOINT_REMOVES) && *label_of(trial->details, LABEL_PORTS)) {
-        struct order release = {ORDER_RELEASE};
-        (void)snprintf(release.container, sizeof release.container, "%s", trial->subject);
-        orders_send(broker, &release, on_released, exchange);
+        orders_release(broker, trial->subject, on_released, exchange);
     } else {
         forward(NULL, exchange);
+    }
+}
+
+static void order_keepers(CH_UNUSED int fd, const char *failure, void *data)
+{
+    http_exchange *exchange = data;
+    struct job *job = exchange->data;
+    if (failure) {
+        forward(failure, exchange);
+    } else if (job->kept == job->trial.bases.count) {
+        carry_out(exchange);
+    } else {
+        struct order keep = {ORDER_KEEP};
+        (void)snprintf(keep.container, sizeof keep.container, "%s",
+                       job->trial.bases.items[job->kept]);
+        (void)snprintf(keep.image, sizeof keep.image, "%s", job->trial.keepers.items[job->kept++]);
+        orders_send(exchange->owner, &keep, order_keepers, exchange);
     }
 }
 
@@ -167,7 +183,7 @@ static void try_request(http_exchange *exchange)
         http_refuse(exchange, 503, "copilot_here: the sandbox has ended");
     else if (trial_open(&job->trial, request->target) == 0 &&
              trial_judge(&job->trial, request->body.data, request->body.length) == 0)
-        carry_out(exchange);
+        order_keepers(-1, NULL, exchange);
     else if (job->trial.status)
         turn_down(exchange);
     else
@@ -222,6 +238,29 @@ static void on_swept(CH_UNUSED const char *failure, void *data)
     http_deliver(data);
 }
 
+/* The base of the network that the request has removed, or "". */
+static const char *freed_base(const http_exchange *exchange)
+{
+    const struct trial *trial = &((const struct job *)exchange->data)->trial;
+    bool removed = ch_equal(trial->method, "DELETE") && exchange->response.status == 204;
+    return removed && trial->endpoint->subject == &network_kind
+               ? label_of(trial->details, LABEL_BASE)
+               : "";
+}
+
+static void on_base_removed(CH_UNUSED int status, cJSON *json, void *data)
+{
+    cJSON_Delete(json);
+    http_deliver(data);
+}
+
+static void remove_base(CH_UNUSED int fd, CH_UNUSED const char *failure, void *data)
+{
+    http_exchange *exchange = data;
+    CH_AUTO char *target = ch_format("/networks/%s", freed_base(exchange));
+    engine_call(exchange->owner, "DELETE", target, NULL, on_base_removed, exchange);
+}
+
 static void on_response(http_exchange *exchange)
 {
     const struct endpoint *endpoint = ((struct job *)exchange->data)->trial.endpoint;
@@ -233,6 +272,8 @@ static void on_response(http_exchange *exchange)
         http_hold_response(exchange, ANSWER_LIMIT, on_answer_held);
     else if ((endpoint->flags & ENDPOINT_STOPS) && response->status == 204)
         gates_sweep(exchange->owner, on_swept, exchange);
+    else if (*freed_base(exchange))
+        orders_release(exchange->owner, freed_base(exchange), remove_base, exchange);
     else
         http_deliver(exchange);
 }

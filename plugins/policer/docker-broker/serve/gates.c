@@ -179,10 +179,8 @@ static void on_listed(int status, cJSON *running, void *data)
         next = LIST_NEXT(gate, link);
         if (status != 200 || gate->started > sweep->began || is_listed(running, gate->container))
             continue;
-        struct order release = {ORDER_RELEASE};
-        (void)snprintf(release.container, sizeof release.container, "%s", gate->container);
+        orders_release(sweep->broker, gate->container, NULL, NULL);
         shut(gate);
-        orders_send(sweep->broker, &release, NULL, NULL);
     }
     cJSON_Delete(running);
     if (sweep->then)

@@ -62,3 +62,10 @@ void orders_send(struct broker *broker, const struct order *order, order_answere
     else if (STAILQ_FIRST(&broker->orders) == pending)
         send_first(broker);
 }
+
+void orders_release(struct broker *broker, const char *id, order_answered *then, void *data)
+{
+    struct order release = {ORDER_RELEASE};
+    (void)snprintf(release.container, sizeof release.container, "%s", id);
+    orders_send(broker, &release, then, data);
+}
