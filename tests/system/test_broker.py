@@ -196,6 +196,14 @@ def test_a_projects_own_rules_need_approval_and_a_wrong_key_is_named(box):
     refusal = box.sh("true", status=125).stderr
     assert "--trust" in refusal and "be privileged" in refusal
 
+    strict = {"enable_logging": True, "inherit_default_rules": False}
+    write_rules(box, **strict)
+    box.write(".copilot_here/docker-broker.json", "{}")
+    refusal = box.sh("true", status=125).stderr
+    assert "default endpoints" in refusal and "broker's log" in refusal
+    box.write(".copilot_here/docker-broker.json", strict)
+    box.sh("true")
+
     (box.project / ".copilot_here/docker-broker.json").unlink()
     write_rules(box, inspection={"alowed_images": []})
     assert 'did you mean "allowed_images"' in box.sh("true", status=125).stderr

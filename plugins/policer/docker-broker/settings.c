@@ -22,6 +22,23 @@ int read_rules(const ch_host *host, bool unapproved, const ch_source **source, s
     return 0;
 }
 
+/* A project's file replaces the global one whole, so it also grants by what it leaves out. */
+static int describe_omissions(const ch_host *host, const struct rules *rules, ch_effects *effects,
+                              ch_error *err)
+{
+    const ch_source *source = host->next_source(host, RULES_NAME, true, NULL);
+    AUTO_RULES struct rules global = {0};
+    if (!source || source->layer != CH_LAYER_GLOBAL)
+        return 0;
+    if (rules_parse(source->text, &global, err) < 0)
+        return ch_fail_within(err, "%s", source->path);
+    if (rules->switches.inherit && !global.switches.inherit)
+        host->effect(effects, CH_EFFECT_GRANT, "bring back the Docker broker's default endpoints");
+    if (global.switches.logging && !rules->switches.logging)
+        host->effect(effects, CH_EFFECT_GRANT, "turn off the Docker broker's log");
+    return 0;
+}
+
 /* The rest counts even where it is not enabled, as --dind would put it in force. */
 static int describe(const ch_host *host, const ch_source *source, ch_effects *effects,
                     ch_error *err)
@@ -43,7 +60,7 @@ static int describe(const ch_host *host, const ch_source *source, ch_effects *ef
     CH_EACH_STRING (endpoint, ch_strvec_list(&rules.endpoints))
         host->effect(effects, CH_EFFECT_GRANT, "let the sandbox send %s to the container engine",
                      endpoint);
-    return 0;
+    return source->layer == CH_LAYER_GLOBAL ? 0 : describe_omissions(host, &rules, effects, err);
 }
 
 static int enable(const ch_host *host, const ch_option *option, CH_UNUSED const char *argument,
