@@ -81,6 +81,22 @@ def test_a_broken_file_stops_the_run_with_its_line_and_cause(box, text, message)
     assert re.search(f"network.json.*{message}", refusal(box))
 
 
+@pytest.mark.parametrize("name, enable, edit", [
+    (NETWORK_FILE, "--enable-airlock", "--edit-airlock-rules"),
+    ("network.json", "--enable-global-airlock", "--edit-global-airlock-rules"),
+    (".copilot_here/docker-broker.json", "--enable-docker-broker", "--edit-docker-broker-rules")])
+def test_an_empty_file_stops_the_run_until_a_command_fills_it(box, name, enable, edit):
+    path = (box.project if "/" in name else box.config) / name
+    box.script("editor", 'echo "{}" > "$1"')
+    for text, command in ("", edit), (" \r\n", enable):
+        box.write(path, text)
+        assert "it is empty" in refusal(box)
+        box.run(command, env={"EDITOR": "editor"})
+        assert json.loads(path.read_text()).get("enabled", False) == (command == enable)
+    if "broker" not in name:
+        assert mode(box) == "filtered"
+
+
 def test_files_from_other_editors_and_from_the_original_are_read(box):
     box.write(NETWORK_FILE, '\ufeff\r\n{"Enabled": true,\r\n"MODE": "Enforce", "rules": [1]}\r\n')
     assert mode(box) == "filtered"

@@ -10,9 +10,14 @@ enum {
     FILE_LIMIT = 1 << 20
 };
 
+static bool is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\r\n")];
+}
+
 static int parse_or_blank(const char *text, json_document *document, ch_error *err)
 {
-    if (!text[strspn(text, " \t\r\n")])
+    if (is_blank(text))
         text = "{}";
     return json_parse(text, strlen(text), document, err);
 }
@@ -20,7 +25,10 @@ static int parse_or_blank(const char *text, json_document *document, ch_error *e
 int rules_file_parse(const char *text, const json_field *fields, json_document *document,
                      rules_switches *switches, ch_error *err)
 {
-    if (parse_or_blank(text, document, err) < 0 ||
+    if (is_blank(text))
+        return ch_fail(err, "it is empty, as after a failed save; write its settings again, or "
+                            "remove it");
+    if (json_parse(text, strlen(text), document, err) < 0 ||
         json_check_fields(document, document->root, fields, err) < 0)
         return -1;
     const cJSON *root = document->root;

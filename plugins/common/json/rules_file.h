@@ -19,7 +19,7 @@ typedef struct rules_switches {
     {"inherit_default_rules", JSON_BOOLEAN, "inherit"}
 /* clang-format on */
 
-/* Parses the file, where a blank one is {}, checks its top-level fields and reads the switches.
+/* Parses the file, which must not be blank, checks its top-level fields and reads the switches.
  * The error gives the line, and not the file's name. */
 int rules_file_parse(const char *text, const json_field *fields, json_document *document,
                      rules_switches *switches, ch_error *err);
