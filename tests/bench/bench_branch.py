@@ -1,26 +1,15 @@
 """What --branch costs in a repository of 100,000 files."""
 
 import itertools
-import shutil
 
 from support import need_runtime
-
-FILES = 100_000
-
-
-def make_repository(box):
-    lines = ["commit refs/heads/main", "committer Tester <tester@example.com> 0 +0000", "data 0"]
-    for number in range(FILES):
-        lines += [f"M 644 inline d{number // 100}/f{number}", "data 7", f"{number:06}"]
-    box.host("git", "init", "--initial-branch=main")
-    box.host("git", "fast-import", "--quiet", input="\n".join(lines) + "\n")
-    box.host("git", "reset", "--hard")
+from support.repository import make_large_repository
 
 
 def bench_branch(box, compare):
     need_runtime("docker")
     box.runtime = "docker"
-    make_repository(box)
+    make_large_repository(box)
     numbers = itertools.count()
     clones = box.folder(box.root / "clones")
 
@@ -32,9 +21,9 @@ def bench_branch(box, compare):
         box.host("git", "clone", "--no-hardlinks", ".", clone)
         box.launch("--exec", "true", cwd=clone)
 
-    compare("Start and exit, first --branch, 100,000 files", rounds=3,
+    # Each round writes 200,000 files, so there is one after the warm-up.
+    compare("Start and exit, first --branch, 100,000 files", rounds=1,
             ours=lambda: start("--branch", f"new{next(numbers)}"),
             beside={"git clone, then a run there": clone_and_start})
-    shutil.rmtree(clones)
-    compare("Start and exit, later --branch, 100,000 files", rounds=7,
-            ours=lambda: start("--branch", "again"), beside={"no --branch": start})
+    compare("Start and exit, later --branch, 100,000 files", rounds=5,
+            ours=lambda: start("--branch", "new0"), beside={"no --branch": start})

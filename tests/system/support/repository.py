@@ -17,6 +17,17 @@ def make_repository(box, folder="", files=None):
     return top
 
 
+def make_large_repository(box, count=100_000):
+    """Makes the project a packed repository of small files, a hundred to a folder."""
+    lines = ["commit refs/heads/main", "committer Tester <tester@example.com> 0 +0000", "data 0"]
+    for number in range(count):
+        path = f"src/{number // 10_000}/{number // 100 % 100}/{number}.c"
+        lines += [f"M 644 inline {path}", "data 7", f"{number:06}"]
+    stream = box.write(box.tmp / "import", "\n".join(lines) + "\n")
+    box.host("sh", "-ec", """git init -qb main; git fast-import --quiet --depth=0 < "$0"
+        git -c checkout.workers=0 reset -q --hard""", stream, timeout=600)
+
+
 def add_submodule(box):
     """Gives the project's repository the submodule libs/one."""
     library = make_repository(box, box.home / "library")
