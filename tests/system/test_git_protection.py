@@ -132,6 +132,48 @@ def test_the_work_tree_cannot_pose_as_the_repository(box):
     assert not (box.root / "ran").exists()
 
 
+def test_a_head_that_the_project_brings_is_refused_if_git_could_take_it_for_one(box):
+    make_repository(box, files={"HEAD": "a heading\n"})
+    attack(box, "echo ref: refs/heads/main > HEAD")
+    assert box.read("HEAD") == "a heading\n" and box.read("written") == "works\n"
+    box.write("HEAD", "ref: refs/heads/main\n")
+    for folder in "", box.folder("sub"):
+        assert "rename the file" in box.sh("true", cwd=folder, status=125).stderr
+
+
+def test_a_subfolder_cannot_become_a_repository_of_its_own(box):
+    make_repository(box, files={"sub/file": ""})
+    attack(box, """git commit -q --allow-empty -m inside; evil_git_dir; cp -a evil copy
+        git -C evil config core.worktree .; mv copy .git; mv evil/* .""", cwd="sub")
+    assert not host_ran_it(box, "sub")
+    assert git(box, "log", "--format=%s").splitlines() == ["on the host", "inside", "first"]
+
+
+def test_the_work_tree_of_a_broken_repository_stays_protected(box):
+    make_repository(box, files={"shared": ""})
+    git(box, "config", "include.path", "../shared")
+    box.sh("mv .git/refs .git/R")
+    attack(box, "config shared; echo ref: refs/heads/main > HEAD")
+    box.host("mv", ".git/R", ".git/refs")
+    assert not (box.project / "HEAD").exists() and not host_ran_it(box)
+
+
+def test_a_link_on_the_way_to_a_missing_file_is_set_aside_though_it_leads_nowhere(box):
+    make_repository(box, files={"sub/file": ""})
+    git(box, "config", "core.hooksPath", "sub/absent/hooks")
+    attack(box, "hook evil/hooks/pre-commit; ln -s /proc/self/cwd/sub/evil absent", cwd="sub")
+    assert not host_ran_it(box) and not (box.project / "sub/absent").is_symlink()
+
+
+def test_hiding_a_folder_above_the_project_does_not_unprotect_it(box):
+    top = make_repository(box, box.home / "code/one")
+    box.write(box.home / "code/other", "")
+    box.write(box.config / "mounts.conf", "~/code\n")
+    box.write(top / ".copilot_here/mounts.conf", "..:deny\n")
+    result = attack(box, "ls ..; hook .git/hooks/pre-commit; config .git/config", cwd=top)
+    assert result.stdout == "one\n" and (top / "written").exists() and not host_ran_it(box, top)
+
+
 @pytest.mark.parametrize("breaking, mending", [
     ("mv .git/HEAD .git/H", "mv .git/H .git/HEAD"), ("chmod 0 .git", "chmod 755 .git"),
     ("chmod 0 .git/modules", "chmod 755 .git/modules"),
@@ -144,6 +186,19 @@ def test_breaking_a_repository_does_not_unprotect_it_in_the_next_run(box, breaki
     attack(box, f"{mending}; config .git/config; config .git/modules/libs/one/config")
     box.host("sh", "-c", mending, status=None)
     assert not host_ran_it(box, "", "libs/one")
+
+
+def test_closing_a_folder_does_not_unprotect_the_repositories_in_it(box):
+    make_repository(box)
+    add_submodule(box)
+    make_repository(box, "child")
+    extra = make_repository(box, box.home / "extra")
+    box.host("chmod", "0", "child", "libs", extra)
+    assert "chmod u+rx" in box.sh("true", "--mount-rw", extra, status=125).stderr
+    attack(box, """chmod 755 child libs; evil_git_dir; config child/.git/config
+        echo gitdir: ../../evil > libs/one/.git""")
+    box.host("chmod", "755", "child", "libs", extra)
+    assert not host_ran_it(box, "", "libs/one", "child") and box.read("written") == "works\n"
 
 
 @pytest.mark.parametrize("setting, count", [
@@ -177,15 +232,19 @@ def test_a_killed_launcher_leaves_only_inert_placeholders_which_the_next_run_rem
 
 
 def test_the_report_names_what_changed_and_only_that(box, runtime):
-    make_repository(box, files={"old/.envrc": "", ".vscode/tasks.json": "{}"})
+    make_repository(box, files={"old/.envrc": "", ".vscode/tasks.json": "{}",
+                                "fixture/git/config": ""})
     assert "changed during" not in box.sh("echo x > notes; git add notes; git commit -qam x").stderr
     report = box.sh(r"""echo x > .vscode/tasks.json; touch -d 2001-01-01 .vscode/tasks.json
         mkdir -p .husky deep/er "$(printf 'a\033[2Jb')"; echo x > .husky/pre-push
         (cd a*b; echo x > .envrc); git init -q deep/er; git init -q --bare bare
-        mkdir pointer; echo gitdir: ../bare > pointer/.git; ln -s deep .zed""").stderr
+        mkdir pointer; echo gitdir: ../bare > pointer/.git; ln -s deep .zed
+        git init -q deep/HEAD/a.sample; mv fixture/git fixture/.git
+        mkdir .git/rebase-merge; echo x > .git/rebase-merge/strategy""").stderr
     named = {line.split(" (")[0].strip() for line in report.split("first:\n")[1].splitlines()}
     assert named == {".vscode/tasks.json", ".husky", "a?[2Jb/.envrc", "deep/er/.git/config",
-                     "bare/HEAD", "pointer/.git", ".zed"}
+                     "bare/HEAD", "pointer/.git", ".zed", "deep/HEAD", "fixture/.git/config",
+                     ".git/rebase-merge"}
 
 
 @pytest.mark.parametrize("tool, quiet, loud", [

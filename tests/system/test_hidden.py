@@ -71,6 +71,14 @@ def test_a_hidden_tracked_file_is_never_committed_empty(box, runtime):
     assert git(box, "status", "--short").splitlines() == ["M .env", "?? sub/"]
 
 
+def test_a_hidden_file_is_not_committed_empty_in_a_sparse_checkout(box):
+    make_repository(box, files={".env": "old\n", "README": "one\n", "away/a": ""})
+    git(box, "sparse-checkout", "set", "here")
+    box.sh("echo two > README; git commit -qam second", "--mount-deny", ".env")
+    assert git(box, "show", "--format=", "--name-only") == "README"
+    assert git(box, "ls-files", "-t").splitlines() == ["H .env", "H README", "S away/a"]
+
+
 def test_index_marks_last_while_any_run_needs_them_and_go_after_a_kill(box):
     make_repository(box, files={".env": "old\n"})
     first = start_shell(box, "git status --short; echo end; read line", "--mount-deny", ".env")

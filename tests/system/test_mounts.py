@@ -128,17 +128,19 @@ def test_a_project_cannot_lead_a_relative_global_mount_away(box):
     ("/", "system"), ("/etc", "system"), ("~", "whole home"), ("~/..", "whole home"),
     ("~/.ssh", "credentials"), ("~/.ssh/key", "credentials"), ("innocent", "credentials"),
     ("~/.config", "settings"), ("~/.cache", "store"), ("~/.local/state", "approvals"),
-    ("~/engine", "engine's socket"), ("~/service.sock", "socket")])
+    ("~/engine", "engine's socket"), ("~/service.sock", "socket"), ("/proc", "system"),
+    ("~/agent", "SSH agent")])
 def test_a_dangerous_mount_is_refused_unattended(box, path, what):
     box.write(box.home / ".ssh/key", "")
-    for name in ".config", ".cache", ".local/state", "engine":
+    for name in ".config", ".cache", ".local/state", "engine", "agent":
         box.folder(box.home / name)
     (box.project / "innocent").symlink_to("../.ssh")
-    for name in "engine/docker.sock", "service.sock":
+    for name in "engine/docker.sock", "service.sock", "agent/ssh":
         with socket.socket(socket.AF_UNIX) as server:
             server.bind(str(box.home / name))
     result = box.sh("touch ran", "--trust=once", "--mount", path, status=125,
-                    env={"DOCKER_HOST": f"unix://{box.home}/engine/docker.sock"})
+                    env={"DOCKER_HOST": f"unix://{box.home}/engine/docker.sock",
+                         "SSH_AUTH_SOCK": box.home / "agent/ssh"})
     assert what in result.stderr and not (box.project / "ran").exists()
 
 

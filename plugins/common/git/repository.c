@@ -8,6 +8,7 @@
 enum {
     LINE_LIMIT = 8192,
     MODULE_NAME_DEPTH = 16,
+    SHORTEST_ID = 40, /* hexadecimal digits of an object's name */
 };
 
 char *git_read_line(const char *folder, const char *name)
@@ -47,6 +48,17 @@ static bool holds(const char *folder, const char *name)
 bool git_is_common_dir(const char *folder)
 {
     return holds(folder, "HEAD") && holds(folder, "objects") && holds(folder, "refs");
+}
+
+bool git_could_be_head(const char *path)
+{
+    char start[SHORTEST_ID + 1] = "";
+    CH_AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno != ENOENT && ch_exists(path);
+    if (read(fd, start, SHORTEST_ID) < 0)
+        return errno != EISDIR;
+    return ch_skip_prefix(start, "ref:") || strspn(start, "0123456789abcdefABCDEF") == SHORTEST_ID;
 }
 
 char *git_current_branch(const char *git_dir)

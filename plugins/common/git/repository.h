@@ -24,6 +24,8 @@ void git_repository_free(git_repository *repository);
 
 /* Whether the folder has HEAD, objects and refs. */
 bool git_is_common_dir(const char *folder);
+/* Whether git may take the file for a repository's HEAD. In doubt, it may. */
+bool git_could_be_head(const char *path);
 /* The first line of a small file such as HEAD, or NULL. The file itself may be no link. */
 char *git_read_line(const char *folder, const char *name);
 /* Where a ".git" file leads, resolved but not checked, or NULL. */

@@ -5,7 +5,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-static const char *const system_folders[] = {"/", "/etc", "/root", NULL};
+static const char *const system_folders[] = {"/",     "/etc", "/root", "/dev",
+                                             "/proc", "/run", "/sys",  NULL};
 
 static const char *const credentials[] = {
     "~/.ssh",
@@ -39,6 +40,9 @@ static const struct {
     {"XDG_RUNTIME_DIR", "", "podman", "a container engine's socket"},
     {"XDG_CONFIG_HOME", "", "gh", "credentials"},
     {"GH_CONFIG_DIR", "", "", "credentials"},
+    {"DOCKER_CONFIG", "", "", "credentials"},
+    {"GNUPGHOME", "", "", "credentials"},
+    {"SSH_AUTH_SOCK", "", "", "your SSH agent"},
 };
 
 typedef struct danger_list {

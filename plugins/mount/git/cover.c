@@ -22,6 +22,16 @@ static char *writable_at(const ch_host *host, const ch_plan *plan, const ch_moun
     return tree_target_through(host, plan, mount, path);
 }
 
+bool cover_is_open(const ch_host *host, const ch_plan *plan, const char *path)
+{
+    CH_EACH (ch_mount, mount, host, plan) {
+        CH_AUTO char *target = writable_at(host, plan, mount, path);
+        if (target)
+            return true;
+    }
+    return false;
+}
+
 static void post_sentinel(const ch_host *host, const ch_plan *plan, const char *path,
                           const char *link)
 {

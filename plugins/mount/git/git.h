@@ -28,6 +28,8 @@ typedef enum if_missing {
     MISSING_FILL,     /* with a placeholder, whose name it must have */
 } if_missing;
 
+/* Whether some mount lets the sandbox change the resolved path. */
+bool cover_is_open(const ch_host *host, const ch_plan *plan, const char *path);
 /* Resolves the path, with a sentinel for each link on the way that the sandbox could replace. */
 char *cover_way(const ch_host *host, const ch_plan *plan, const char *path);
 /* Makes the path read-only wherever it is writable. */

@@ -39,6 +39,14 @@ static int cover(const survey *s, const char *folder, const char *name, if_missi
     return cover_named(s->host, s->plan, folder, name, missing, s->err);
 }
 
+/* A sandbox can close a folder of the user's to hide what is in it, and open it in the next run. */
+static bool is_closed(const char *folder, int needed)
+{
+    struct stat status;
+    return access(folder, needed) < 0 && lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == getuid();
+}
+
 static void note_submodules(survey *s, const git_repository *repository, const git_config *config)
 {
     CH_AUTO_STRVEC ch_strvec git_dirs = {0};
@@ -128,27 +136,65 @@ static int translate_pointers(survey *s, const git_repository *repository)
     return translate(s, repository->git_dir, "gitdir", "", dot_git);
 }
 
-static int protect_work_tree(survey *s, const char *work_tree, bool protect)
+/* If .git is missing or made to look broken, git takes a folder with a HEAD for a repository. */
+static int keep_from_posing(const survey *s, const char *folder, const char *git_dir)
+{
+    CH_AUTO char *head = ch_path_join(folder, "HEAD");
+    CH_AUTO char *true_head = ch_path_join(git_dir, "HEAD");
+    if (git_could_be_head(head) &&
+        (cover_is_open(s->host, s->plan, head) || cover_is_open(s->host, s->plan, true_head)))
+        return ch_fail(s->err,
+                       "with %s, the sandbox could make your git take that folder for a "
+                       "repository, and run programs from it; rename the file, or use --branch",
+                       head);
+    return cover(s, folder, head, MISSING_KEEP_OUT);
+}
+
+/* The user's next git command starts in the current folder, so no repository may appear there. */
+static int protect_subfolder(const survey *s, const git_repository *repository)
+{
+    const char *current = s->host->paths->current;
+    if (!repository->work_tree || ch_equal(repository->work_tree, current) ||
+        git_is_common_dir(current))
+        return 0;
+    return cover(s, current, ".git", MISSING_KEEP_OUT) < 0 ? -1
+                                                           : keep_from_posing(s, current, current);
+}
+
+/* The host's git may accept what we do not, now or once it is mended, and then obeys its config. */
+static int protect_doubtful(const survey *s, char *work_tree, char *git_dir)
+{
+    git_repository repository = {.work_tree = work_tree, .git_dir = git_dir, .common_dir = git_dir};
+    GIT_AUTO_CONFIG git_config config = {0};
+    ch_error ignored;
+    (void)git_config_load(&config, s->host->paths->home, &repository, &ignored);
+    if (cover(s, work_tree, git_dir, MISSING_KEEP_OUT) < 0)
+        return -1;
+    return protect_config(s->host, s->plan, &config, work_tree, s->err);
+}
+
+static int protect_work_tree(survey *s, char *work_tree, bool protect)
 {
     GIT_AUTO_REPOSITORY git_repository repository = {0};
     ch_error fault;
     int found = git_repository_open(work_tree, &repository, &fault);
     if (found > 0 && translate_pointers(s, &repository) < 0)
         return -1;
-    if (!found || !protect)
+    if (!protect)
         return 0;
     CH_AUTO char *dot_git = ch_path_join(work_tree, ".git");
+    if (!found) /* behind a closed folder, which is then covered whole */
+        return !ch_exists(dot_git) && errno == EACCES ? cover(s, work_tree, ".git", MISSING_IGNORE)
+                                                      : 0;
     CH_AUTO char *real = cover_way(s->host, s->plan, dot_git);
     if ((found < 0 || !ch_is_folder(real)) && cover(s, work_tree, real, MISSING_KEEP_OUT) < 0)
         return -1;
+    if (keep_from_posing(s, work_tree, real) < 0)
+        return -1;
     if (found < 0) {
         CH_AUTO char *pointed = git_pointer_target(work_tree);
-        return pointed ? cover(s, work_tree, pointed, MISSING_KEEP_OUT) : 0;
+        return protect_doubtful(s, work_tree, pointed ? pointed : real);
     }
-    /* If .git is made to look broken, git takes a folder with a HEAD for a bare repository. */
-    CH_AUTO char *head = ch_path_join(work_tree, "HEAD");
-    if (!ch_exists(head) && cover(s, work_tree, head, MISSING_KEEP_OUT) < 0)
-        return -1;
     note(&s->common_dirs, repository.common_dir);
     note(&s->git_dirs,
          ch_equal(repository.git_dir, repository.common_dir) ? repository.git_dir : NULL);
@@ -190,7 +236,9 @@ static void note_children(survey *s, const char *folder)
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO char *child = ch_path_join(folder, name);
         CH_AUTO char *dot_git = ch_path_join(child, ".git");
-        CH_AUTO char *real = ch_exists(dot_git) ? ch_path_resolve(child) : NULL;
+        CH_AUTO char *real = ch_exists(dot_git) || (errno == EACCES && is_closed(child, X_OK))
+                                 ? ch_path_resolve(child)
+                                 : NULL;
         if (ch_equal(real, child) && ++count <= CHILD_LIMIT)
             note(&s->work_trees, child);
     }
@@ -244,6 +292,10 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_EACH (ch_mount, mount, host, plan) {
         if (!tree_is_users(mount) || mount->stands_for)
             continue;
+        if (protect && mount->access == CH_ACCESS_READ_WRITE &&
+            is_closed(mount->source, R_OK | X_OK))
+            return ch_fail(err, "%s cannot be searched for repositories; run `chmod u+rx` on it",
+                           mount->source);
         note_mount(&s, mount);
         if (cover(&s, mount->source, ".copilot_here", MISSING_IGNORE) < 0)
             return -1;
@@ -251,7 +303,8 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!protect)
         ch_strvec_free(&s.common_dirs);
     if (cover(&s, "/", host->paths->local, MISSING_IGNORE) < 0 ||
-        protect_repositories(&s, protect) < 0)
+        protect_repositories(&s, protect) < 0 ||
+        (protect && protect_subfolder(&s, &state->repository) < 0))
         return -1;
     if (protect && !state->repository.work_tree &&
         protect_config(host, plan, &state->config, "/", err) < 0)

@@ -35,11 +35,23 @@ void sentinel_add(const ch_host *host, const char *root, const char *relative, c
     ch_strvec_push(all, root, relative, link ? link : "");
 }
 
-static bool is_intact(const char *path, const char *link)
+/* Even one that leads nowhere counts, since a way through /proc/self is another for git. */
+static bool has_link_above(const char *root, const char *path)
+{
+    CH_AUTO char *folder = ch_copy(path);
+    for (char *slash, byte; (slash = strrchr(folder + strlen(root), '/'));) {
+        *slash = '\0';
+        if (readlink(folder, &byte, 1) >= 0)
+            return !ch_equal(folder, root);
+    }
+    return false;
+}
+
+static bool is_intact(const char *root, const char *path, const char *link)
 {
     char now[PATH_MAX] = "";
     if (!*link)
-        return !ch_exists(path) && errno != EACCES;
+        return !ch_exists(path) && errno != EACCES && !has_link_above(root, path);
     CH_AUTO char *folder = ch_path_parent(path);
     CH_AUTO char *real = ch_path_resolve(folder);
     return ch_equal(real, folder) && readlink(path, now, sizeof now - 1) > 0 && ch_equal(now, link);
@@ -97,7 +109,7 @@ static int repair_all(const ch_host *host, const ch_strvec *all, ch_error *err)
     for (size_t i = 0; i + FIELDS <= all->count; i += FIELDS) {
         char *const *sentinel = all->items + i;
         CH_AUTO char *path = ch_path_join(sentinel[ROOT], sentinel[RELATIVE]);
-        if (!ch_exists(sentinel[ROOT]) || is_intact(path, sentinel[LINK]))
+        if (!ch_exists(sentinel[ROOT]) || is_intact(sentinel[ROOT], path, sentinel[LINK]))
             continue;
         repairs++;
         if (set_aside(host, sentinel[ROOT], sentinel[RELATIVE], err) < 0 ||

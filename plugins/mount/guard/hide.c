@@ -182,13 +182,29 @@ static int judge_depth(const hiding *h, const ch_mount *mount, ch_error *err)
     return 0;
 }
 
+static bool is_incidental(const ch_mount *mount)
+{
+    return has_role(mount, CH_LIST(CH_ROLE_COVER, TREE_ROLE_REPOSITORY));
+}
+
+/* Whether a mount inside the hidden folder shows the path all the same. */
+static bool shows_again(const hiding *h, const char *folder, const char *path)
+{
+    CH_EACH (ch_mount, mount, h->host, h->plan) {
+        const char *rest = ch_path_below(mount->target, folder);
+        if (rest && *rest && !is_incidental(mount) && ch_path_below(path, mount->target))
+            return true;
+    }
+    return false;
+}
+
 /* Covers and the like that lie in a hidden folder would show parts of it again. */
 static void drop_covers_in(const hiding *h, const char *target)
 {
     CH_EACH (ch_mount, mount, h->host, h->plan) {
         const char *rest = ch_path_below(mount->target, target);
-        if (rest && *rest && has_role(mount, CH_LIST(CH_ROLE_COVER, TREE_ROLE_REPOSITORY)) &&
-            mount->access != CH_ACCESS_HIDDEN)
+        if (rest && *rest && is_incidental(mount) && mount->access != CH_ACCESS_HIDDEN &&
+            !shows_again(h, target, mount->target))
             h->host->remove(h->plan, &mount->entry);
     }
 }

@@ -162,7 +162,8 @@ static char *work_tree_of(const ch_host *host, const ch_plan *plan, const char *
     return CH_TAKE(repository.work_tree);
 }
 
-/* One that is not tracked must not be added, as the empty file that it seems. */
+/* One that is not tracked must not be added, as the empty file that it seems. And in a sparse
+ * checkout git would take the mark off a file that is there. */
 static int ignore(const ch_host *host, ch_plan *plan, const ch_strvec *paths, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
@@ -175,7 +176,8 @@ static int ignore(const ch_host *host, ch_plan *plan, const ch_strvec *paths, ch
                        err) < 0)
         return -1;
     return CH_ADD(host, plan, err, ch_variable, .name = "GIT_CONFIG_PARAMETERS",
-                  .value = "'core.excludesFile=" CH_SANDBOX_SHARE "/hidden'",
+                  .value = "'core.excludesFile=" CH_SANDBOX_SHARE "/hidden' "
+                           "'sparse.expectFilesOutsideOfPatterns=true'",
                   .join = CH_JOIN_APPEND_WORDS);
 }
 

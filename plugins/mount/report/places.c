@@ -31,7 +31,9 @@ const report_place report_project_places[] = {
              ".git/modules/**/config", ".git/modules/**/hooks", ".git/worktrees/*/commondir",
              ".git/worktrees/*/config.worktree")},
     {"a rebase, which may run commands when it goes on",
-     CH_LIST(".git/rebase-merge/git-rebase-todo")},
+     CH_LIST(".git/rebase-merge", ".git/sequencer/opts", ".git/worktrees/*/rebase-merge",
+             ".git/worktrees/*/sequencer/opts", ".git/modules/**/rebase-merge",
+             ".git/modules/**/sequencer/opts")},
     {"a bare repository, whose config your git obeys", CH_LIST("HEAD")},
     {0},
 };

@@ -49,7 +49,7 @@ static bool changed_in_run(const ch_host *host, const struct stat *status)
 static bool holds_change(const ch_host *host, const char *path, int depth)
 {
     struct stat status;
-    if (ch_has_suffix(path, ".sample") || lstat(path, &status) < 0)
+    if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && ch_has_suffix(path, ".sample")))
         return false;
     if (!S_ISDIR(status.st_mode) || depth == TREE_DEPTH_LIMIT)
         return changed_in_run(host, &status);
@@ -79,16 +79,27 @@ static bool could_write(const survey *s, const char *relative)
     return holder == s->mount || ch_equal(holder->entry.role, CH_ROLE_PIN);
 }
 
-/* A HEAD tells of a bare repository only beside the rest of one. */
+/* A HEAD tells of a bare repository only beside the rest of one. The search does not enter a folder
+ * of that name, which could thus hide anything. */
 static bool is_new_bare_repository(const ch_host *host, const char *head)
 {
     CH_AUTO char *folder = ch_path_parent(head);
     CH_AUTO char *config = ch_path_join(folder, "config");
     CH_AUTO char *pointer = ch_path_join(folder, "commondir");
     CH_AUTO char *hooks = ch_path_join(folder, "hooks");
-    return holds_change(host, pointer, 0) ||
+    return (ch_is_folder(head) && holds_change(host, head, 0)) || holds_change(host, pointer, 0) ||
            (git_is_common_dir(folder) &&
             (holds_change(host, config, 0) || holds_change(host, hooks, 0)));
+}
+
+/* Renaming a folder to .git changes its own time and its parent's, but not those of its files. */
+static bool may_be_moved_in(const ch_host *host, const char *path)
+{
+    CH_AUTO char *git_dir = ch_path_parent(path);
+    CH_AUTO char *work_tree = ch_path_parent(git_dir);
+    struct stat inner, outer;
+    return lstat(git_dir, &inner) == 0 && changed_in_run(host, &inner) &&
+           lstat(work_tree, &outer) == 0 && changed_in_run(host, &outer);
 }
 
 static int on_finding(void *data, tree_finding finding, const char *relative, size_t pattern,
@@ -99,7 +110,9 @@ static int on_finding(void *data, tree_finding finding, const char *relative, si
     bool head = finding == TREE_MATCH && ch_equal(ch_path_name(path), "HEAD");
     const char *what = finding == TREE_UNSEARCHED ? "cannot be searched" : s->whats.items[pattern];
     if (could_write(s, relative) &&
-        (head ? is_new_bare_repository(s->host, path) : holds_change(s->host, path, 0)))
+        (head ? is_new_bare_repository(s->host, path)
+              : holds_change(s->host, path, 0) ||
+                    (ch_has_suffix(relative, "/.git/config") && may_be_moved_in(s->host, path))))
         add_line(s, path, what);
     return 0;
 }
