@@ -48,8 +48,12 @@ static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
            tables_agent(name) == list_at(&declared_agents, 0);
 }
 
-static bool is_kept_apart(CH_UNUSED const ch_host *host, const char *keeping)
+/* A project may keep more to itself, but not ask for state where a lower layer keeps none. */
+static bool is_kept_apart(const ch_host *host, const char *keeping)
 {
+    CH_EACH_VALUE (lower, host, "agent.state")
+        if (lower->layer < CH_LAYER_LOCAL && ch_equal(lower->text, "none"))
+            return ch_equal(keeping, "none");
     return !ch_equal(keeping, "shared");
 }
 

@@ -132,6 +132,13 @@ def test_a_protection_that_a_later_line_undoes_has_gone(box):
     assert "no longer set sandbox.offline to true" in refusal(box)
 
 
+def test_a_project_may_keep_its_own_state_only_where_the_user_keeps_any(box):
+    box.write(CONFIG, "[agent]\nstate = project\n")
+    accepted(box)
+    box.write(box.config / "config.ini", "[agent]\nstate = none\n")
+    assert "state that is project" in refusal(box)
+
+
 def test_a_subfolder_inherits_protections_but_no_grants_and_cannot_shed_them(box):
     box.write(CONFIG, OFFLINE + "env = SECRET\n")
     git(box, "init", "-q", "sub")
