@@ -211,6 +211,8 @@ int trust_pin(const ch_pin *pin, ch_error *err)
         return -1;
     if (ch_equal(known, pin->value))
         return 0;
+    if (!known && !ch_equal(pin->first, pin->value))
+        known = pin->first;
     bool changed = known && !pin->renew;
     if (changed) {
         const char *what = keep("%s was \"%s\", and is now \"%s\"", pin->key, known, pin->value);

@@ -162,6 +162,15 @@ def test_a_project_cannot_bring_back_default_rules_unasked(box):
     assert "no longer replace any default rules for api.github.com" in refusal(box)
 
 
+def test_the_first_run_under_the_flag_asks_about_a_projects_hosts(box):
+    box.write(NETWORK_FILE, rules(rule("a.test")))
+    for flag in "--airlock", "--airlock=monitor":
+        assert "network.json" in refusal(box, flag)
+    box.launch("--airlock", "--trust")
+    box.launch("--allow-host", "b.test")
+    box.launch("--airlock", *RUN)
+
+
 def test_near_addresses_and_secrets_always_need_approval(box):
     box.write(NETWORK_FILE, rules(rule("127.0.0.1"), rule("192.168.1.1")))
     box.write(".copilot_here/config.ini", "[secret AWS_KEY]\nhost = a.test\n")

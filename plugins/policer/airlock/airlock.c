@@ -13,7 +13,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     rules_switches *switches = &state->file.switches;
     const char *flag = ch_setting_text(host, "airlock.mode");
     if (network_file_choose(host, NULL, false, &state->file, err) < 0 ||
-        (ch_equal(flag, "enforce") && network_file_pin(host, false, err) < 0))
+        (flag && network_file_pin(host, false, err) < 0))
         return -1;
     if (state->file.has_old_rules)
         host->say(host, CH_LEVEL_WARNING,

@@ -101,7 +101,14 @@ int network_file_pin(const ch_host *host, bool renew, ch_error *err)
     free_hosts = free_hosts && !network_file_enforces(&base);
     CH_AUTO char *key = ch_format("the source of --airlock's rules in %s", host->paths->current);
     /* The way back only narrows, and a protection that has gone is asked about already. */
-    ch_pin pin = {sizeof pin, key, free_hosts ? file.source->path : "what you have approved",
+    const char *approved = "what you have approved";
+    ch_pin pin = {sizeof pin, key, free_hosts ? file.source->path : approved,
                   .renew = renew || !free_hosts};
-    return host->pin(host, &pin, err);
+    EACH_RULE (item, &file.rules)
+        if (!item->deny)
+            pin.first = approved;
+    if (host->pin(host, &pin, err) < 0)
+        return ch_fail_adding(err,
+                              "\nGive --airlock with it. --show-airlock-rules lists the rules.");
+    return 0;
 }

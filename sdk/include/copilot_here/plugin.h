@@ -682,6 +682,7 @@ typedef struct ch_pin {
     const char *value; /* the first one seen is accepted */
     bool global;       /* for the user, and not for this repository */
     bool renew;        /* the user has just chosen this value, so accept it */
+    const char *first; /* optional: any other first value needs approval too */
 } ch_pin;
 
 /* Called when the descriptor can be read, or is closed. A failure stops the sandbox. */
