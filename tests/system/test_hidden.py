@@ -105,6 +105,16 @@ def test_marking_the_index_runs_nothing_of_the_projects(box):
     assert not (box.root / "ran").exists()
 
 
+def test_marking_works_in_a_worktree_but_follows_no_link_among_the_objects(box):
+    make_repository(box, files={".env": "old\n"})
+    git(box, "worktree", "add", "../tree")
+    hide = "--mount-deny", ".env"
+    assert box.sh("git ls-files -t", *hide, cwd="../tree").stdout == "S .env\n"
+    assert git(box, "ls-files", "-t", cwd="../tree") == "H .env"
+    box.host("sh", "-ec", "mv .git/objects ../away; ln -s ../../away .git/objects")
+    assert "objects is a link" in box.sh("true", *hide, status=125).stderr
+
+
 def test_a_hidden_file_stays_hidden_in_a_branchs_clone(box):
     make_repository(box, files={"conf/.env": "SECRET\n", "README": "one\n"})
     result = box.sh("cat conf/.env; echo two > README; git commit -qam second",

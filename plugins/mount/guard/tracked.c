@@ -26,17 +26,47 @@ enum {
     PAUSE_MICROSECONDS = 100000,
 };
 
+/* By the layout alone, since a sandbox may have rewritten the file that says so. */
+static char *common_dir_of(const char *git_dir)
+{
+    CH_AUTO char *parent = ch_path_parent(git_dir);
+    bool linked = ch_equal(ch_path_name(parent), "worktrees") && !git_is_common_dir(git_dir);
+    return linked ? ch_path_parent(parent) : ch_copy(git_dir);
+}
+
+/* Even to read a sparse index git may write objects, and it would follow a link to do so. */
+static int check_objects(const char *common_dir, ch_error *err)
+{
+    CH_AUTO char *objects = ch_path_join(common_dir, "objects");
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_strvec_push(&names, "");
+    if (ch_list_folder(objects, &names, err) < 0)
+        return -1;
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_path_join(objects, name);
+        char byte;
+        if (readlink(path, &byte, 1) >= 0)
+            return ch_fail(err,
+                           "%s is a link, through which git could write elsewhere; put the folder "
+                           "itself there",
+                           path);
+    }
+    return 0;
+}
+
 /* Git is given an empty work tree, so that it finds no file to pass through a filter. */
 static int run_on_index(const ch_host *host, const char *git_dir, const char *const *arguments,
                         int input, ch_strbuf *output, ch_error *err)
 {
     CH_AUTO char *empty = ch_path_join(host->paths->state, "empty");
-    if (ch_make_folders(empty, 0700, err) < 0)
+    CH_AUTO char *common_dir = common_dir_of(git_dir);
+    CH_AUTO char *common = ch_format("GIT_COMMON_DIR=%s", common_dir);
+    if (check_objects(common_dir, err) < 0 || ch_make_folders(empty, 0700, err) < 0)
         return -1;
     git_command command = {.arguments = arguments,
                            .git_dir = git_dir,
                            .work_tree = empty,
-                           .env = CH_LIST("GIT_LITERAL_PATHSPECS=1"),
+                           .env = CH_LIST("GIT_LITERAL_PATHSPECS=1", common),
                            .in = CH_FD(input),
                            .seconds = GIT_SECONDS};
     return git_run(&command, output, err) == 0 ? 0 : -1;
