@@ -204,6 +204,8 @@ def test_a_projects_own_rules_need_approval_and_a_wrong_key_is_named(box):
     box.write(".copilot_here/docker-broker.json", strict)
     box.sh("true")
 
-    (box.project / ".copilot_here/docker-broker.json").unlink()
+    local = box.write(".copilot_here/docker-broker.json", "{")
+    assert str(local) in box.sh("true", status=125).stderr
+    local.unlink()
     write_rules(box, inspection={"alowed_images": []})
     assert 'did you mean "allowed_images"' in box.sh("true", status=125).stderr

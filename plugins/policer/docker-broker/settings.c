@@ -45,7 +45,7 @@ static int describe(const ch_host *host, const ch_source *source, ch_effects *ef
 {
     AUTO_RULES struct rules rules = {0};
     if (rules_parse(source->text, &rules, err) < 0)
-        return -1;
+        return ch_fail_within(err, "%s", source->path);
     if (rules.switches.enabled)
         host->effect(effects, CH_EFFECT_GRANT, "let the sandbox start containers");
     if (rules.switches.monitor)
