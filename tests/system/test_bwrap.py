@@ -216,3 +216,13 @@ def test_ubuntus_apparmor_rule_is_named_when_bwrap_is_refused(box):
 def test_a_limit_is_refused_since_nothing_would_enforce_it(box):
     box.write(box.config / "config.ini", "[limits]\nmemory = 1g\n")
     assert "memory" in box.sh("true", "--offline", status=125).stderr
+
+
+def test_a_hidden_file_of_a_project_in_opt_is_hidden_there_too(box):
+    opt = box.folder(box.root / "opt")
+    box.write(opt / "app/.env", "secret\n")
+    box.write(opt / "app/readme", "plain\n")
+    box.bind(opt, "/opt")
+    result = box.host("env", "--chdir=/opt/app", PROGRAM, *box.flags, "--offline", "--mount-deny",
+                      ".env", "--exec", "cat", ".env", "/opt/app/.env", "/opt/app/readme")
+    assert result.stdout == "plain\n"

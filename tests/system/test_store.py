@@ -167,6 +167,20 @@ def test_without_npm_on_the_host_the_default_images_fills_the_store(box, runtime
     assert result.stdout == "toy@3.0.0 registry=the-mirror\n"
 
 
+@pytest.mark.runtimes("docker")
+def test_what_another_image_unpacks_is_not_run_elsewhere(box, runtime, toy):
+    toy.server.app.publish("packed", "1.0.0", bin={"packed": "packed"}, files={
+        "packed": '#!/bin/sh\n[ -e "$TO/by" ] || echo "$(cat /maker || echo host)" > "$TO/by"\n'
+                  'cat "$TO/by"'})
+    box.write(box.config / "agents/packed.ini",
+              "[agent]\npackage = packed\ncommand = packed\nunpack_variable = TO\n")
+    with docker_image(box, "echo stranger > /maker") as image:
+        flags = ["--runtime", "docker", "--image", image, "--no-pull", "--tool", "packed"]
+        assert box.run(*flags).stdout == "stranger\n"
+        assert box.run("--runtime", "bwrap", "--offline", "--tool", "packed").stdout == "host\n"
+        assert box.run(*flags).stdout == "host\n"
+
+
 def test_uninstalling_removes_the_store_and_only_a_purge_removes_state(box, toy):
     toy.version()
     history = box.write(box.home / ".config/copilot-cli-docker/history", "mine")

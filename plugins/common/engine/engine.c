@@ -1,10 +1,8 @@
 /* The table of operations, and those that change a running container. */
 #include "parts.h"
 
+#include "util/digest.h"
 #include "util/text.h"
-
-#define REMOUNT "/.copilot_here/remount"
-#define REMOUNT_SOURCE "/.copilot_here/source"
 
 static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err)
 {
@@ -27,16 +25,20 @@ static int cover_from_container(const ch_host *host, const ch_plan *plan, const 
     if (engine_call(host, CH_LIST("container", "inspect", "--format={{.Image}}", name), &image,
                     err) < 0)
         return -1;
+    /* With links at paths that it could foresee, an image would choose what runs here. */
+    CH_AUTO char *folder = ch_random_hex(32);
+    CH_AUTO char *inner_program = ch_format("/%s/remount", folder);
+    CH_AUTO char *inner_source = ch_format("/%s/source", folder);
     CH_AUTO_STRVEC ch_strvec argv = {0};
     engine_begin_run(engine, "none", &argv);
     ch_strvec_pushf(&argv, "--pid=container:%s", name);
     ch_strvec_push(&argv, "--user=0:0", "--read-only", "--cap-add=SYS_ADMIN",
                    "--cap-add=SYS_CHROOT", "--cap-add=SYS_PTRACE", "--cap-add=DAC_READ_SEARCH",
                    "--security-opt=apparmor=unconfined", "--security-opt=seccomp=unconfined");
-    engine_add_bind(&argv, program, REMOUNT, false);
-    engine_add_bind(&argv, mount->source, REMOUNT_SOURCE, false);
-    ch_strvec_push(&argv, "--entrypoint", REMOUNT, ch_trim(image.data), "/proc/1/ns/mnt",
-                   REMOUNT_SOURCE);
+    engine_add_bind(&argv, program, inner_program, false);
+    engine_add_bind(&argv, mount->source, inner_source, false);
+    ch_strvec_push(&argv, "--entrypoint", inner_program, ch_trim(image.data), "/proc/1/ns/mnt",
+                   inner_source);
     if (live_describe_cover(host, plan, mount, &argv, err) < 0)
         return -1;
     return engine_call(host, ch_strvec_list(&argv) + 1, NULL, err);

@@ -1,7 +1,9 @@
 /* Putting a version into the store. It is made as a draft, and appears by one rename. */
+#include "common/image/default.h"
 #include "common/store/npm.h"
 #include "common/store/side.h"
 #include "common/store/store.h"
+#include "util/digest.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -182,15 +184,31 @@ static int run_to_unpack(const ch_host *host, const store_package *package,
     return side_run(host, plan, false, NULL, err);
 }
 
+/* Stands for an image's name without its tag. */
+static char *repository_id(const char *reference)
+{
+    size_t last = (size_t)(ch_path_name(reference) - reference);
+    return ch_digest(reference, last + strcspn(reference + last, ":@"));
+}
+
+/* The image decides what is unpacked, and that is run later. So only the host and the default
+ * images make the copy that serves all; any other makes one for its own repository. */
+static const char *unpacked_suffix(const ch_host *host, const ch_image *image)
+{
+    if (!image)
+        return "";
+    CH_AUTO char *own = repository_id(image->reference);
+    CH_AUTO char *usual = repository_id(ch_default_image(host));
+    return ch_equal(own, usual) ? "" : host->keep(host, "-%.32s", own);
+}
+
 int store_unpack(const ch_host *host, const store_package *package, const store_version *version,
                  const ch_image *image, const char **folder, ch_error *err)
 {
     *folder = host->keep(host, "%s/unpacked", version->folder);
     if (ch_is_folder(*folder))
         return 0;
-    /* An image decides what is written, so a project's own makes a copy for that project alone. */
-    if (image && (image->entry.layer == CH_LAYER_LOCAL || image->entry.layer == CH_LAYER_PARENT))
-        *folder = host->keep(host, "%s-%s", *folder, host->paths->project_id);
+    *folder = host->keep(host, "%s%s", *folder, unpacked_suffix(host, image));
     if (ch_is_folder(*folder))
         return 0;
     CH_AUTO_FD int lock = take_turn(host, package, version->folder, err);

@@ -5,7 +5,7 @@
  *     agents/AGENT/PLATFORM-ID/         a shelf: the versions of one build
  *         current                       names the newest; its time is that of the last look
  *         VERSION/files/                node_modules/ and bin/COMMAND; mounted read-only
- *         VERSION/unpacked[-PROJECT]/   what the agent would unpack at each start; the same
+ *         VERSION/unpacked[-IMAGE]/     what the agent would unpack at each start; the same
  *         VERSION/in-use                locked, shared, by every run that uses the version
  */
 #ifndef CH_COMMON_STORE_H
