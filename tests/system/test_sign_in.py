@@ -182,11 +182,15 @@ MODEL_API = ["POST api.business.githubcopilot.com/chat/completions",
              "GET api.github.com/copilot_internal/user"]
 SHARED = ["GET api.github.com/user", f"GET {REPOSITORY}", f"POST {REPOSITORY}/pulls",
           f"PATCH {REPOSITORY}/issues/1", "POST api.githubcopilot.com/mcp/readonly",
+          f"GET {REPOSITORY}/rulesets", f"POST {REPOSITORY}/actions/runs/1/rerun",
           "GET github.com/me/mine.git/info/refs", "POST github.com/me/mine/git-receive-pack"]
 NEVER = [f"DELETE {REPOSITORY}", f"PATCH {REPOSITORY}/", f"POST {REPOSITORY}/keys",
          f"POST {REPOSITORY}/Hooks", f"PUT {REPOSITORY}/collaborators/them",
          f"POST {REPOSITORY}/transfer", f"PUT {REPOSITORY}/actions/secrets/A",
          f"PUT {REPOSITORY}/environments/live/secrets/A", "POST api.github.com/user/keys",
+         f"DELETE {REPOSITORY}/branches/main/protection", f"PUT {REPOSITORY}/rulesets/1",
+         f"PUT {REPOSITORY}/actions/permissions", f"PUT {REPOSITORY}/environments/live",
+         f"POST {REPOSITORY}/pages", f"POST {REPOSITORY}/forks",
          f"GET {REPOSITORY}-too", "POST api.githubcopilot.com/mcp",
          "POST github.com/me/other.git/git-receive-pack", "POST github.com/login/device/code"]
 SOURCE_FILES = [f"GET {REPOSITORY}/contents/secrets.md", f"GET {REPOSITORY}/contents/k8s/secrets"]

@@ -32,9 +32,7 @@ static const struct {
     {SHARED, MODELS, "GET", "/agents/*"},
     {SHARED, API, "GET", "/ /user"},
     {SHARED, API, "POST", "/graphql"},
-    {SHARED, API, "", "/repos" REPOSITORY "/*"},
-    /* Other methods here would delete, rename or publish it. */
-    {SHARED, API, "GET HEAD", "/repos" REPOSITORY},
+    {SHARED, API, "GET HEAD", "/repos" REPOSITORY " /repos" REPOSITORY "/*"},
     {SHARED, WEB, "GET", REPOSITORY "/info/refs " REPOSITORY ".git/info/refs"},
     {SHARED, WEB, "POST",
      REPOSITORY "/git-upload-pack " REPOSITORY ".git/git-upload-pack " REPOSITORY
@@ -44,6 +42,27 @@ static const struct {
     {DENIED, API, "",
      "/user/keys* /user/gpg_keys* /user/ssh_signing_keys* /user/codespaces/secrets* "
      "/orgs/*/hooks* /orgs/*/*/secrets*"},
+};
+
+/* The parts of this repository that may be changed: its work, and none of its settings. */
+static const char *const writable_parts[] = {
+    "issues*",
+    "pulls*",
+    "labels*",
+    "milestones*",
+    "comments/*",
+    "commits/*",
+    "contents/*",
+    "git/*",
+    "merges",
+    "merge-upstream",
+    "releases*",
+    "statuses/*",
+    "actions/jobs/*",
+    "actions/runs/*/rerun*",
+    "actions/runs/*/cancel",
+    "actions/workflows/*/dispatches",
+    NULL,
 };
 
 /* Parts of a repository that would give access beyond this run, or give the repository away. */
@@ -114,6 +133,11 @@ int rules_add(const ch_host *host, ch_plan *plan, const github *site, bool signi
     CH_EACH_STRING (line, expected_blocks)
         if (agent_add_rule(host, plan, line, AGENT_EXPECT, err) < 0)
             return -1;
+    CH_AUTO_STRBUF ch_strbuf writable = {0};
+    CH_EACH_STRING (part, writable_parts)
+        ch_strbuf_printf(&writable, "/repos" REPOSITORY "/%s ", part);
+    if (applies[SHARED] && add_rule(host, plan, site, API, "", writable.data, false, err) < 0)
+        return -1;
     CH_AUTO_STRBUF ch_strbuf paths = {0};
     CH_EACH_STRING (part, denied_parts)
         ch_strbuf_printf(&paths, "/repos/*/*/%s /repositories/*/%s ", part, part);
