@@ -77,6 +77,20 @@ def test_skills_are_copied_without_credentials_or_deep_links(box):
     assert SECRET not in all_text(state)
 
 
+def test_a_link_that_a_sandbox_could_have_made_is_not_followed(box):
+    private = box.write(box.home / "private/notes", SECRET)
+    box.write("skills/good/SKILL.md", "mine")
+    (box.project / "skills/planted").symlink_to(private.parent)
+    (box.project / "CLAUDE.md").symlink_to(private)
+    claude = box.folder(box.home / ".claude")
+    (claude / "skills").symlink_to(os.path.relpath(box.project / "skills", claude))
+    (claude / "CLAUDE.md").symlink_to(box.project / "CLAUDE.md")
+    (box.folder(claude / "rules") / "a.md").symlink_to(box.write(box.home / "id_rsa", SECRET))
+    report = box.launch("--tool", "claude", "--import-agent-config").stdout
+    assert report.count("second link") == 2 and "may hold a credential" in report
+    assert all_text(state_of(box, "claude")) == "mine"
+
+
 def test_a_link_in_the_state_is_not_followed(box):
     box.write(box.home / ".claude/skills/one/SKILL.md", "mine")
     outside = box.folder(box.home / "outside")

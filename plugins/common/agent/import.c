@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 
 enum {
     FILE_LIMIT = 16 << 20,
@@ -13,6 +14,7 @@ enum {
     DEPTH_LIMIT = 32,
     /* Users link a folder of skills, or one skill, to elsewhere. A deeper link is not their own. */
     LINK_DEPTH = 1,
+    HOP_LIMIT = 8,
 };
 
 static const char *const credential_names[] = {
@@ -26,10 +28,36 @@ struct copier {
     size_t seen, copied;
 };
 
+/* The links on the way to a path that are the user's, and so could be a sandbox's. */
+/* NOLINTNEXTLINE(misc-no-recursion): links lead to links, up to HOP_LIMIT */
+static int count_own_links(const char *path, int hops)
+{
+    CH_AUTO_STRBUF ch_strbuf walked = {0};
+    int count = 0;
+    for (const char *at = path; *(at += strspn(at, "/")); at += strcspn(at, "/")) {
+        CH_AUTO char *parent = realpath(walked.length ? walked.data : "/", NULL);
+        ch_strbuf_printf(&walked, "/%.*s", (int)strcspn(at, "/"), at);
+        char target[PATH_MAX] = "";
+        struct stat status;
+        if (!parent || hops > HOP_LIMIT || lstat(walked.data, &status) < 0)
+            return HOP_LIMIT;
+        if (readlink(walked.data, target, sizeof target - 1) < 0)
+            continue;
+        CH_AUTO char *next = ch_format("%s/%s", target[0] == '/' ? "" : parent, target);
+        count += (status.st_uid == geteuid()) + count_own_links(next, hops + 1);
+    }
+    return count;
+}
+
 static const char *reason_to_skip(const char *path, const struct stat *status, int depth)
 {
+    /* The first link may lead into a project, where a sandbox could have made the second. */
+    if (depth <= LINK_DEPTH && count_own_links(path, 0) > 1)
+        return "it lies behind a second link";
+    CH_AUTO char *real = ch_path_resolve(path);
     CH_EACH_STRING (pattern, credential_names)
-        if (fnmatch(pattern, ch_path_name(path), 0) == 0)
+        if (fnmatch(pattern, ch_path_name(path), 0) == 0 ||
+            fnmatch(pattern, ch_path_name(real), 0) == 0)
             return "it may hold a credential";
     if (S_ISDIR(status->st_mode))
         return depth < DEPTH_LIMIT ? NULL : "it is too deep";
@@ -48,7 +76,7 @@ static int copy(struct copier *copier, const char *path, int depth, ch_error *er
     if (++copier->seen > COUNT_LIMIT)
         return ch_fail(err, "there are more than %d files to copy; mount them instead",
                        COUNT_LIMIT);
-    const char *reason = reason_to_skip(path, &status, depth);
+    const char *reason = reason_to_skip(source, &status, depth);
     if (reason) {
         CH_AUTO char *shown = ch_printable(path, false);
         printf("Left out ~/%s: %s\n", shown, reason);
