@@ -37,7 +37,8 @@ def test_a_real_agent_makes_a_shell_call_under_airlock_with_its_key_outside(
     api = network.origin(Model(LOOK_AROUND), host)
     flags = ["--tool", agent, "--airlock", "--yolo", "--model", model,
              *(lend_node(box) if agent == "gemini" else [])]
-    assert DONE in box.launch(*flags, "-p", "-aubergine", env={variable: KEY}).stdout
+    first = box.launch(*flags, "-p", "-aubergine", env={variable: KEY})
+    assert DONE in first.stdout and "changed during" not in first.stderr
     assert box.read("proof.txt") == "hello\n"
     seen = (box.project / "seen.txt").read_bytes()
     assert b"PATH=" in seen and KEY.encode() not in seen
@@ -124,6 +125,28 @@ def test_a_project_may_keep_its_state_apart_but_not_ask_for_the_shared_one(box, 
     assert int(counter().stdout) == 1
     box.write(".copilot_here/config.ini", "[agent]\nstate = shared\n")
     assert "--trust" in counter(status=125).stderr
+
+
+def test_what_agents_write_by_themselves_is_not_reported_and_the_rest_is(box):
+    box.script("writer", 'cd; eval "$1"')
+    box.write(box.config / "agents/writer.ini", "[agent]\ncommand = writer\n[forms]\nprompt = {}\n"
+              "[state]\nfolders = .claude .codex .config/opencode\n")
+    config = ".config/opencode/opencode.jsonc"
+    assert "changed during" not in box.launch("--tool", "writer", rf"""
+        mkdir -p .claude/plugins/store .codex/skills/.system
+        touch .claude/plugins/store/a .codex/skills/.system/a
+        printf '{{\n  "$schema": "https://opencode.ai/config.json"\n}}' > {config}""").stderr
+    report = box.launch("--tool", "writer",
+                        f"touch .claude/plugins/a .codex/skills/a; echo x >> {config}").stderr
+    assert all(name in report for name in (".claude/plugins", ".codex/skills", config))
+
+
+def test_a_policy_against_yolo_keeps_codexs_own_sandbox_on(box):
+    box.system_file("policy.ini", "[policy]\nallow_yolo = false\n")
+    box.plan("--tool", "codex", "--sandbox", "read-only")
+    for flag in "--sandbox", "-s":
+        assert "allow_yolo" in box.launch("--tool", "codex", "--dry-run", flag,
+                                          "danger-full-access", status=125).stderr
 
 
 def test_the_banner_says_when_a_credential_is_inside(counter):

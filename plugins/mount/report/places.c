@@ -2,6 +2,8 @@
 
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
 
 #include <cJSON.h>
 
@@ -49,6 +51,18 @@ const report_place report_state_places[] = {
              "agents", "commands")},
     {0},
 };
+
+bool report_is_routine(const char *path)
+{
+    static const char blank[] = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}";
+    if (!ch_has_suffix(path, "/.config/opencode/opencode.jsonc"))
+        return ch_has_suffix(path, "/.claude/plugins/store") ||
+               ch_has_suffix(path, "/.codex/skills/.system");
+    CH_AUTO char *folder = ch_path_parent(path);
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    return ch_read_below(folder, ch_path_name(path), sizeof blank, &text, &(ch_error){0}) > 0 &&
+           strlen(text.data) == text.length && ch_equal(ch_trim(text.data), blank);
+}
 
 static void add_servers(const cJSON *holder, ch_strbuf *all)
 {

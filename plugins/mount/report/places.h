@@ -14,6 +14,10 @@ extern const report_place report_project_places[];
 /* At the top of a mount of the agent's state. */
 extern const report_place report_state_places[];
 
+/* What an agent puts there by itself: Claude Code's plugins' data, Codex's built-in skills, and
+ * opencode's settings while they are blank. */
+bool report_is_routine(const char *path);
+
 /* A digest of the MCP servers in a state folder's .claude.json, which changes in every run for
  * other reasons. */
 char *report_claude_servers(const char *folder);

@@ -49,7 +49,8 @@ static bool changed_in_run(const ch_host *host, const struct stat *status)
 static bool holds_change(const ch_host *host, const char *path, int depth)
 {
     struct stat status;
-    if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && ch_has_suffix(path, ".sample")))
+    if (report_is_routine(path) || lstat(path, &status) < 0 ||
+        (S_ISREG(status.st_mode) && ch_has_suffix(path, ".sample")))
         return false;
     if (!S_ISDIR(status.st_mode) || depth == TREE_DEPTH_LIMIT)
         return changed_in_run(host, &status);
