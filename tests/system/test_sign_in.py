@@ -191,6 +191,7 @@ NEVER = [f"DELETE {REPOSITORY}", f"PATCH {REPOSITORY}/", f"POST {REPOSITORY}/key
          f"DELETE {REPOSITORY}/branches/main/protection", f"PUT {REPOSITORY}/rulesets/1",
          f"PUT {REPOSITORY}/actions/permissions", f"PUT {REPOSITORY}/environments/live",
          f"POST {REPOSITORY}/pages", f"POST {REPOSITORY}/forks",
+         "GET api.github.com/copilot_internal/v2/token",
          f"GET {REPOSITORY}-too", "POST api.githubcopilot.com/mcp",
          "POST github.com/me/other.git/git-receive-pack", "POST github.com/login/device/code"]
 SOURCE_FILES = [f"GET {REPOSITORY}/contents/secrets.md", f"GET {REPOSITORY}/contents/k8s/secrets"]

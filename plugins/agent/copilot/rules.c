@@ -38,6 +38,8 @@ static const struct {
      REPOSITORY "/git-upload-pack " REPOSITORY ".git/git-upload-pack " REPOSITORY
                 "/git-receive-pack " REPOSITORY ".git/git-receive-pack"},
     {SIGNING_IN, WEB, "POST", "/login/device/code /login/oauth/access_token"},
+    /* The answer would bring a real token inside. */
+    {DENIED, API, "", "/copilot_internal/token* /copilot_internal/*/token*"},
     {DENIED, API, "DELETE PATCH", "/repos/*/*/ /repositories/*/"},
     {DENIED, API, "",
      "/user/keys* /user/gpg_keys* /user/ssh_signing_keys* /user/codespaces/secrets* "
