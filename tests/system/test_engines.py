@@ -3,10 +3,10 @@
 import json
 import os
 import shutil
-import tarfile
 
 import pytest
 
+from daemons import import_skeleton
 from support import IMAGE, need_program, need_runtime, wait_until
 
 pytestmark = pytest.mark.runtimes("docker", "podman")
@@ -157,16 +157,6 @@ def test_the_flags_follow_what_the_daemon_reports(box):
     assert "--user=0:0" in run_words(box, SecurityOptions=["name=rootless"], **able)
 
 
-def import_skeleton(box, name):
-    """Makes an image that is whole once the host's /usr is mounted in it."""
-    with tarfile.open(box.root / "skeleton.tar", "w") as archive:
-        for folder in "bin", "lib", "lib64":
-            link = tarfile.TarInfo(folder)
-            link.type, link.linkname = tarfile.SYMTYPE, f"usr/{folder}"
-            archive.addfile(link)
-    box.host("docker", "import", box.root / "skeleton.tar", name)
-
-
 def test_on_rootless_docker_files_are_the_users_and_covers_come_back(box):
     need_runtime("docker")
     box.env["DOCKER_HOST"] = f"unix://{box.run_dir}/docker.sock"
@@ -177,10 +167,9 @@ def test_on_rootless_docker_files_are_the_users_and_covers_come_back(box):
         """)
     wait_until(lambda: not daemon.running or "API listen" in daemon.stderr, "the daemon")
     assert daemon.running, daemon.stderr
-    import_skeleton(box, "skeleton:1")
     box.write(".env", "secret")
-    process = box.start("--runtime", "docker", "--image", "skeleton:1", "--no-pull", "--offline",
-                        "--mount", "/usr:/usr", "--mount-deny", ".env", "--exec", "sh", "-c", """
+    process = box.start("--runtime", "docker", "--no-pull", *import_skeleton(box), "--offline",
+                        "--mount-deny", ".env", "--exec", "sh", "-c", """
         touch new ~/new; grep CapBnd /proc/self/status; read go
         until grep -q 'project/.env ro' /proc/self/mountinfo; do sleep 0.05; done
         echo "[$(cat .env)]" """)

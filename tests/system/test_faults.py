@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from airlock_support import echo, rule, set_global_rules
+from daemons import OwnDaemon, import_skeleton
 from support import PROGRAM, RUNTIMES, Process, as_root, need_runtime, wait_until
 from test_cleanup import assert_nothing_is_left, processes, temporary_files
 
@@ -44,19 +45,41 @@ def find_victim(box, launcher, names):
     return None
 
 
+@pytest.fixture
+def origin(box, network):
+    """A server of which Airlock allows one path."""
+    need_runtime("docker")
+    box.project = box.folder(box.home / box.root.name)
+    server = network.origin(echo, tls=False)
+    set_global_rules(box, rule(server.name, "/listed", allow_insecure=True))
+    return server
+
+
+def start_work(box, origin, *flags):
+    return box.start(*box.flags, *flags, "--exec", "sh", "-c", WORK, box.root, origin.address,
+                     origin.name)
+
+
+def assert_no_harm(box, origin, run):
+    announced = run.wait(status=None).stdout.split()
+    assert not announced or box.read("edits.txt").split()[:len(announced)] == announced
+    assert origin.requests == []
+    wait_until(lambda: not processes(box), "the sandbox to stop by itself")
+
+
+def assert_the_next_run_works_and_clears_up(box, origin, *flags):
+    box.sh(f"curl -sf http://{origin.name}/listed", *flags)
+    assert len(origin.requests) == 1
+    assert_nothing_is_left(box)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box, network, seed):
+def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box, origin, seed):
     chance = random.Random(seed)
     victim = list(VICTIMS)[seed % len(VICTIMS)]
     box.runtime = RUNTIMES[seed % len(RUNTIMES)]
-    need_runtime("docker")
-    box.project = box.folder(box.home / box.root.name)
-    origin = network.origin(echo, tls=False)
-    set_global_rules(box, rule(origin.name, "/listed", allow_insecure=True))
     box.write(box.config / "model.conf", "old\n")
-    flags = ["--dind"] if victim == "broker" else []
-    run = box.start(*box.flags, *flags, "--exec", "sh", "-c", WORK, box.root, origin.address,
-                    origin.name)
+    run = start_work(box, origin, *(["--dind"] if victim == "broker" else []))
     pid = wait_until(lambda: find_victim(box, run.pid, VICTIMS[victim]), f"the {victim} to start")
     time.sleep(chance.random() ** 3)  # mostly early, while the run is still being set up
     with suppress(ProcessLookupError):  # a client that only asked the engine something
@@ -64,19 +87,27 @@ def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box
 
     saver = Process([str(PROGRAM), "--set-model-global", "new"], env=box.env, cwd=box.project)
     time.sleep(chance.random() / 20)
-    saver.signal(signal.SIGKILL)
+    os.killpg(saver.pid, signal.SIGKILL)  # at exit, the leak checker's helper traces it
     saver.wait(status=None)
     time.sleep(0.2)  # a sandbox that outlives the kill gets some more tries at the network
     box.write("finish", "")
-    announced = run.wait(status=None).stdout.split()
 
-    assert not announced or box.read("edits.txt").split()[:len(announced)] == announced
+    assert_no_harm(box, origin, run)
     assert (box.config / "model.conf").read_text() in ("old\n", "new\n")
-    assert origin.requests == []
-    wait_until(lambda: not processes(box), "the sandbox to stop by itself")
-    box.sh(f"curl -sf http://{origin.name}/listed")
-    assert len(origin.requests) == 1
-    assert_nothing_is_left(box)
+    assert_the_next_run_works_and_clears_up(box, origin)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::10])
+def test_so_it_is_when_dockers_daemon_is_killed(box, origin, seed):
+    with OwnDaemon(box) as daemon:
+        flags = import_skeleton(box)
+        run = start_work(box, origin, *flags)
+        wait_until(lambda: find_victim(box, run.pid, ["docker"]), "the client to start")
+        time.sleep(random.Random(seed).random())
+        daemon.kill()
+        assert_no_harm(box, origin, run)
+        daemon.start()
+        assert_the_next_run_works_and_clears_up(box, origin, *flags)
 
 
 @pytest.fixture

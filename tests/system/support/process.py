@@ -120,7 +120,8 @@ class Process:
             # Popen.wait(timeout) polls, which would blur the benchmarks.
             exited = select.poll()
             exited.register(descriptor := os.pidfd_open(self.pid))
-            exited.poll(timeout * 1000)
+            if exited.poll(timeout * 1000):
+                self._child.wait()
             os.close(descriptor)
         assert not self.running, f"still running: {self._result()}"
         for collector in self._collectors:
