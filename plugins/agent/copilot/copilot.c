@@ -162,7 +162,7 @@ static int sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const struct state *state = host->state;
-    if (sign_in(host, plan, err) < 0 || agent_prepare(host, plan, err) < 0)
+    if (sign_in(host, plan, err) < 0 || agent_supply(host, plan, err) < 0)
         return -1;
     languages_merge(host, plan, &state->kit.facts.fragments);
     return 0;

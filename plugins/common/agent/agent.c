@@ -64,11 +64,6 @@ int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return agent_note_sign_in(host, plan, err) < 0 ? -1 : agent_add_command(host, plan, err);
 }
 
-int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
-{
-    return agent_make_state(host, plan, err) < 0 ? -1 : agent_supply(host, plan, err);
-}
-
 void agent_release(const ch_host *host)
 {
     agent_kit *kit = host->state;

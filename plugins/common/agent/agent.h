@@ -10,7 +10,7 @@ typedef struct agent_kit {
     size_t count;
     const char *refresh_option; /* a hidden option of the plugin's that runs agent_refresh() */
     const char *fragments;      /* a folder whose JSON files `facts` is to hold, or NULL */
-    platform_facts facts;       /* of this run's sandbox, after agent_prepare() */
+    platform_facts facts;       /* of this run's sandbox, after agent_supply() */
     store_version version;      /* the one that this run uses */
 } agent_kit;
 
@@ -43,7 +43,6 @@ const ch_image *agent_image(const ch_host *host, const ch_plan *plan);
 
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
-int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
 void agent_release(const ch_host *host);
 
 /* ---- command.c */
@@ -88,7 +87,6 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_en
 /* ---- state.c */
 
 int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err);
-int agent_make_state(const ch_host *host, ch_plan *plan, ch_error *err);
 /* These two take a path below the sandbox's home, and follow no link. One that is in neither the
  * agent's state nor the run's own home counts as missing, and cannot be written. */
 int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path, ch_strbuf *text,
@@ -103,6 +101,7 @@ int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
 /* ---- supply.c: the agent's program */
 
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
+/* The operation `prepare`. */
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Fills the kit's facts. */
 int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,

@@ -1,6 +1,7 @@
 /* Copying the user's own skills and instructions from the host into an agent's state. */
 #include "common/agent/mcp.h"
 
+#include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -101,11 +102,21 @@ static int copy(struct copier *copier, const char *path, int depth, ch_error *er
     return 0;
 }
 
+/* The host makes these folders only for a run. */
+static int make_state(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    CH_EACH (ch_mount, mount, host, plan)
+        if (ch_equal(mount->entry.role, CH_ROLE_STATE) &&
+            ch_make_folders(mount->source, 0700, err) < 0)
+            return -1;
+    return 0;
+}
+
 int agent_import(const ch_host *host, const ch_agent *agent, ch_error *err)
 {
     const agent_profile *profile = agent_find(host, agent->name);
     ch_plan *plan;
-    if (host->build_plan(host, &plan, err) < 0 || agent_make_state(host, plan, err) < 0)
+    if (host->build_plan(host, &plan, err) < 0 || make_state(host, plan, err) < 0)
         return -1;
     if (!host->find(plan, ch_mount_kind, CH_ROLE_STATE))
         return ch_fail(err,

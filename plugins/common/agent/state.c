@@ -47,15 +47,6 @@ int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-int agent_make_state(const ch_host *host, ch_plan *plan, ch_error *err)
-{
-    CH_EACH (ch_mount, mount, host, plan)
-        if (ch_equal(mount->entry.role, CH_ROLE_STATE) &&
-            ch_make_folders(mount->source, 0700, err) < 0)
-            return -1;
-    return 0;
-}
-
 static bool locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
                    const char **rest)
 {
