@@ -6,5 +6,3 @@ noinst_LTLIBRARIES += %D%/libstore.la
 	%D%/side.c %D%/side.h \
 	%D%/store.c %D%/store.h
 %C%_libstore_la_LIBADD = $(CJSON_LIBS)
-
-include plugins/common/agent/local.mk
