@@ -39,7 +39,7 @@ def test_no_variable_and_no_copy_of_the_program_moves_the_policy(box, policy):
     assert "allow_yolo" in copied.stderr
 
 
-def test_require_airlock(box, policy):
+def test_nothing_runs_on_an_open_network_where_airlock_is_required(box, policy):
     policy("require_airlock = true")
     assert box.sh("echo in", "--airlock").stdout == box.sh("echo in", "--offline").stdout == "in\n"
     refused_by(box, "require_airlock")
@@ -53,7 +53,7 @@ def test_require_airlock(box, policy):
     box.plan("--host-port", "3128")
 
 
-def test_hosts(box, policy):
+def test_no_rule_may_allow_a_host_that_the_policy_leaves_out(box, policy):
     policy("hosts = *.Example.com, feed.example.org")
 
     def rules(*hosts):
@@ -70,7 +70,7 @@ def test_hosts(box, policy):
 
 
 @pytest.mark.runtimes("docker")
-def test_runtimes(box, runtime, policy):
+def test_only_the_listed_runtimes_run(box, runtime, policy):
     policy("runtimes = bwrap")
     assert "runtime   bwrap" in box.run("--dry-run").stdout
     refused_by(box, "runtimes", "--runtime", "docker", flags=[])
@@ -79,7 +79,7 @@ def test_runtimes(box, runtime, policy):
     refused_by(box, "runtimes", flags=[], files={"runtime.conf": "docker"})
 
 
-def test_agents(box, policy):
+def test_only_the_listed_agents_run(box, policy):
     policy("agents = copilot")
     assert box.plan()["agent"] == "github-copilot"
     refused_by(box, "agents", "--tool", "claude")
@@ -93,7 +93,7 @@ def test_agents(box, policy):
 
 
 @pytest.mark.runtimes("docker")
-def test_images(box, runtime, policy):
+def test_only_the_listed_images_run(box, runtime, policy):
     policy("images = localhost/testbed:*")
     assert box.sh("echo in").stdout == "in\n"
     docker = ["--runtime", "docker"]
@@ -103,7 +103,7 @@ def test_images(box, runtime, policy):
     refused_by(box, "allow_sandbox_flags", env={"SANDBOX_FLAGS": "--rm localhost/other:base"})
 
 
-def test_hide(box, policy):
+def test_no_mount_shows_what_the_policy_hides(box, policy):
     policy("hide = **/.env, ~/keys")
     box.write("app/.env", "secret\n")
     box.write("app/code", "code\n")
@@ -117,7 +117,7 @@ def test_hide(box, policy):
     assert f"{real_home}/keys" in str(box.plan("--trust=once")), "HOME must not move the rule"
 
 
-def test_allow_yolo(box, policy):
+def test_every_way_to_approve_all_is_refused_without_allow_yolo(box, policy):
     policy("allow_yolo = false")
     box.plan("--allow-tool", "write")
     for arguments in (["--yolo"], ["-Yolo"], ["--", "--yolo"], ["--allow-all-tools"],
@@ -130,7 +130,7 @@ def test_allow_yolo(box, policy):
 
 
 @pytest.mark.runtimes("docker")
-def test_allow_broker(box, runtime, policy):
+def test_the_broker_is_refused_without_allow_broker(box, runtime, policy):
     policy("")
     box.plan("--dind")
     policy("allow_broker = false")
@@ -141,7 +141,7 @@ def test_allow_broker(box, runtime, policy):
 
 
 @pytest.mark.runtimes("docker")
-def test_allow_builds(box, runtime, policy):
+def test_a_build_is_refused_where_its_open_network_would_break_the_policy(box, runtime, policy):
     recipe = {"Containerfile": f"ENV BUILT={box.home.parent.name}\n"}
     for text in ("require_airlock = true", "hosts = example.com", "allow_builds = false"):
         policy(text)
