@@ -23,4 +23,4 @@ def bench_broker_copy(box, compare):
     session = Session(box)
     session.sh(f"docker run -d --name {name} {REDIS}")
     compare_command(box, session, compare, "docker cp of 1 GiB", f"docker cp -q large {name}:/",
-                    rounds=5)
+                    rounds=11)

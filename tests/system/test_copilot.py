@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from mocks import DONE
@@ -56,6 +57,15 @@ def test_copilot_edits_the_project_and_continues_and_sees_no_more_of_the_home(
     assert DONE in again.stdout
     assert any(b"aubergine" in request.body for request in server.requests)
     assert "Fetching" not in again.stderr and "Unpacking" not in again.stderr
+
+
+def test_copilot_starts_from_compiled_code_that_no_run_can_change(box, runtime, install_agent):
+    install_agent("github-copilot")
+    result = box.sh("NODE_DEBUG_NATIVE=COMPILE_CACHE copilot help >/dev/null;"
+                    "cd /tmp/node-compile-cache; touch */*; mkdir other",
+                    "--tool", "copilot", "--offline")
+    assert re.search(r"cache for \S+ \S+/app.js was accepted", result.stderr)
+    assert "Read-only file system" in result.stderr
 
 
 def test_exec_gives_copilot_and_its_state_only_to_a_command_that_names_it(box, install_agent):

@@ -87,6 +87,7 @@ static const struct key profile_keys[] = {
     {"agent", "needs", WORDS, AT(needs), check_name},
     {"agent", "invocations", WORDS, AT(invocations)},
     {"agent", "unpack_variable", ONE, AT(package.unpack_variable), check_variable},
+    {"agent", "unpack_argument", ONE, AT(package.unpack_argument)},
     {"builds", "amd64-glibc", ONE, AT(package.builds[PLATFORM_AMD64_GLIBC]), check_path},
     {"builds", "amd64-musl", ONE, AT(package.builds[PLATFORM_AMD64_MUSL]), check_path},
     {"builds", "arm64-glibc", ONE, AT(package.builds[PLATFORM_ARM64_GLIBC]), check_path},

@@ -171,15 +171,18 @@ static int run_to_unpack(const ch_host *host, const store_package *package,
 {
     CH_AUTO char *files = ch_path_join(version->folder, "files");
     CH_AUTO char *program = ch_format(STORE_SANDBOX_FILES "/bin/%s", package->command);
+    const char *argument = package->unpack_argument ? package->unpack_argument : "--version";
     ch_plan *plan;
     if (ch_remove_tree(draft, err) < 0 || ch_make_folders(draft, 0755, err) < 0 ||
-        side_plan(host, image ? image->reference : NULL, CH_LIST(program, "--version"), &plan,
-                  err) < 0 ||
+        side_plan(host, image ? image->reference : NULL, CH_LIST(program, argument), &plan, err) <
+            0 ||
         CH_ADD(host, plan, err, ch_mount, .source = files, .target = STORE_SANDBOX_FILES,
                .access = CH_ACCESS_READ_ONLY) < 0 ||
         CH_ADD(host, plan, err, ch_mount, .source = draft, .target = STORE_SANDBOX_UNPACKED,
                .access = CH_ACCESS_READ_WRITE) < 0 ||
-        ch_add_variable(host, plan, package->unpack_variable, STORE_SANDBOX_UNPACKED, err) < 0)
+        ch_add_variable(host, plan, package->unpack_variable, STORE_SANDBOX_UNPACKED, err) < 0 ||
+        ch_add_variable(host, plan, "NODE_COMPILE_CACHE", STORE_SANDBOX_UNPACKED "/" STORE_COMPILED,
+                        err) < 0)
         return -1;
     return side_run(host, plan, false, NULL, err);
 }

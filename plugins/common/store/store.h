@@ -17,6 +17,8 @@
 /* Where a sandbox sees a version's two folders. */
 #define STORE_SANDBOX_FILES CH_SANDBOX_SHARE "/agent"
 #define STORE_SANDBOX_UNPACKED CH_SANDBOX_SHARE "/agent-unpacked"
+/* Node.js's compile cache, in the unpacked folder. */
+#define STORE_COMPILED "node-compile-cache"
 
 typedef struct store_package {
     const char *agent;
@@ -25,7 +27,8 @@ typedef struct store_package {
     /* Each platform's program, as a path below node_modules. With none at all, the package's own
      * command serves everywhere. */
     const char *builds[PLATFORM_COUNT];
-    const char *unpack_variable; /* names the folder where `COMMAND --version` unpacks itself */
+    const char *unpack_variable; /* names the folder where the program unpacks itself */
+    const char *unpack_argument; /* makes it do so and exit; NULL for --version */
 } store_package;
 
 /* A version that stays in the store until store_release(). Start it as {0}. */
