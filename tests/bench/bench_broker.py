@@ -4,11 +4,11 @@ from support import tool
 from support.broker import REDIS, Session, unique
 
 
-def compare_command(box, session, compare, work, command, rounds):
+def compare_command(box, session, compare, work, command, **options):
     path = f"{tool('broker')}/env/bin:{box.env['PATH']}"
     compare(f"{work}, through the broker", ours=lambda: session.sh(command), at_most=1.2,
             beside={"direct": lambda: box.host("sh", "-ec", command, env={"PATH": path})},
-            rounds=rounds)
+            **options)
 
 
 def bench_broker_run(box, compare):
@@ -22,5 +22,6 @@ def bench_broker_copy(box, compare):
     name = unique("copy")
     session = Session(box)
     session.sh(f"docker run -d --name {name} {REDIS}")
+    # A copy that stayed would be written to the disk during the next side's time.
     compare_command(box, session, compare, "docker cp of 1 GiB", f"docker cp -q large {name}:/",
-                    rounds=11)
+                    rounds=11, reset=lambda: session.sh(f"docker exec {name} rm /large"))

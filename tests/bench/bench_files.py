@@ -19,7 +19,8 @@ def bench_files_in_a_large_repository(box, compare):
     empty = box.folder(box.home / "empty")
     for box.runtime, at_most in ("docker", 1.1), ("bwrap", None):
         compare(f"Until the command starts, 100,000 files, {box.runtime}", ours=until_command(box),
-                beside={"an empty folder": until_command(box, cwd=empty)}, at_most=at_most)
+                beside={"an empty folder": until_command(box, cwd=empty)}, at_most=at_most,
+                rounds=41)
 
     compare("Until the command starts, 100,000 files, hiding **/.env", rounds=7,
             ours=until_command(box, "--mount-deny", "**/.env"),

@@ -25,7 +25,7 @@ def compare_start(box, compare, flags, at_most, rounds):
 @pytest.mark.runtimes("docker", "podman")
 @pytest.mark.parametrize("flags", [[], ["--airlock"]], ids=["open", "airlock"])
 def bench_start_on_an_engine(box, runtime, compare, flags):
-    compare_start(box, compare, flags, at_most=1.05, rounds=21)
+    compare_start(box, compare, flags, at_most=1.05, rounds=41)
 
 
 @pytest.mark.parametrize("flags, at_most", [(["--offline"], 3), ([], None), (["--airlock"], None)],

@@ -25,7 +25,7 @@ def bench_whole_turn(box, network, install_agent, runtime, compare):
         assert DONE in run(*command, "--yolo", "--model", "gpt-5-mini", "-p", "go").stdout
 
     compare(f"One Copilot turn with Airlock, {runtime}", ours=lambda: turn(box.launch, "--airlock"),
-            beside={"no sandbox": lambda: turn(box.host, unsandboxed)}, rounds=7,
+            beside={"no sandbox": lambda: turn(box.host, unsandboxed)}, rounds=15,
             at_most=1.3 if runtime == "docker" else 1.1)
 
 

@@ -22,17 +22,19 @@ def _target(value, at_most, unit):
 
 
 class Comparison:
-    def __call__(self, work, ours, beside, at_most=None, rounds=15):
+    def __call__(self, work, ours, beside, at_most=None, rounds=15, reset=lambda: None):
         """Times `ours` against each function in the dict `beside`.
 
         `at_most` is the target for the first ratio, or a dict of targets with the keys of `beside`.
         The sides take turns, and take turns at going first, so that drift falls on all alike.
+        `reset` runs after each side, and is not timed.
         """
         sides = [(side, []) for side in (ours, *beside.values())]
         for number in range(rounds + 1):
             first = number % len(sides)
             for side, samples in sides[first:] + sides[:first]:
                 samples.append(_seconds(side))
+                reset()
         our, *others = (statistics.median(samples[1:]) for _, samples in sides)
         targets = at_most if isinstance(at_most, dict) else {next(iter(beside)): at_most}
         for name, their in zip(beside, others):

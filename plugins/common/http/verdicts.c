@@ -3,6 +3,11 @@
 #include "util/socket.h"
 #include "util/text.h"
 
+#include <sys/socket.h>
+
+/* With the usual 200 KB, a large upload stalls each time the origin pauses to write a piece. */
+enum { UNIX_SEND_BUFFER = 2 << 20 };
+
 static http_connection *connection_of(http_exchange *exchange)
 {
     return (http_connection *)exchange;
@@ -166,10 +171,12 @@ void http_dial(http_connection *connection)
     }
     ch_error err;
     int fd = ch_unix_connect(connection->origin, &err);
-    if (fd < 0)
+    if (fd < 0) {
         http_give_up(connection, 502, "%s", err.message);
-    else
-        http_dialled(&connection->exchange, fd, NULL);
+        return;
+    }
+    (void)setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){UNIX_SEND_BUFFER}, sizeof(int));
+    http_dialled(&connection->exchange, fd, NULL);
 }
 
 void http_forward(http_exchange *exchange, const char *origin)
