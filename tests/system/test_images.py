@@ -209,7 +209,9 @@ def test_a_broken_variant_says_what_is_wrong(box, text, complaint):
 def test_a_run_pulls_the_newest_image_and_does_without_the_registry(box, runtime, registry):
     missing = start(box, "--no-pull", status=125).stderr
     assert f"{registry.repository}:copilot-latest" in missing and "pull" in missing
-    assert "could not be pulled" in start(box, status=125).stderr
+    unpulled = start(box, status=125).stderr
+    assert "could not be pulled" in unpulled and "--runtime bwrap needs no image" in unpulled
+    assert "bwrap" not in start(box, "--rust", status=125).stderr
 
     first = registry.push("copilot-latest")
     start(box)

@@ -101,7 +101,8 @@ static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image
     const char *name = chosen_name(host);
     const variant *known = catalogue_find(host, name);
     if (known && known->recipes.count)
-        return ch_fail_adding(err, ". --build-image %s builds it here", known->name);
+        return ch_fail_adding(err, ". --build-image %s builds it here%s", known->name,
+                              image->required ? "" : ". On Linux, --runtime bwrap needs no image");
     if (!known && !is_reference(name))
         return ch_fail_adding(err,
                               ". A bare word is a tag of ours: for the image \"%s\", write "
