@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import threading
+from collections import Counter
 
 from mocks.server import Response
 from support import PROGRAM, as_root, need_program, need_testbed
@@ -102,10 +103,16 @@ def test_root_sees_the_systems_certificates_and_none_of_its_secrets(box):
 def test_roots_open_network_leaves_the_hosts_mounts_alone(box):
     box.become_root()
     result = box.host("unshare", "--mount", "sh", "-c", """
-        mount --make-rshared /; wc -l </proc/self/mountinfo; "$@"; wc -l </proc/self/mountinfo""",
+        mount --make-rshared /
+        points() { cut -d' ' -f5 /proc/self/mountinfo | xargs; }
+        points; "$@"; points""",
                       "sh", PROGRAM, *box.flags, "--exec", "grep", "-c", "tap0", "/proc/net/dev")
-    before, interfaces, after = result.stdout.split()
-    assert (interfaces, after) == ("1", before)
+    before, interfaces, after = map(str.split, result.stdout.splitlines())
+    assert interfaces == ["1"] and "/proc" in after
+    # A mount of a test that runs meanwhile leaves every namespace when its folder is removed.
+    for lost in Counter(before) - Counter(after):
+        box.host("test", "!", "-e", lost)
+    assert not Counter(after) - Counter(before)
 
 
 def test_a_home_inside_a_system_folder_stays_hidden(box):
