@@ -6,7 +6,9 @@
 #include <sys/socket.h>
 
 /* With the usual 200 KB, a large upload stalls each time the origin pauses to write a piece. */
-enum { UNIX_SEND_BUFFER = 2 << 20 };
+enum {
+    UNIX_SEND_BUFFER = 2 << 20
+};
 
 static http_connection *connection_of(http_exchange *exchange)
 {
