@@ -7,12 +7,14 @@ from support import RUNTIMES, Box, need_runtime
 from support.host import TOOLS
 from support.network import Network
 from support.store import lend_agent, npm_settings
+from vm import IN_VM, use_vm
 
 
 def pytest_generate_tests(metafunc):
     if "runtime" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("runtimes")
-        metafunc.parametrize("runtime", marker.args if marker else RUNTIMES, indirect=True)
+        names = marker.args if marker else RUNTIMES
+        metafunc.parametrize("runtime", {"docker"} & set(names) if IN_VM else names, indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +29,8 @@ def box(npm_registry):
     """A fresh user, in an empty project."""
     box = Box()
     box.env.update(npm_settings(npm_registry.url))
+    if IN_VM:
+        use_vm(box)
     yield box
     box.close()
 

@@ -17,6 +17,7 @@ import pytest
 from airlock_support import Shell, echo, rule, set_global_rules
 from mocks import Response
 from support import IMAGE, need_program, tool
+from vm import NEEDS_HOST_PROGRAMS
 
 
 def lend(folder):
@@ -57,6 +58,7 @@ def maven_repository(request):
     return body and Response(200, body)
 
 
+@NEEDS_HOST_PROGRAMS
 def test_maven_and_gradle_resolve_dependencies(box, network):
     need_program("mvn")
     tools = tool("airlock")

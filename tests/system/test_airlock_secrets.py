@@ -9,6 +9,7 @@ import pytest
 from airlock_support import Shell, echo, rule, set_global_rules, traffic
 from mocks import DONE, GitHub, Model, NpmRegistry, Response
 from mocks.server import _Handler
+from vm import NEEDS_HOST_PROGRAMS
 
 TOKEN = "gho_" + "Real0Token" * 3 + "abcdef"
 KEY = "npm_" + "Feed0Token" * 3 + "abcdef"
@@ -145,6 +146,7 @@ def test_a_secret_goes_only_to_its_hosts_and_header_and_displaces_others(box, ne
     assert KEY not in shell.close().stderr + str(traffic(box))
 
 
+@NEEDS_HOST_PROGRAMS
 def test_npm_installs_from_a_private_feed_with_the_token_outside(box, network):
     registry = NpmRegistry(scheme="https")
     registry.publish("@acme/tool", "1.0.0", {"index.js": "console.log('from the feed')"})

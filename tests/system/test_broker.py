@@ -8,6 +8,7 @@ import pytest
 
 from support import need_program, wait_until
 from support.broker import CLIENTS, REDIS, Session, unique, write_rules
+from vm import IN_VM
 
 NETWORKS = pytest.mark.parametrize("flags", [[], ["--airlock"]], ids=["open", "airlock"])
 
@@ -34,8 +35,8 @@ services:
   app:
     build: app
     depends_on: [cache]
-    volumes: ["./app:/src:ro"]
-    command: sh -c 'until redis-cli -h cache ping; do sleep 0.1; done; cat /built /src/note'
+    volumes: ["{bind}:ro"]
+    command: sh -c 'until redis-cli -h cache ping; do sleep 0.1; done; cat /built /src/app/note'
 volumes:
   store:
 """
@@ -83,7 +84,8 @@ def test_the_docker_cli_runs_execs_copies_follows_and_builds(box, runtime_name, 
 @NETWORKS
 def test_compose_builds_and_its_services_reach_each_other(box, flags):
     project = unique("compose")
-    box.write("compose.yaml", COMPOSE.format(image=REDIS))
+    bind = ".:/src" if IN_VM else "./app:/src/app"  # there, only a whole mount can be bound
+    box.write("compose.yaml", COMPOSE.format(image=REDIS, bind=bind))
     box.write("app/Dockerfile", f"FROM {REDIS}\nRUN echo built > /built\n")
     box.write("app/note", "bound\n")
     session = Session(box, *flags)

@@ -9,6 +9,7 @@ import pytest
 from support import IMAGE
 from support.broker import REDIS, Session, import_tiny_image, provide_redis, unique, write_rules
 from test_images import Registry
+from vm import IN_VM, NEEDS_HOST_NETWORK
 
 ENGINES = pytest.mark.runtimes("docker", "podman")
 
@@ -219,6 +220,7 @@ def test_the_allowlist_covers_run_pull_and_every_base_of_a_build(box, network):
 
 
 @ENGINES
+@NEEDS_HOST_NETWORK
 def test_under_airlock_a_listed_image_is_pulled_or_built_on_and_stays(box, runtime):
     registry = Registry(box)
     images = {tag: registry.push(tag) for tag in ("pulled", "base", "other")}
@@ -265,7 +267,7 @@ def test_swapping_a_bound_folder_for_a_link_after_the_check_gains_nothing(box, r
     outside = box.write(box.home / "outside/file", "the user's").parent
     session = Session(box)
     create_it = 'docker create -v "$PWD/data:/x" $REDIS cat /x/file'
-    if runtime == "podman":
+    if runtime == "podman" or IN_VM:
         session.refused(create_it, "bind a whole mount")
         return
     container = session.out(create_it)
@@ -280,12 +282,16 @@ def test_a_container_that_binds_the_socket_gets_the_broker(box, runtime):
     session = Session(box)
     inner = ("docker run -v /var/run/docker.sock:/var/run/docker.sock -v /clients:/clients "
              "$REDIS /clients/env/bin/docker")
+    if IN_VM:
+        session.refused(f"{inner} ps -q", "cannot share the broker's socket")
+        return
     assert len(session.out(f"{inner} ps -q").split()) == 1
     session.refused(f"{inner} create --privileged $REDIS", "reject_privileged")
 
 
 @pytest.mark.parametrize("runtime_name, flags", [
     ("bwrap", []), ("bwrap", ["--airlock"]), ("podman", []), ("podman", ["--offline"])])
+@NEEDS_HOST_NETWORK
 def test_containers_and_builds_have_no_more_network_than_the_sandbox(box, runtime_name, flags):
     box.runtime = runtime_name
     name = unique("net")
@@ -314,6 +320,7 @@ def test_containers_and_builds_have_no_more_network_than_the_sandbox(box, runtim
         assert name not in box.host("docker", "network", "ls").stdout
 
 
+@NEEDS_HOST_NETWORK
 def test_a_broadcast_reaches_the_host_from_a_bridge_and_only_siblings_when_sealed(box):
     write_rules(box, images=[IMAGE])
     with socket.socket(type=socket.SOCK_DGRAM) as host:

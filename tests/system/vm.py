@@ -9,8 +9,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from support import IMAGE, PROGRAM, as_root, need_program, need_runtime, wait_until
 from support.host import TESTBED, locked
+
+# With TEST_VM, every box starts out on this daemon.
+IN_VM = bool(os.environ.get("TEST_VM"))
+NEEDS_HOST_NETWORK = pytest.mark.skipif(IN_VM, reason="the second daemon has no route to the mocks")
+NEEDS_HOST_PROGRAMS = pytest.mark.skipif(IN_VM, reason="the image lacks the host's programs")
 
 DAEMON = """
 shared=$1 unshared=$2 installed=$3 run=$4 data=$5
