@@ -1,4 +1,15 @@
 AC_INIT([copilot_here], [2026.12.25], [], [copilot_here])
+
+# After each test Autoconf removes a crash dump named core, which here is a folder of sources.
+rm () {
+  for ch_word
+  do
+    shift
+    test "$ch_word" = core || set -- "$@" "$ch_word"
+  done
+  command rm "$@"
+}
+
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
