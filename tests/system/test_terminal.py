@@ -4,6 +4,10 @@ import pytest
 
 from mocks import DONE
 from support import PROGRAM, need_program, wait_until
+from test_cleanup import processes
+
+# In Copilot's footer whenever no turn is running.
+IDLE = "? help"
 
 
 class Tmux:
@@ -39,6 +43,7 @@ def tmux(box):
     tmux = Tmux(box)
     yield tmux
     tmux("kill-server", status=None)
+    wait_until(lambda: not processes(box), "the window's programs to end")
 
 
 def test_copilots_screen_follows_a_resize_takes_ctrl_c_and_leaves_the_terminal_sane(
@@ -63,11 +68,10 @@ def test_copilots_screen_follows_a_resize_takes_ctrl_c_and_leaves_the_terminal_s
     tmux("send-keys", "say something")
     tmux.expect("say something")
     tmux("send-keys", "Enter")
-    tmux.expect(DONE)
+    tmux.wait_for(lambda screen: DONE in screen and IDLE in screen, "the turn to end")
 
-    tmux("send-keys", "/exit")
-    tmux.expect("/exit")
-    tmux("send-keys", "Enter")
+    # Not /exit: typed as a turn ends, it can stay in Copilot's queue for ever, sandbox or not.
+    tmux("send-keys", "C-d")
     tmux.expect("ended with 0")
     assert box.read("after") == box.read("before")
     modes = tmux("display-message", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag}")
