@@ -113,13 +113,15 @@ static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_er
     const char *point = keep_own(ch_path_join(holder->source, rest));
     bool folder = ch_is_folder(mount->source);
     CH_AUTO char *real = realpath(point, NULL);
-    if (ch_equal(real, point) && ch_is_folder(point) == folder)
+    /* The links in the host's system folders are no sandbox's work. */
+    bool linked = !ch_equal(real, point) && !has_role(holder, CH_ROLE_SYSTEM);
+    if (real && !linked && ch_is_folder(point) == folder)
         return 0;
     if (real)
         return ch_fail(err, "%s is in the way, being %s", point,
-                       !ch_equal(real, point) ? "a link or behind one"
-                       : folder               ? "no folder"
-                                              : "a folder");
+                       linked   ? "a link or behind one"
+                       : folder ? "no folder"
+                                : "a folder");
     if (holder->access == CH_ACCESS_READ_ONLY && !has_role(holder, CH_ROLE_LAUNCHER))
         return ch_fail(err, "that lies in the read-only %s, which has no %s", holder->target, rest);
     CH_AUTO_FD int fd =
@@ -161,7 +163,7 @@ static int nest_mounts(ch_plan *plan, ch_error *err)
         if (mount->access == CH_ACCESS_HIDDEN &&
             stand_in(plan, (ch_mount *)mount, hidden++, err) < 0)
             return -1;
-        if (!holder || has_role(holder, CH_ROLE_SYSTEM))
+        if (!holder)
             continue;
         if (make_mount_point(holder, mount, err) < 0)
             return ch_fail_within(err, "cannot mount at %s, for %s", mount->target,

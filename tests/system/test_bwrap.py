@@ -125,6 +125,20 @@ def test_a_home_inside_a_system_folder_stays_hidden(box):
     assert result.stdout == "shared\n"
 
 
+def test_a_mount_below_a_system_folder_needs_a_target_that_exists(box):
+    need_testbed()
+    opt = box.folder(box.root / "opt")
+    box.folder(opt / "tool-1/data")
+    (opt / "tool").symlink_to("tool-1")
+    box.bind(opt, "/opt")
+    mine = box.folder(box.home / "mine")
+    box.write(mine / "readme", "mine\n")
+    for target in ("/opt/tool-1/data", "/opt/tool/data"):
+        assert box.sh(f"cat {target}/readme", "--mount", f"{mine}:{target}").stdout == "mine\n"
+    refusal = box.sh("true", "--mount", f"{mine}:/opt/new", status=125).stderr
+    assert "the read-only /opt, which has no new" in refusal and "--mount" in refusal
+
+
 def test_the_plan_shows_the_system_folders(box):
     mounts = {entry["target"]: entry["access"] for entry in box.plan()["entries"]
               if entry.get("role") == "system"}
