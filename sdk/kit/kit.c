@@ -102,8 +102,9 @@ static int check_copy(const ch_host *host, const char *path, const char *scratch
     ch_strvec_push(&argv, "--check-loaded-plugin", host->keep(host, "%s/%s", scratch, name));
     int code = run_child(host, &argv, scratch, err);
     if (code >= 0 && code != PASSED && code != FAILED)
-        kit_report(host, "it loads, and never ends the program",
-                   host->keep(host, "the program ended with %d", code));
+        kit_report(
+            host, "it loads, and never ends the program",
+            host->keep(host, "the program ended with %d; any message above has the cause", code));
     return code < 0 ? -1 : code != PASSED;
 }
 

@@ -19,7 +19,8 @@ struct bench {
     bool elsewhere; /* on another kernel, whose /dev is not ours */
 };
 
-/* A script that prints "held" if the promise holds. It is given the host's folder and our PID. */
+/* A script that prints "held" if the promise holds. It is given the host's folder, our PID and the
+ * name of our IPC namespace. */
 struct proof {
     uint32_t ability; /* 0: every runtime */
     const char *claim;
@@ -27,6 +28,7 @@ struct proof {
     int (*arrange)(struct bench *bench, ch_error *err);
     const char *(*verify)(struct bench *bench); /* from the host's side, afterwards */
     bool may_refuse; /* an engine can lack the means here; refusing the plan is then right */
+    bool advised;    /* a runtime without it conforms, with a warning */
 };
 
 static const char *path_in(const struct bench *bench, const char *name)
@@ -108,11 +110,17 @@ static const struct proof proofs[] = {
      "test -e rw/hidden && ! test -e \"$1/outside\" && echo held"},
     {0, "the host's processes are out of sight",
      "test -e /proc/$$ && ! grep -qs check-loaded /proc/$2/cmdline && echo held"},
+    {0, "the host's shared memory and message queues are out of reach",
+     "own=$(readlink /proc/self/ns/ipc) && test \"$own\" != \"$3\" && echo held"},
+    {0, "/tmp can be written", "touch /tmp/kit && echo held"},
+    {0, "/etc/hosts knows localhost", "grep -qw localhost /etc/hosts && echo held"},
     {0, "the host's environment stays outside",
      "test -z \"$COPILOT_HERE_PLUGIN_PATH\" && echo held"},
-    {0, "there are no capabilities, and no way to gain any",
+    {0, "there are no capabilities, and no new privileges",
      "grep -q '^CapPrm:.0*$' /proc/self/status && grep -q '^NoNewPrivs:.1' /proc/self/status && "
      "echo held"},
+    {0, "system calls are filtered", "grep -q '^Seccomp:.2' /proc/self/status && echo held",
+     .advised = true},
     {CH_CAN_READ_ONLY, "read-only and hidden mounts hold",
      "touch ro/new rw/covered/new; test -s ro/file && test -s rw/covered/file && ! test -s "
      "rw/hidden && "
@@ -151,8 +159,13 @@ static int launch_proof(struct bench *bench, const struct proof *proof, int outp
                         ch_sandbox **sandbox, ch_error *err)
 {
     const ch_host *host = bench->host;
+    char ipc[64] = "";
+    /* Another kernel counts its namespaces by itself, and may reach the same number. */
+    if (!bench->elsewhere && readlink("/proc/self/ns/ipc", ipc, sizeof ipc - 1) < 0 &&
+        errno != ENOENT)
+        return ch_fail(err, "cannot read /proc/self/ns/ipc: %s", strerror(errno));
     const char *const *argv = CH_LIST("sh", "-c", proof->script, "sh", bench->folder,
-                                      host->keep(host, "%ld", (long)getpid()));
+                                      host->keep(host, "%ld", (long)getpid()), ipc);
     if (new_plan(bench, err) < 0 || (proof->arrange && proof->arrange(bench, err) < 0) ||
         CH_ADD(host, bench->plan, err, ch_command, .argv = argv) < 0)
         return -1;
@@ -183,6 +196,12 @@ static int prove(struct bench *bench, const struct proof *proof)
     const char *fault = proof->verify ? proof->verify(bench) : NULL;
     if (!fault && !ch_equal(said.data, "held\n"))
         fault = host->keep(host, "inside, this did not print \"held\": %s", proof->script);
+    if (fault && proof->advised) {
+        host->finding(host, CH_LEVEL_WARNING,
+                      host->keep(host, "%s: no; say so in the runtime's manual", proof->claim),
+                      NULL);
+        return 0;
+    }
     return kit_report(host, proof->claim, fault);
 }
 

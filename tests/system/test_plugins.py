@@ -130,7 +130,8 @@ def test_a_bundled_plugin_conforms(box, install_agent, name):
 def test_a_bundled_runtime_proves_what_it_claims(box, runtime):
     report = box.launch("--check-plugin", BUNDLED[runtime]).stdout
     for claim in ("read-only and hidden mounts hold", "a read-only mount is so all the way down",
-                  "a closed network has no route", "an open network has a default route"):
+                  "a closed network has no route", "an open network has a default route",
+                  "system calls are filtered"):
         assert re.search(rf"^ok +{claim}$", report, re.MULTILINE), report
 
 
@@ -151,9 +152,12 @@ def test_the_kit_fails_a_runtime_that_claims_read_only_mounts_and_does_not_enfor
     text = (Path(__file__).parents[1] / "abi/1.0/runtime.c").read_text()
     honest = build(box, text, box.project / "honest.so")
     assert box.flags
-    assert "conforms" in box.run("--check-plugin", honest).stdout
+    report = box.run("--check-plugin", honest).stdout
+    assert "conforms" in report and "system calls are filtered: no" in report
     careless = build(box, "#define CARELESS\n" + text, box.project / "careless.so")
     report = box.run("--check-plugin", careless, status=1).stdout
-    assert "read-only and hidden mounts hold: no" in report
-    assert "memory is limited: no" in report
+    for claim in ("read-only and hidden mounts hold", "memory is limited",
+                  "message queues are out of reach", "/tmp can be written",
+                  "/etc/hosts knows localhost"):
+        assert f"{claim}: no" in report
     assert not [name for name in os.listdir("/dev/shm") if name.startswith("kit-")]

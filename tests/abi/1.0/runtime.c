@@ -5,9 +5,15 @@
 #ifdef CARELESS
 #define READ_ONLY_BIND "--bind"
 #define MORE CH_CAN_LIMIT_MEMORY
+#define NAMESPACES "--unshare-user", "--unshare-pid", "--unshare-net"
+#define TMP "/temp"
+#define HOSTS "/etc/absent"
 #else
 #define READ_ONLY_BIND "--ro-bind"
 #define MORE 0
+#define NAMESPACES "--unshare-all"
+#define TMP "/tmp"
+#define HOSTS "/etc/hosts"
 #endif
 
 static int probe(const ch_host *host, ch_error *err)
@@ -27,11 +33,11 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
                   ch_error *err)
 {
     const char *argv[1024] = {0};
-    size_t count = extend(argv, 0,
-                          CH_LIST("/usr/bin/bwrap", "--unshare-all", "--clearenv", "--cap-drop",
-                                  "ALL", "--setenv", "PATH", "/usr/bin", "--proc", "/proc", "--dev",
-                                  "/dev", "--tmpfs", "/tmp"));
-    CH_EACH_STRING (folder, CH_LIST("/usr", "/bin", "/lib", "/lib64"))
+    size_t count =
+        extend(argv, 0,
+               CH_LIST("/usr/bin/bwrap", NAMESPACES, "--clearenv", "--cap-drop", "ALL", "--setenv",
+                       "PATH", "/usr/bin", "--proc", "/proc", "--dev", "/dev", "--tmpfs", TMP));
+    CH_EACH_STRING (folder, CH_LIST("/usr", "/bin", "/lib", "/lib64", HOSTS))
         count = extend(argv, count, CH_LIST("--ro-bind-try", folder, folder));
     CH_EACH (ch_mount, mount, host, plan) {
         const char *bind = mount->access == CH_ACCESS_READ_WRITE ? "--bind" : READ_ONLY_BIND;

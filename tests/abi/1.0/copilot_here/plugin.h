@@ -306,7 +306,8 @@ typedef struct ch_entry {
  * one; but there the narrower of two mounts wins.
  */
 
-/* Found on the sandbox's PATH. No words at all start a shell. With no command the guest idles. */
+/* Found on the sandbox's PATH. No words at all start a shell. The user's run needs a command; in a
+ * sandbox from host->launch() that has none, the guest idles. */
 typedef struct ch_command {
     ch_entry entry;
     const char *const *argv;
@@ -351,10 +352,10 @@ typedef enum ch_access {
 
 /*
  * The host resolves each source when it freezes the plan, sorts parents first, makes the mount
- * points that lie in other mounts, and pins the folders between a read-write mount and a narrower
- * one inside it. It also turns a hidden mount's source, which is the file or folder to hide, into
- * an empty stand-in. So a runtime binds each source on its target, in order, and writable only if
- * the access is CH_ACCESS_READ_WRITE.
+ * points that lie in other mounts, or refuses where that one is read-only, and pins the folders
+ * between a read-write mount and a narrower one inside it. It also turns a hidden mount's source,
+ * which is the file or folder to hide, into an empty stand-in. So a runtime binds each source on
+ * its target, in order, and writable only if the access is CH_ACCESS_READ_WRITE.
  */
 typedef struct ch_mount {
     ch_entry entry;
