@@ -68,6 +68,32 @@ def test_copilot_starts_from_compiled_code_that_no_run_can_change(box, runtime, 
     assert "Read-only file system" in result.stderr
 
 
+@pytest.mark.parametrize("flag, value", [("--mount-rw", "{}:/tmp"),
+                                         ("--env", f"TMPDIR={PROJECT}/lasting"),
+                                         ("--env", f"TMP={PROJECT}/lasting"),
+                                         ("--env", f"TEMP={PROJECT}/lasting")])
+def test_copilot_keeps_no_compiled_code_in_a_temporary_folder_that_lasts(box, install_agent, flag,
+                                                                         value):
+    install_agent("github-copilot")
+    lasting = box.folder(box.project / "lasting")
+    result = box.sh("NODE_DEBUG_NATIVE=COMPILE_CACHE copilot help >/dev/null", "--tool", "copilot",
+                    "--offline", flag, value.format(lasting))
+    assert re.search(r"cache for \S+ \S+/app.js was accepted", result.stderr)
+    assert not (lasting / "node-compile-cache").exists()
+
+
+def test_damage_to_the_compiled_code_costs_only_time(box, install_agent):
+    install_agent("github-copilot")
+    compiled, = box.cache.glob("**/unpacked/node-compile-cache")
+    (compiled / "astray").symlink_to("/home/appuser/.copilot")
+    lent = box.sh("ls /tmp/node-compile-cache", "--tool", "copilot", "--offline").stdout
+    assert lent.startswith("v") and "astray" not in lent
+    compiled.chmod(0)
+    result = box.launch("--offline", "--exec", "copilot", "--version", status=None)
+    compiled.chmod(0o755)
+    assert "GitHub Copilot CLI" in result.stdout and "instead" not in result.stderr
+
+
 def test_exec_gives_copilot_and_its_state_only_to_a_command_that_names_it(box, install_agent):
     install_agent("github-copilot")
     assert "GitHub Copilot CLI" in box.launch("--exec", "copilot", "--version").stdout

@@ -258,3 +258,10 @@ def test_the_report_names_mcp_servers_in_the_agents_state(box, install_agent, to
     assert "MCP" in box.sh(loud, "--tool", tool).stderr
     box.write(box.config / "config.ini", "[report]\nenabled = false\n")
     assert "changed during" not in box.sh("touch .envrc", "--tool", tool).stderr
+
+
+def test_the_report_names_a_copy_of_copilot_that_was_put_in_its_state(box, install_agent):
+    install_agent()
+    plant = "mkdir -p ~/.copilot/pkg/universal/9.9.9; echo > ~/.copilot/pkg/universal/9.9.9/app.js"
+    report = box.sh(plant, "--tool", "copilot", "--offline").stderr
+    assert "pkg (the agent's own program" in report

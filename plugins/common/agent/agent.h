@@ -98,6 +98,11 @@ bool agent_is_signed_in(const ch_host *host, const ch_plan *plan);
 /* Says so in the banner. */
 int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
 
+/* ---- compiled.c: what Node.js compiled from the files in `unpacked` */
+
+int agent_lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked,
+                             ch_error *err);
+
 /* ---- supply.c: the agent's program */
 
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);

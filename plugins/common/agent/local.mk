@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += %D%/libagent.la
 %C%_libagent_la_SOURCES = \
 	%D%/agent.c %D%/agent.h \
 	%D%/command.c \
+	%D%/compiled.c \
 	%D%/import.c \
 	%D%/maintain.c \
 	%D%/mcp.c %D%/mcp.h %D%/scrub.c \

@@ -116,32 +116,6 @@ static void look_for_newer(const ch_host *host, const ch_plan *plan, const agent
         host->say(host, CH_LEVEL_DEBUG, "%s", err.message);
 }
 
-/* Node.js looks for compiled code in /tmp, in one folder for each of its versions. The agent's stay
- * in the store, so that no run changes what the next one executes. Other programs may add theirs.
- */
-static int lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked,
-                              ch_error *err)
-{
-    static const char target[] = "/tmp/" STORE_COMPILED;
-    CH_AUTO char *kept = ch_path_join(unpacked, STORE_COMPILED);
-    CH_AUTO char *links = ch_path_join(host->place(plan)->folder, STORE_COMPILED);
-    CH_AUTO_STRVEC ch_strvec names = {0};
-    struct stat status; /* a sandbox made it, so it may be a link */
-    if (lstat(kept, &status) < 0 || !S_ISDIR(status.st_mode) ||
-        ch_mount_holding(host, plan, target))
-        return 0;
-    if (ch_list_folder(kept, &names, err) < 0 || ch_make_folders(links, 0755, err) < 0)
-        return -1;
-    CH_EACH_STRING (name, ch_strvec_list(&names)) {
-        CH_AUTO char *link = ch_path_join(links, name);
-        CH_AUTO char *inside = ch_path_join(STORE_SANDBOX_UNPACKED "/" STORE_COMPILED, name);
-        if (symlink(inside, link) < 0)
-            return ch_fail_errno(err, "cannot make %s", link);
-    }
-    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT, .source = links,
-                  .target = target, .access = CH_ACCESS_READ_WRITE);
-}
-
 /* Leaves the plan as it was if the store cannot serve. */
 static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *profile,
                      const ch_image *image, ch_error *err)
@@ -154,7 +128,7 @@ static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *pr
     if (package->unpack_variable &&
         (store_unpack(host, package, version, image, &unpacked, err) < 0 ||
          mount_program(host, plan, unpacked, STORE_SANDBOX_UNPACKED, err) < 0 ||
-         lend_compiled_code(host, plan, unpacked, err) < 0 ||
+         agent_lend_compiled_code(host, plan, unpacked, err) < 0 ||
          ch_add_variable(host, plan, package->unpack_variable, STORE_SANDBOX_UNPACKED, err) < 0))
         return -1;
     CH_AUTO char *files = ch_path_join(version->folder, "files");

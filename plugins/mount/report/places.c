@@ -49,6 +49,7 @@ const report_place report_state_places[] = {
     {"the agent's plugins, for every project",
      CH_LIST("installed-plugins", "extensions", "plugin", "plugins", "tool", "tools", "skills",
              "agents", "commands")},
+    {"the agent's own program, which it runs if its updates are on", CH_LIST("pkg")},
     {0},
 };
 
