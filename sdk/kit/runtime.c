@@ -163,7 +163,7 @@ static int launch_proof(struct bench *bench, const struct proof *proof, int outp
     /* Another kernel counts its namespaces by itself, and may reach the same number. */
     if (!bench->elsewhere && readlink("/proc/self/ns/ipc", ipc, sizeof ipc - 1) < 0 &&
         errno != ENOENT)
-        return ch_fail(err, "cannot read /proc/self/ns/ipc: %s", strerror(errno));
+        return ch_fail_errno(err, "cannot read /proc/self/ns/ipc");
     const char *const *argv = CH_LIST("sh", "-c", proof->script, "sh", bench->folder,
                                       host->keep(host, "%ld", (long)getpid()), ipc);
     if (new_plan(bench, err) < 0 || (proof->arrange && proof->arrange(bench, err) < 0) ||

@@ -183,6 +183,26 @@ int ch_list_folder(const char *path, ch_strvec *names, ch_error *err)
     return 0;
 }
 
+static bool is_real_folder(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool ch_list_real_folders(const char *folder, ch_strvec *paths)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored;
+    if (!is_real_folder(folder) || ch_list_folder(folder, &names, &ignored) < 0)
+        return false;
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_path_join(folder, name);
+        if (is_real_folder(path))
+            ch_strvec_push(paths, path);
+    }
+    return true;
+}
+
 int ch_lock_file(const char *path, int operation, ch_error *err)
 {
     CH_AUTO_FD int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -36,6 +36,8 @@ int ch_write_below(const char *root, const char *relative, const void *bytes, si
 int ch_make_folders(const char *path, mode_t mode, ch_error *err);
 /* Adds the folder's names, sorted. A missing folder is empty. */
 int ch_list_folder(const char *path, ch_strvec *names, ch_error *err);
+/* Adds the paths of the folders in it that are no links. False if it is a link or unreadable. */
+bool ch_list_real_folders(const char *folder, ch_strvec *paths);
 /* Removes a file or a whole tree, read-only parts too, following no link. A missing one is fine. */
 int ch_remove_tree(const char *path, ch_error *err);
 

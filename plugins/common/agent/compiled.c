@@ -10,13 +10,6 @@
 #define USUAL "/tmp/" STORE_COMPILED
 #define STORED STORE_SANDBOX_UNPACKED "/" STORE_COMPILED
 
-/* A sandbox made these, so any may be a link. */
-static bool is_real_folder(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static bool temporary_files_may_last(const ch_host *host, const ch_plan *plan)
 {
     CH_EACH (ch_variable, variable, host, plan)
@@ -34,17 +27,17 @@ int agent_lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unp
         return ch_add_variable(host, plan, "NODE_COMPILE_CACHE", STORED, err);
     CH_AUTO char *kept = ch_path_join(unpacked, STORE_COMPILED);
     CH_AUTO char *links = ch_path_join(host->place(plan)->folder, STORE_COMPILED);
-    CH_AUTO_STRVEC ch_strvec names = {0};
-    ch_error ignored; /* the cache only saves time */
-    if (!is_real_folder(kept) || ch_list_folder(kept, &names, &ignored) < 0)
+    CH_AUTO_STRVEC ch_strvec folders = {0};
+    /* A sandbox made these, so any may be a link. Going without the cache costs only time. */
+    if (!ch_list_real_folders(kept, &folders))
         return 0;
     if (ch_make_folders(links, 0755, err) < 0)
         return -1;
-    CH_EACH_STRING (name, ch_strvec_list(&names)) {
-        CH_AUTO char *folder = ch_path_join(kept, name);
+    CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
+        const char *name = ch_path_name(folder);
         CH_AUTO char *link = ch_path_join(links, name);
         CH_AUTO char *inside = ch_path_join(STORED, name);
-        if (is_real_folder(folder) && symlink(inside, link) < 0)
+        if (symlink(inside, link) < 0)
             return ch_fail_errno(err, "cannot make %s", link);
     }
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT, .source = links,

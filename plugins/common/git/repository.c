@@ -156,29 +156,10 @@ void git_repository_free(git_repository *repository)
     *repository = (git_repository){0};
 }
 
-static bool is_real_folder(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-static void list_folders(const char *folder, ch_strvec *paths)
-{
-    CH_AUTO_STRVEC ch_strvec names = {0};
-    ch_error ignored;
-    if (!is_real_folder(folder) || ch_list_folder(folder, &names, &ignored) < 0)
-        return;
-    CH_EACH_STRING (name, ch_strvec_list(&names)) {
-        CH_AUTO char *path = ch_path_join(folder, name);
-        if (is_real_folder(path))
-            ch_strvec_push(paths, path);
-    }
-}
-
 void git_list_worktrees(const char *common_dir, ch_strvec *git_dirs)
 {
     CH_AUTO char *folder = ch_path_join(common_dir, "worktrees");
-    list_folders(folder, git_dirs);
+    ch_list_real_folders(folder, git_dirs);
 }
 
 void git_list_modules(const char *git_dir, ch_strvec *git_dirs)
@@ -189,7 +170,7 @@ void git_list_modules(const char *git_dir, ch_strvec *git_dirs)
     for (int depth = 0; level.count && depth < MODULE_NAME_DEPTH; depth++) {
         CH_AUTO_STRVEC ch_strvec children = {0};
         CH_EACH_STRING (folder, ch_strvec_list(&level))
-            list_folders(folder, &children);
+            ch_list_real_folders(folder, &children);
         ch_strvec_free(&level);
         CH_EACH_STRING (child, ch_strvec_list(&children))
             ch_strvec_push(holds(child, "HEAD") ? git_dirs : &level, child);
