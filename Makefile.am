@@ -34,7 +34,6 @@ include core/local.mk
 include core/guest/local.mk
 include core/link/local.mk
 include plugins/common/agent/local.mk
-include plugins/common/confine/local.mk
 include plugins/common/engine/local.mk
 include plugins/common/git/local.mk
 include plugins/common/http/local.mk

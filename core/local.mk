@@ -1,39 +1,40 @@
 bin_PROGRAMS += copilot_here
 copilot_here_SOURCES = %D%/main.c \
-	%D%/approvals.c %D%/approvals.h \
-	%D%/args.c %D%/args.h \
-	%D%/builtin.c %D%/builtin.h \
-	%D%/check.c %D%/check.h \
-	%D%/commands.c %D%/commands.h \
-	%D%/effects.c %D%/effects.h \
-	%D%/engine_flags.c %D%/engine_flags.h \
-	%D%/freeze.c %D%/freeze.h \
-	%D%/help.c %D%/help.h \
-	%D%/host.c %D%/host.h \
-	%D%/ini_text.c %D%/ini_text.h \
-	%D%/keep.c %D%/keep.h \
-	%D%/kinds.c %D%/kinds.h \
-	%D%/loader.c %D%/loader.h \
-	%D%/loop.c %D%/loop.h \
-	%D%/paths.c %D%/paths.h \
-	%D%/place.c %D%/place.h \
-	%D%/plan.c %D%/plan.h \
-	%D%/plan_print.c %D%/plan_print.h \
-	%D%/policy.c %D%/policy.h \
-	%D%/request.c %D%/request.h \
-	%D%/run.c %D%/run.h \
-	%D%/runtimes.c %D%/runtimes.h \
-	%D%/sandbox.c %D%/sandbox.h \
-	%D%/save.c %D%/save.h \
-	%D%/session.c %D%/session.h \
-	%D%/settings.c %D%/settings.h \
-	%D%/side.c %D%/side.h \
-	%D%/sources.c %D%/sources.h \
-	%D%/tables.c %D%/tables.h \
-	%D%/trust.c %D%/trust.h \
-	%D%/ui.c %D%/ui.h \
-	%D%/values.c %D%/values.h
-copilot_here_CPPFLAGS = $(AM_CPPFLAGS) $(INIH_CFLAGS) -DBINDIR='"$(bindir)"' \
+	%D%/base/keep.c %D%/base/keep.h \
+	%D%/base/paths.c %D%/base/paths.h \
+	%D%/base/ui.c %D%/base/ui.h \
+	%D%/command_line/args.c %D%/command_line/args.h \
+	%D%/command_line/builtin.c %D%/command_line/builtin.h \
+	%D%/command_line/commands.c %D%/command_line/commands.h \
+	%D%/command_line/help.c %D%/command_line/help.h \
+	%D%/command_line/request.c %D%/command_line/request.h \
+	%D%/loader/abi.c %D%/loader/abi.h \
+	%D%/loader/host.c %D%/loader/host.h \
+	%D%/loader/loader.c %D%/loader/loader.h \
+	%D%/loader/tables.c %D%/loader/tables.h \
+	%D%/monitor/loop.c %D%/monitor/loop.h \
+	%D%/monitor/run.c %D%/monitor/run.h \
+	%D%/monitor/sandbox.c %D%/monitor/sandbox.h \
+	%D%/monitor/side.c %D%/monitor/side.h \
+	%D%/plan/check.c %D%/plan/check.h \
+	%D%/plan/engine_flags.c %D%/plan/engine_flags.h \
+	%D%/plan/freeze.c %D%/plan/freeze.h \
+	%D%/plan/kinds.c %D%/plan/kinds.h \
+	%D%/plan/place.c %D%/plan/place.h \
+	%D%/plan/plan.c %D%/plan/plan.h \
+	%D%/plan/plan_print.c %D%/plan/plan_print.h \
+	%D%/plan/runtimes.c %D%/plan/runtimes.h \
+	%D%/plan/session.c %D%/plan/session.h \
+	%D%/settings/approvals.c %D%/settings/approvals.h \
+	%D%/settings/effects.c %D%/settings/effects.h \
+	%D%/settings/ini_text.c %D%/settings/ini_text.h \
+	%D%/settings/policy.c %D%/settings/policy.h \
+	%D%/settings/save.c %D%/settings/save.h \
+	%D%/settings/settings.c %D%/settings/settings.h \
+	%D%/settings/sources.c %D%/settings/sources.h \
+	%D%/settings/trust.c %D%/settings/trust.h \
+	%D%/settings/values.c %D%/settings/values.h
+copilot_here_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/%D% $(INIH_CFLAGS) -DBINDIR='"$(bindir)"' \
 	-DPLUGINDIR='"$(plugindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DPKGDATADIR='"$(pkgdatadir)"' -DSYSCONFDIR='"$(sysconfdir)"'
 copilot_here_LDADD = %D%/link/liblink.la $(UTIL) -lltdl $(INIH_LIBS) $(CJSON_LIBS)
@@ -47,8 +48,10 @@ remove-copilot-yolo:
 	rm -f "$(DESTDIR)$(bindir)/copilot_yolo$(EXEEXT)"
 
 FUZZ_TARGETS += settings_text
-settings_text_FUZZ_FILES = %D%/ini_text.c %D%/values.c %D%/keep.c
-settings_text_FUZZ_FLAGS = $(INIH_CFLAGS) $(INIH_LIBS)
+settings_text_FUZZ_FILES = %D%/settings/ini_text.c %D%/settings/values.c %D%/base/keep.c
+settings_text_FUZZ_FLAGS = -I$(srcdir)/%D% $(INIH_CFLAGS) $(INIH_LIBS)
 
 FUZZ_TARGETS += command_line
-command_line_FUZZ_FILES = %D%/args.c %D%/tables.c %D%/engine_flags.c %D%/values.c %D%/keep.c
+command_line_FUZZ_FILES = %D%/command_line/args.c %D%/loader/abi.c %D%/loader/tables.c \
+	%D%/plan/engine_flags.c %D%/settings/values.c %D%/base/keep.c
+command_line_FUZZ_FLAGS = -I$(srcdir)/%D%

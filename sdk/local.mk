@@ -16,6 +16,21 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/text.c %D%/util/text.h
 sdk_libutil_la_LIBADD = $(MD_LIBS)
 
+# Confinement is a library of its own, since it needs libseccomp.
+CONFINE_LIB = %D%/libconfine.la
+noinst_LTLIBRARIES += %D%/libconfine.la
+sdk_libconfine_la_SOURCES = %D%/util/confine.c %D%/util/confine.h
+sdk_libconfine_la_CPPFLAGS = $(AM_CPPFLAGS) $(SECCOMP_CFLAGS)
+sdk_libconfine_la_LIBADD = $(SECCOMP_LIBS)
+
+if LINUX
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/confine_test
+TESTS += tests/unit/confine_test
+tests_unit_confine_test_LDADD = $(CONFINE_LIB) $(UTIL) $(CMOCKA_LIBS)
+endif
+endif
+
 pkgconfig_DATA = %D%/copilot_here.pc
 
 plugin_LTLIBRARIES += %D%/kit/kit.la

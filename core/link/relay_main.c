@@ -6,7 +6,7 @@
 #include "relay.h"
 
 #include "caller.h"
-#include "common/confine/confine.h"
+#include "util/confine.h"
 #include "util/socket.h"
 #include "util/tcp.h"
 
@@ -18,7 +18,7 @@ int main(void)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)ch_set_blocking(STDIN_FILENO, false);
     (void)ch_room_for_sockets(MUX_CHANNEL_LIMIT);
-    if (confine(&(confinement){0}, &err) < 0 || caller_start(&err) < 0) {
+    if (ch_confine(&(ch_confinement){0}, &err) < 0 || caller_start(&err) < 0) {
         (void)fprintf(stderr, "copilot_here: the stream's relay: %s\n", err.message);
         return 1;
     }

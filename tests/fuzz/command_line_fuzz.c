@@ -1,6 +1,6 @@
 /* The command line, a word on each line, and the same text as SANDBOX_FLAGS. */
-#include "core/args.h"
-#include "core/engine_flags.h"
+#include "command_line/args.h"
+#include "plan/engine_flags.h"
 #include "util/strvec.h"
 
 #include <assert.h>

@@ -1,7 +1,7 @@
 /* Settings text: cleaning, reading and changing INI, typed values, and text for a terminal. */
-#include "core/ini_text.h"
-#include "core/keep.h"
-#include "core/values.h"
+#include "base/keep.h"
+#include "settings/ini_text.h"
+#include "settings/values.h"
 #include "util/text.h"
 
 #include <assert.h>

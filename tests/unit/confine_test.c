@@ -1,5 +1,5 @@
 /* A confined child keeps what it was allowed, and loses the rest. */
-#include "common/confine/confine.h"
+#include "util/confine.h"
 #include "util/file.h"
 #include "util/spawn.h"
 
@@ -20,7 +20,8 @@ static int try_confined(bool network)
 {
     ch_error err;
     bool has_landlock = syscall(SYS_landlock_create_ruleset, NULL, 0, 1) > 0;
-    if (confine(&(confinement){CH_LIST("read", "missing"), CH_LIST("write"), network}, &err) < 0)
+    if (ch_confine(&(ch_confinement){CH_LIST("read", "missing"), CH_LIST("write"), network}, &err) <
+        0)
         return 100;
     const bool facts[] = {
         opens("read", O_RDONLY),

@@ -66,7 +66,7 @@ typedef struct http_hooks {
     http_step *dial;
 } http_hooks;
 
-/* Also raises the limit on open files, so call it before confine(). */
+/* Also raises the limit on open files, so call it before ch_confine(). */
 http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, void *owner);
 /* Serves a listening socket, or one connection. Both take the descriptor. */
 void http_relay_listen(http_relay *relay, int fd);

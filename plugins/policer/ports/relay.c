@@ -3,7 +3,7 @@
  * sandbox's first. It reads a socket only when the other has taken all so far, and passes on a
  * half-close. When standard input ends, so has the sandbox: its last bytes get a moment to arrive.
  */
-#include "common/confine/confine.h"
+#include "util/confine.h"
 #include "util/socket.h"
 #include "util/strbuf.h"
 #include "util/tcp.h"
@@ -143,7 +143,7 @@ int main(void)
 {
     ch_error err;
     struct relay relay = {.limit = ch_room_for_sockets(2 * (size_t)PAIR_LIMIT) / 2};
-    if (confine(&(confinement){0}, &err) < 0) {
+    if (ch_confine(&(ch_confinement){0}, &err) < 0) {
         (void)fprintf(stderr, "copilot_here: the relay for ports: %s\n", err.message);
         return 1;
     }

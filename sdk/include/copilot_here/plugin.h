@@ -10,6 +10,9 @@
  * - The host copies what it is given. What it returns is its own, and lasts until the program ends.
  * - A list of strings ends with NULL, and a NULL list is empty. A table ends with {0}.
  * - A struct that starts with `size` only ever grows at its end, and a field that is left out is 0.
+ *   The host reads only the fields of the ABI version that the plugin was built for, whatever
+ *   `size` says, so it is safe to start from a copy of one of the host's structs.
+ * - What is marked "Since 1.1" was added in that version.
  * - Everything runs on one thread. Descriptors that the host hands out are close-on-exec.
  */
 #ifndef COPILOT_HERE_PLUGIN_H
@@ -28,7 +31,7 @@ extern "C" {
 
 /* A host loads plugins of its own major version whose minor version is not above its own. */
 #define CH_ABI_MAJOR 1
-#define CH_ABI_MINOR 0
+#define CH_ABI_MINOR 1
 
 #define CH_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
 
@@ -66,11 +69,12 @@ typedef enum ch_layer {
 
 typedef enum ch_type {
     CH_TEXT,
-    CH_BOOLEAN, /* true/false, yes/no, on/off, 1/0 */
-    CH_NUMBER,  /* a whole number from 0 */
-    CH_SIZE,    /* bytes, with an optional k, m, g or t */
-    CH_DECIMAL, /* such as 1.5; ch_value.number holds thousandths */
-    CH_CHOICE,  /* one of `choices`; ch_value.number holds its index */
+    CH_BOOLEAN,  /* true/false, yes/no, on/off, 1/0 */
+    CH_NUMBER,   /* a whole number from 0 */
+    CH_SIZE,     /* bytes, with an optional k, m, g or t */
+    CH_DECIMAL,  /* such as 1.5; ch_value.number holds thousandths */
+    CH_CHOICE,   /* one of `choices`; ch_value.number holds its index */
+    CH_DURATION, /* Since 1.1: seconds, with an optional s, m, h or d */
 } ch_type;
 
 enum {
@@ -81,6 +85,9 @@ enum {
         1 << 3, /* a value that is not a grant is a protection, and is inherited */
     CH_SETTING_GRANT_IF_ON = 1 << 4, /* a boolean whose `grant` applies to true alone */
     CH_SETTING_GRANT_IF_OFF = 1 << 5,
+    /* Since 1.1: it applies to one command, and does not shape the sandbox. A named sandbox does
+     * not remember its flag, and a command that joins a running sandbox may give any value. */
+    CH_SETTING_PER_COMMAND = 1 << 6,
 };
 
 /* A setting in config.ini, or in a one-value file of its own. Keys are read in any letter case.
@@ -236,6 +243,9 @@ typedef struct ch_request {
     bool dry_run;    /* nothing past `adjust` will be called */
     bool attended;   /* somebody can answer a question */
     bool terminal;   /* the sandbox gets a terminal */
+    /* Since 1.1. */
+    const char *sandbox; /* the name after --in, or NULL for a plain run */
+    bool detach;         /* the command goes on with no client */
 } ch_request;
 
 /* ---- The plan -------------------------------------------------------------------------------- */
@@ -471,6 +481,10 @@ typedef struct ch_place {
     const char *folder; /* private: no sandbox sees it */
     const char *home;   /* mounted read-write at CH_SANDBOX_HOME */
     const char *share;  /* mounted read-only at CH_SANDBOX_SHARE; its bin/ is on the PATH */
+    /* Since 1.1. A named sandbox gets a new ID, folder and share at each start, and keeps its home.
+     * These two are NULL for any other sandbox. */
+    const char *name;
+    const char *lasting; /* private, and kept until the sandbox is removed; use a folder in it */
 } ch_place;
 
 /* ---- Runtimes -------------------------------------------------------------------------------- */
@@ -611,6 +625,28 @@ typedef struct ch_ops {
                          ch_error *err);
     int (*list_models)(const ch_host *host, const ch_agent *agent, ch_error *err);
     int (*import_config)(const ch_host *host, const ch_agent *agent, ch_error *err);
+
+    /* Since 1.1, for named sandboxes, where many commands run between `attach` and `stop`. A plain
+     * run calls none of these. */
+    /* Before each command, the first too. This is called in the client's process, so it may ask and
+     * show progress. `plan` has been through `adjust` only, and has the running sandbox's place.
+     * Leave what `after_command` needs in place->lasting. A failure keeps the command from running.
+     */
+    int (*before_command)(const ch_host *host, const ch_plan *plan, ch_error *err);
+    /* After each command, in the monitor. `running` other commands have not ended yet. What it says
+     * reaches that command's client, or else the next one. No watcher runs meanwhile, unless it
+     * waits for a side sandbox, so leave slow work to a child process. */
+    int (*after_command)(const ch_host *host, ch_sandbox *sandbox, uint32_t running, ch_error *err);
+    /* Serves a gate that is added to a running sandbox. Gives 1 if this plugin took it, else 0. */
+    int (*add_gate)(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err);
+    /* For --remove-sandbox, once it has stopped. Only the place's `name`, `home` and `lasting` are
+     * set, and `project` is the folder where it was made. `can_remove_sandbox` refuses if the user
+     * would lose work, and is asked of all, unless --force is given, before any `remove_sandbox`.
+     */
+    int (*can_remove_sandbox)(const ch_host *host, const ch_place *place, const char *project,
+                              ch_error *err);
+    int (*remove_sandbox)(const ch_host *host, const ch_place *place, const char *project,
+                          ch_error *err);
 } ch_ops;
 
 typedef struct ch_plugin {
@@ -746,7 +782,8 @@ struct ch_host {
 
     /* -- Plans. */
     int (*add)(const ch_host *host, ch_plan *plan, const ch_entry *entry, ch_error *err);
-    /* Adds the entry and removes `old`. Start from a copy of the old struct to change a field. */
+    /* Adds the entry and removes `old`. Start from a copy of the old struct to change a field.
+     * Fields that are newer than the plugin keep the values that they had in `old`. */
     int (*replace)(const ch_host *host, ch_plan *plan, const ch_entry *old, const ch_entry *entry,
                    ch_error *err);
     void (*remove)(ch_plan *plan, const ch_entry *entry);

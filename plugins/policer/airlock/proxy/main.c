@@ -1,7 +1,7 @@
 /* airlock-proxy TRUST-FOLDER: serves a sandbox's one way out, until its launcher hangs up. */
 #include "../rules/channel.h"
-#include "common/confine/confine.h"
 #include "proxy.h"
+#include "util/confine.h"
 #include "util/socket.h"
 #include "util/tcp.h"
 #include "util/text.h"
@@ -111,7 +111,8 @@ static int drop_privileges(ch_error *err)
     ch_strvec_extend(&readable, system_paths);
     ch_strvec_extend(&readable, bundles);
     ch_strvec_split(&readable, folders ? folders : X509_get_default_cert_dir(), ":");
-    return confine(&(confinement){.readable = ch_strvec_list(&readable), .network = true}, err);
+    return ch_confine(&(ch_confinement){.readable = ch_strvec_list(&readable), .network = true},
+                      err);
 }
 
 /* The authority is made first, while the launcher is still busy with the rest of the plan. */

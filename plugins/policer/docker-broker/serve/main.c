@@ -1,6 +1,6 @@
 /* docker-broker: serves a filtered Engine API to one sandbox. See protocol.h. */
 #include "broker.h"
-#include "common/confine/confine.h"
+#include "util/confine.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/socket.h"
@@ -57,7 +57,7 @@ static int enter_confinement(struct broker *broker, ch_error *err)
         ch_strvec_push(mount->access == CH_ACCESS_READ_WRITE ? &writable : &readable,
                        mount->source);
     }
-    return confine(&(confinement){ch_strvec_list(&readable), ch_strvec_list(&writable)}, err);
+    return ch_confine(&(ch_confinement){ch_strvec_list(&readable), ch_strvec_list(&writable)}, err);
 }
 
 /* The folder keeps other users away. In a container, any user may need it. */

@@ -1,0 +1,261 @@
+#include "builtin.h"
+
+#include "commands.h"
+#include "help.h"
+#include "plan/engine_flags.h"
+#include "request.h"
+#include "settings/policy.h"
+#include "settings/settings.h"
+#include "settings/trust.h"
+#include "util/entries.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
+const ch_host *builtin_host(void)
+{
+    return plugins.items[0];
+}
+
+int builtin_check_setup(ch_error *err)
+{
+    if (policy_problem(err) < 0)
+        return -1;
+    if (plugin_problems.count)
+        return ch_fail(err, "%s", (const char *)plugin_problems.items[0]);
+    return sources_check(err);
+}
+
+static int check_runtime(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
+{
+    if (loader_find(CH_KIND_RUNTIME, name))
+        return 0;
+    (void)ch_fail(err, "there is no runtime \"%.200s\"; choose one of: auto", name);
+    EACH_PLUGIN (plugin)
+        if (plugin->info->kind == CH_KIND_RUNTIME)
+            (void)ch_fail_adding(err, ", %s", plugin->info->name);
+    return -1;
+}
+
+static int check_agent(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
+{
+    return commands_find_agent(name, err) ? 0 : -1;
+}
+
+static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
+{
+    const ch_value *lowest = settings_next("agent.name", NULL);
+    return (!lowest || lowest->layer > CH_LAYER_GLOBAL) &&
+           tables_agent(name) == list_at(&declared_agents, 0);
+}
+
+/* A project may keep more to itself, but not ask for state where a lower layer keeps none. */
+static bool is_kept_apart(const ch_host *host, const char *keeping)
+{
+    CH_EACH_VALUE (lower, host, "agent.state")
+        if (lower->layer < CH_LAYER_LOCAL && ch_equal(lower->text, "none"))
+            return ch_equal(keeping, "none");
+    return !ch_equal(keeping, "shared");
+}
+
+/* A project may set the model unasked, so it must not be able to pass for a flag. */
+static int check_model(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
+{
+    CH_AUTO char *plain = ch_printable(name, false);
+    if (!*name || *name == '-' || strlen(name) > 200 || !ch_equal(plain, name))
+        return ch_fail(err, "\"%.200s\" is no model's name; see --list-models", plain);
+    return 0;
+}
+
+static int check_variable(CH_UNUSED const ch_host *host, const char *text, ch_error *err)
+{
+    size_t length = strcspn(text, "= \t");
+    if (length && (!text[length] || text[length] == '='))
+        return 0;
+    return ch_fail(err, "expected NAME or NAME=VALUE, with no space in or after the name");
+}
+
+#define FLAG(...) CH_SETTING(.flags = CH_SETTING_ONLY_FLAG, __VA_ARGS__)
+
+static const ch_setting settings[] = {
+    CH_SETTING(.name = "agent.name", .file = "tool.conf", .unset = "auto", .check = check_agent,
+               .grant = "give your credentials and files to the agent",
+               .harmless = is_default_agent, .help = "the agent to run"),
+    CH_SETTING(.name = "agent.model", .file = "model.conf", .check = check_model,
+               .help = "the model; \"default\" is the agent's own choice"),
+    CH_SETTING(.name = "agent.state", .type = CH_CHOICE,
+               .choices = CH_LIST("shared", "project", "none"), .fallback = "shared",
+               .flags = CH_SETTING_PROTECTS, .grant = "use the agent's state that is",
+               .harmless = is_kept_apart,
+               .help = "keep the agent's state for all projects, for each project, or not at all"),
+    CH_SETTING(.name = "runtime.name", .file = "runtime.conf", .unset = "auto",
+               .check = check_runtime, .grant = "run on",
+               .help = "the runtime; by default the first that works"),
+    CH_SETTING(.name = "sandbox.env", .flags = CH_SETTING_LIST, .check = check_variable,
+               .grant = "pass in the variable",
+               .help = "variables to pass in: NAME for the host's value, or NAME=VALUE"),
+    CH_SETTING(.name = "sandbox.offline", .type = CH_BOOLEAN, .fallback = "false",
+               .flags = CH_SETTING_PROTECTS | CH_SETTING_GRANT_IF_OFF, .grant = "open the network",
+               .help = "no network at all"),
+    CH_SETTING(.name = "limits.memory", .type = CH_SIZE, .flags = CH_SETTING_PROTECTS,
+               .help = "the most memory, such as 4g; the lowest of the layers applies"),
+    CH_SETTING(.name = "limits.cpus", .type = CH_DECIMAL, .flags = CH_SETTING_PROTECTS,
+               .help = "the most CPU cores, such as 1.5; the lowest of the layers applies"),
+    CH_SETTING(.name = "limits.processes", .type = CH_NUMBER, .flags = CH_SETTING_PROTECTS,
+               .help = "the most processes; the lowest of the layers applies"),
+    FLAG(.name = "run.prompt"),
+    FLAG(.name = "run.resume"),
+    FLAG(.name = "run.exec"),
+    FLAG(.name = "run.yolo", .type = CH_BOOLEAN),
+    FLAG(.name = "run.continue", .type = CH_BOOLEAN),
+    FLAG(.name = "run.agent_help", .type = CH_BOOLEAN),
+    FLAG(.name = "run.dry_run", .type = CH_CHOICE, .choices = CH_LIST("text", "json")),
+    FLAG(.name = "run.trust", .type = CH_CHOICE, .choices = CH_LIST("save", "once")),
+    {0},
+};
+
+#define RUN(...) CH_OPTION(.group = "Running", __VA_ARGS__)
+#define COMMAND(heading, ...) CH_OPTION(.group = heading, .action = CH_ACTION_RUN, __VA_ARGS__)
+#define SHOW(heading, key, ...)                                                                    \
+    CH_OPTION(.group = heading, .action = CH_ACTION_SHOW, .setting = key, __VA_ARGS__)
+#define SAVE(heading, key, where, ...)                                                             \
+    CH_OPTION(.group = heading, .action = CH_ACTION_SAVE, .setting = key, .argument = "NAME",      \
+              .layer = CH_LAYER_##where, __VA_ARGS__)
+#define CLEAR(heading, key, where, ...)                                                            \
+    CH_OPTION(.group = heading, .action = CH_ACTION_CLEAR, .setting = key,                         \
+              .layer = CH_LAYER_##where, __VA_ARGS__)
+
+static const ch_option options[] = {
+    RUN(.name = "--prompt", .aliases = CH_LIST("-p"), .argument = "TEXT", .setting = "run.prompt",
+        .help = "run one prompt and exit; a bare argument does the same"),
+    RUN(.name = "--yolo", .setting = "run.yolo",
+        .help = "let the agent use its tools without asking, as copilot_yolo does"),
+    RUN(.name = "--continue", .setting = "run.continue",
+        .help = "go on with the last conversation"),
+    RUN(.name = "--resume", .argument = "ID", .flags = CH_OPTION_OPTIONAL, .setting = "run.resume",
+        .value = "", .help = "go on with an earlier conversation"),
+    RUN(.name = "--exec", .argument = "CMD ARG...", .flags = CH_OPTION_REST | CH_OPTION_OPTIONAL,
+        .setting = "run.exec", .help = "run a command, or a shell, in place of the agent"),
+    RUN(.name = "--env", .argument = "NAME[=VALUE]", .setting = "sandbox.env",
+        .help = "pass a variable in"),
+    RUN(.name = "--offline", .setting = "sandbox.offline", .help = "give the sandbox no network"),
+    RUN(.name = "--dry-run", .argument = "json", .flags = CH_OPTION_ONLY_ATTACHED,
+        .setting = "run.dry_run", .value = "text", .help = "print the plan, and change nothing"),
+    RUN(.name = "--trust", .argument = "once", .flags = CH_OPTION_ONLY_ATTACHED,
+        .setting = "run.trust", .value = "save",
+        .help = "approve this project's settings and exit, or approve them for one run"),
+
+    CH_OPTION(.group = "Agents", .name = "--tool", .argument = "NAME", .setting = "agent.name",
+              .help = "run this agent"),
+    CH_OPTION(.group = "Agents", .name = "--ephemeral", .setting = "agent.state", .value = "none",
+              .help = "start the agent with no state, and keep none"),
+    COMMAND("Agents", .name = "--list-tools", .run = commands_list_agents,
+            .help = "list the agents"),
+    SHOW("Agents", "agent.name", .name = "--show-tool",
+         .help = "show which agent is set, and where"),
+    SAVE("Agents", "agent.name", GLOBAL, .name = "--set-tool",
+         .help = "set the agent for all projects"),
+    SAVE("Agents", "agent.name", LOCAL, .name = "--set-tool-local",
+         .help = "set the agent for this project"),
+    COMMAND("Agents", .name = "--install-tool", .argument = "NAME[@VERSION]",
+            .flags = CH_OPTION_OPTIONAL, .run = commands_install_agent,
+            .help = "fetch an agent ahead of its first use"),
+    COMMAND("Agents", .name = "--import-agent-config", .run = commands_import_config,
+            .help = "copy your skills, instructions and MCP settings into the agent's state"),
+    CH_OPTION(.group = "Agents", .name = "--help2", .setting = "run.agent_help",
+              .help = "show the agent's own help"),
+
+    CH_OPTION(.group = "Models", .name = "--model", .argument = "NAME", .setting = "agent.model",
+              .help = "use this model"),
+    COMMAND("Models", .name = "--list-models", .run = commands_list_models,
+            .help = "list your account's models"),
+    SHOW("Models", "agent.model", .name = "--show-model",
+         .help = "show which model is set, and where"),
+    SAVE("Models", "agent.model", LOCAL, .name = "--set-model",
+         .help = "set the model for this project"),
+    SAVE("Models", "agent.model", GLOBAL, .name = "--set-model-global",
+         .help = "set the model for all projects"),
+    CLEAR("Models", "agent.model", LOCAL, .name = "--clear-model",
+          .help = "remove this project's model"),
+    CLEAR("Models", "agent.model", GLOBAL, .name = "--clear-model-global",
+          .help = "remove the global model"),
+
+    CH_OPTION(.group = "Runtimes", .name = "--runtime", .argument = "NAME",
+              .setting = "runtime.name", .help = "run on this runtime"),
+    COMMAND("Runtimes", .name = "--list-runtimes", .run = commands_list_runtimes,
+            .help = "list the runtimes, and whether each works here"),
+    SHOW("Runtimes", "runtime.name", .name = "--show-runtime",
+         .help = "show which runtime is set, and where"),
+    SAVE("Runtimes", "runtime.name", LOCAL, .name = "--set-runtime",
+         .help = "set the runtime for this project, or auto"),
+    SAVE("Runtimes", "runtime.name", GLOBAL, .name = "--set-runtime-global",
+         .help = "set the runtime for all projects, or auto"),
+
+    COMMAND(CH_PROGRAM_GROUP, .name = "--help", .aliases = CH_LIST("-h", "-?"),
+            .flags = CH_OPTION_TOLERANT, .run = help_print, .help = "show this help"),
+    COMMAND(CH_PROGRAM_GROUP, .name = "--version", .flags = CH_OPTION_TOLERANT,
+            .run = help_print_version, .help = "show the version"),
+    COMMAND(CH_PROGRAM_GROUP, .name = "--list-settings", .run = commands_list_settings,
+            .help = "list every setting with its value and where that comes from"),
+    COMMAND(CH_PROGRAM_GROUP, .name = "--list-plugins", .flags = CH_OPTION_TOLERANT,
+            .run = commands_list_plugins, .help = "list the plugins"),
+    {0},
+};
+
+static int add_limits(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    static const char *const names[] = {[CH_RESOURCE_MEMORY] = "limits.memory",
+                                        [CH_RESOURCE_CPU] = "limits.cpus",
+                                        [CH_RESOURCE_PROCESSES] = "limits.processes"};
+    for (ch_resource resource = 0; resource < CH_COUNT(names); resource++)
+        CH_EACH_VALUE (value, host, names[resource])
+            if (value->number && CH_ADD(host, plan, err, ch_limit, CH_FROM(value),
+                                        .resource = resource, .amount = value->number) < 0)
+                return -1;
+    return 0;
+}
+
+static int add_variables(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_EACH_STRING (name, CH_LIST("TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"))
+        if (ch_getenv(name) && ch_add_variable(host, plan, name, getenv(name), err) < 0)
+            return -1;
+    if (CH_ADD(host, plan, err, ch_variable, .name = "LANG", .value = "C.UTF-8",
+               .join = CH_JOIN_IF_UNSET) < 0)
+        return -1;
+    CH_EACH_VALUE (value, host, "sandbox.env")
+        if (engine_flags_add_variable(host, plan, value, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const ch_value *offline = settings_value("sandbox.offline");
+    if (CH_ADD(host, plan, err, ch_network, CH_FROM(offline),
+               .mode = offline->number ? CH_NETWORK_NONE : CH_NETWORK_OPEN) < 0)
+        return -1;
+    if (request.exec && CH_ADD(host, plan, err, ch_command, .entry.layer = CH_LAYER_FLAG,
+                               .entry.origin = "--exec", .argv = request_args.exec) < 0)
+        return -1;
+    const char *flags = ch_getenv("SANDBOX_FLAGS");
+    if (flags &&
+        (policy_check_sandbox_flags(err) < 0 || engine_flags_add(host, plan, flags, err) < 0))
+        return -1;
+    if (add_variables(host, plan, err) < 0 || add_limits(host, plan, err) < 0)
+        return -1;
+    return policy_contribute(host, plan, err);
+}
+
+static const ch_ops ops = {.size = sizeof ops, .contribute = contribute, .doctor = commands_doctor};
+
+const ch_plugin builtin_plugin = {
+    .size = sizeof(ch_plugin),
+    .abi_major = CH_ABI_MAJOR,
+    .abi_minor = CH_ABI_MINOR,
+    .kind = CH_KIND_COMMAND,
+    .name = "core",
+    .options = options,
+    .settings = settings,
+    .files = (const ch_file[]){CH_FILE(.name = CONFIG_FILE, .flags = CH_FILE_INHERITED), {0}},
+    .ops = &ops,
+};

@@ -1,0 +1,228 @@
+#include "sandbox.h"
+
+#include "base/paths.h"
+#include "command_line/builtin.h"
+#include "loop.h"
+#include "plan/check.h"
+#include "plan/freeze.h"
+#include "plan/plan.h"
+#include "plan/runtimes.h"
+#include "util/entries.h"
+#include "util/spawn.h"
+#include "util/text.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+enum {
+    START_LIMIT_MS = 15 * 60 * 1000, /* Podman may first copy a large image for this user */
+    GRACE_MS = 10 * 1000,            /* for a command to end after a signal */
+    EXIT_LIMIT_MS = 5 * 1000,        /* for the runtime's child to follow the guest */
+};
+
+static struct list opened;
+
+static int choose_link(ch_sandbox *sandbox, struct link_setup *setup, ch_error *err)
+{
+    const ch_runtime_ops *ops = sandbox->runtime->runtime;
+    const char *forced = ch_getenv("COPILOT_HERE_GATES");
+    if (forced && !ch_equal_any_case(forced, "stream"))
+        return ch_fail(err, "COPILOT_HERE_GATES is \"%s\"; set it to \"stream\", or unset it",
+                       forced);
+    const ch_engine *engine;
+    if (!(ops->can & CH_CAN_IMAGES) || !ops->describe_engine)
+        return 0;
+    if (runtimes_describe_engine(builtin_host(), &engine, err) < 0)
+        return -1;
+    setup->architecture = engine->architecture ? engine->architecture : HOST_ARCH;
+    setup->stream = sandbox->streams = forced || !engine->same_kernel;
+    if (setup->stream && !ops->stream)
+        return ch_fail(err, "the runtime %s has no stream to reach its sandbox by", engine->name);
+    return 0;
+}
+
+int sandbox_open(ch_plan *plan, const struct plugin *runtime, ch_sandbox **sandbox, ch_error *err)
+{
+    ch_sandbox *new = *sandbox = keep_alloc(sizeof *new);
+    *new = (ch_sandbox){.plan = plan, .runtime = runtime};
+    list_add(&opened, new);
+    struct link_setup setup = {
+        .place = &plan->place, .libexec = paths.libexec, .architecture = HOST_ARCH};
+    if (check_plan(plan, runtime, true, err) < 0 || loop_catch_signals(err) < 0 ||
+        choose_link(new, &setup, err) < 0 || link_open(&setup, &new->link, err) < 0)
+        return -1;
+    const char *guest = link_guest_program(new->link);
+    if (guest && CH_ADD(builtin_host(), plan, err, ch_mount, .entry.role = CH_ROLE_LAUNCHER,
+                        .source = guest, .target = CH_SANDBOX_GUEST) < 0)
+        return -1;
+    return freeze_plan(plan, err);
+}
+
+static bool has_ended(ch_sandbox *sandbox)
+{
+    int status;
+    if (sandbox->pid > 0 && waitpid(sandbox->pid, &status, WNOHANG) > 0) {
+        sandbox->exit_code = ch_exit_code(status);
+        sandbox->pid = 0;
+    }
+    return sandbox->pid <= 0;
+}
+
+/* Waits for anything to happen, until the deadline if that is not 0. */
+static int step(ch_sandbox *sandbox, int64_t deadline, ch_error *err)
+{
+    int64_t left = deadline - ch_now_ms();
+    bool linked = sandbox->link && sandbox->state != LINK_CLOSED;
+    if (loop_once(linked ? link_descriptor(sandbox->link) : -1,
+                  !deadline  ? -1
+                  : left > 0 ? (int)left
+                             : 0,
+                  err) < 0)
+        return -1;
+    return linked ? link_receive(sandbox->link, &sandbox->state, err) : 0;
+}
+
+static int start_stream(ch_sandbox *sandbox, ch_error *err)
+{
+    const char *const *argv;
+    CH_AUTO_FD int fd = -1;
+    if (link_stream_end(sandbox->link, &argv, &fd, err) < 0)
+        return -1;
+    return sandbox->runtime->runtime->stream(&sandbox->runtime->host, sandbox->plan, argv, fd,
+                                             &sandbox->stream_pid, err);
+}
+
+static int await_guest(ch_sandbox *sandbox, ch_error *err)
+{
+    const struct plugin *runtime = sandbox->runtime;
+    int64_t deadline = ch_now_ms() + START_LIMIT_MS;
+    while (sandbox->state != LINK_UP && !has_ended(sandbox) && ch_now_ms() < deadline) {
+        if (loop_signal())
+            return ch_fail(err, "interrupted");
+        if (step(sandbox, deadline, err) < 0)
+            return -1;
+        if (sandbox->state == LINK_CLOSED && deadline > ch_now_ms() + EXIT_LIMIT_MS)
+            deadline = ch_now_ms() + EXIT_LIMIT_MS;
+    }
+    if (sandbox->state == LINK_UP)
+        return 0;
+    if (!has_ended(sandbox))
+        return ch_fail(err, "the sandbox on %s never answered; try copilot_here --doctor",
+                       runtime->info->name);
+    (void)ch_fail(err, "%s ended with %d before the sandbox was up; try copilot_here --doctor",
+                  runtime->info->name, sandbox->exit_code);
+    if (runtime->runtime->explain)
+        runtime->runtime->explain(&runtime->host, sandbox->plan, err);
+    return -1;
+}
+
+int sandbox_launch(ch_sandbox *sandbox, const int streams[3], bool terminal, ch_error *err)
+{
+    const struct plugin *runtime = sandbox->runtime;
+    ch_launch launch = {.size = sizeof launch,
+                        .argv = link_guest_argv(sandbox->link),
+                        .in = streams[0],
+                        .out = streams[1],
+                        .err = streams[2],
+                        .terminal = terminal};
+    if (runtime->runtime->launch(&runtime->host, sandbox->plan, &launch, &sandbox->pid, err) < 0)
+        return -1;
+    sandbox->launched = true;
+    if ((sandbox->streams && start_stream(sandbox, err) < 0) || await_guest(sandbox, err) < 0)
+        return -1;
+    PLAN_EACH (ch_mount, mount, sandbox->plan)
+        if ((runtime->runtime->can & CH_CAN_IMAGES) &&
+            link_check_mount(sandbox->link, mount, err) < 0)
+            return -1;
+    return 0;
+}
+
+int sandbox_run(ch_sandbox *sandbox, ch_error *err)
+{
+    const ch_command *command = PLAN_FIRST(ch_command, sandbox->plan);
+    const ch_workdir *workdir = PLAN_FIRST(ch_workdir, sandbox->plan);
+    if (!command)
+        return 0;
+    struct list variables = {0};
+    for (int joining = 0; joining <= 1; joining++)
+        PLAN_EACH (ch_variable, variable, sandbox->plan)
+            if ((variable->join > CH_JOIN_IF_UNSET) == joining)
+                list_add(&variables, variable);
+    struct link_command order = {.argv = command->argv,
+                                 .folder = workdir ? workdir->path : CH_SANDBOX_HOME,
+                                 .variables = (const ch_variable *const *)variables.items,
+                                 .variable_count = variables.count};
+    return link_run(sandbox->link, &order, err);
+}
+
+int sandbox_wait(ch_sandbox *sandbox, bool main, ch_error *err)
+{
+    int64_t deadline = 0;
+    int last_signal = 0;
+    while (!has_ended(sandbox)) {
+        if (!main && loop_signal())
+            return ch_fail(err, "interrupted");
+        int number = main ? loop_take_signal() : 0;
+        /* One Ctrl-C is the agent's to take or to shrug off. */
+        if (number && !deadline && (number != SIGINT || last_signal))
+            deadline = ch_now_ms() + GRACE_MS;
+        if (number && sandbox->state == LINK_UP)
+            (void)link_signal(sandbox->link, number, err);
+        last_signal = number ? number : last_signal;
+        /* With a socket, a closed link means the guest has gone, and the child may take its time to
+         * hand over the output. A stream may have broken under a sandbox that still runs. */
+        if (sandbox->streams && sandbox->state == LINK_CLOSED && !deadline)
+            deadline = ch_now_ms() + GRACE_MS;
+        if (deadline && ch_now_ms() >= deadline) {
+            sandbox->exit_code = 128 + last_signal;
+            return last_signal ? 0
+                               : ch_fail(err, "the link to the sandbox broke, so it was stopped");
+        }
+        if (step(sandbox, deadline, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Gives whether the guest is known to have gone. */
+static bool end_guest(ch_sandbox *sandbox)
+{
+    ch_error ignored;
+    bool can_answer = sandbox->state != LINK_WAITING && !sandbox->paused;
+    if (has_ended(sandbox) && sandbox->state == LINK_UP)
+        (void)link_receive(sandbox->link, &sandbox->state, &ignored);
+    bool gone = has_ended(sandbox) && sandbox->state == LINK_CLOSED;
+    link_close(CH_TAKE(sandbox->link));
+    sandbox->state = LINK_CLOSED;
+    int64_t deadline = ch_now_ms() + EXIT_LIMIT_MS;
+    while (can_answer && !has_ended(sandbox) && ch_now_ms() < deadline)
+        (void)step(sandbox, deadline, &ignored);
+    return gone;
+}
+
+static void end_child(pid_t *pid)
+{
+    if (*pid > 0) {
+        kill(*pid, SIGKILL);
+        ch_wait(*pid);
+    }
+    *pid = 0;
+}
+
+void sandbox_close(ch_sandbox *sandbox)
+{
+    if (!sandbox || !sandbox->link)
+        return;
+    bool gone = end_guest(sandbox);
+    end_child(&sandbox->pid);
+    end_child(&sandbox->stream_pid);
+    const struct plugin *runtime = sandbox->runtime;
+    if (sandbox->launched && runtime->runtime->finish)
+        runtime->runtime->finish(&runtime->host, sandbox->plan, !gone);
+}
+
+void sandbox_close_all(void)
+{
+    EACH (ch_sandbox, sandbox, &opened)
+        sandbox_close(sandbox);
+}

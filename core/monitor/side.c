@@ -1,0 +1,57 @@
+#include "side.h"
+
+#include "plan/place.h"
+#include "plan/plan.h"
+#include "plan/runtimes.h"
+#include "sandbox.h"
+#include "util/entries.h"
+
+#include <fcntl.h>
+
+int side_new_plan(const ch_host *host, ch_plan **plan, ch_error *err)
+{
+    if (place_new_plan(plan, err) < 0 || place_create(*plan, err) < 0)
+        return -1;
+    return CH_ADD(host, *plan, err, ch_network, .mode = CH_NETWORK_NONE);
+}
+
+static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_error *err)
+{
+    CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int given[3];
+    for (int i = 0; i < 3; i++)
+        given[i] = streams && streams[i] >= 0 ? streams[i] : nothing;
+    struct plugin *runtime;
+    if (runtimes_for(PLAN_FIRST(ch_image, plan), &runtime, err) < 0)
+        return -1;
+    const ch_ops *ops = runtime->ops;
+    if ((ops->contribute && ops->contribute(&runtime->host, plan, err) < 0) ||
+        sandbox_open(plan, runtime, sandbox, err) < 0 ||
+        sandbox_launch(*sandbox, given, false, err) < 0)
+        return -1;
+    return sandbox_run(*sandbox, err);
+}
+
+int side_launch(CH_UNUSED const ch_host *host, ch_plan *plan, const int streams[3],
+                ch_sandbox **sandbox, ch_error *err)
+{
+    *sandbox = NULL;
+    if (plan->lock < 0 || plan->frozen)
+        return ch_fail(err, "only a plan from new_plan can be launched, and only once");
+    if (start(plan, streams, sandbox, err) == 0)
+        return 0;
+    sandbox_close(CH_TAKE(*sandbox));
+    place_remove(plan);
+    return -1;
+}
+
+int side_wait(CH_UNUSED const ch_host *host, ch_sandbox *sandbox, bool kill, int *exit_code,
+              ch_error *err)
+{
+    int result = kill ? 0 : sandbox_wait(sandbox, false, err);
+    sandbox_close(sandbox);
+    place_remove(sandbox->plan);
+    if (exit_code)
+        *exit_code = sandbox->exit_code;
+    return result;
+}

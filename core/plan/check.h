@@ -1,0 +1,10 @@
+/* Whether a plan can be carried out whole. Nothing degrades silently. */
+#ifndef CH_CORE_CHECK_H
+#define CH_CORE_CHECK_H
+
+#include "loader/loader.h"
+
+/* `final`: nothing may still be pending. */
+int check_plan(const ch_plan *plan, const struct plugin *runtime, bool final, ch_error *err);
+
+#endif

@@ -1,0 +1,111 @@
+#include "engine_flags.h"
+
+#include "base/keep.h"
+#include "settings/values.h"
+#include "util/entries.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
+#define ORIGIN .entry.layer = CH_LAYER_FLAG, .entry.origin = "SANDBOX_FLAGS"
+
+enum meaning {
+    VARIABLE,
+    NETWORK,
+    LIMIT,
+    HARMLESS
+};
+
+/* Each takes a value. */
+static const struct known_flag {
+    const char *name;
+    enum meaning meaning;
+    ch_resource resource;
+    ch_type type;
+} known_flags[] = {
+    {"--env", VARIABLE},
+    {"-e", VARIABLE},
+    {"--network", NETWORK},
+    {"--net", NETWORK},
+    {"--memory", LIMIT, CH_RESOURCE_MEMORY, CH_SIZE},
+    {"-m", LIMIT, CH_RESOURCE_MEMORY, CH_SIZE},
+    {"--cpus", LIMIT, CH_RESOURCE_CPU, CH_DECIMAL},
+    {"--pids-limit", LIMIT, CH_RESOURCE_PROCESSES, CH_NUMBER},
+    {"--cap-add", HARMLESS},
+    {"--cap-drop", HARMLESS},
+    {"--ulimit", HARMLESS},
+    {"--shm-size", HARMLESS},
+    {"--memory-swap", HARMLESS},
+};
+
+int engine_flags_add_variable(const ch_host *host, ch_plan *plan, const ch_value *value,
+                              ch_error *err)
+{
+    size_t length = strcspn(value->text, "=");
+    CH_AUTO char *name = ch_copy_n(value->text, length);
+    const char *text = value->text[length] ? value->text + length + 1 : getenv(name);
+    if (!text && *name)
+        return 0;
+    return CH_ADD(host, plan, err, ch_variable, CH_FROM(value), .name = name, .value = text,
+                  .sensitive = true);
+}
+
+static int add_known(const ch_host *host, ch_plan *plan, const struct known_flag *flag,
+                     const char *text, ch_error *err)
+{
+    ch_value value = {.text = text, .layer = CH_LAYER_FLAG, .origin = "SANDBOX_FLAGS"};
+    if (flag->meaning == VARIABLE)
+        return engine_flags_add_variable(host, plan, &value, err);
+    if (flag->meaning == NETWORK && ch_equal(text, "none"))
+        return CH_ADD(host, plan, err, ch_network, ORIGIN, .mode = CH_NETWORK_NONE);
+    if (flag->meaning == NETWORK)
+        return CH_ADD(host, plan, err, ch_engine_network, ORIGIN, .name = text);
+    if (flag->meaning == HARMLESS)
+        return CH_ADD(host, plan, err, ch_engine_flag, ORIGIN, .argv = CH_LIST(flag->name, text),
+                      .known = true);
+    if (ch_equal(text, "-1"))
+        text = "0"; /* both mean no limit */
+    if (value_parse(&(ch_setting){.type = flag->type}, text, &value, err) < 0)
+        return ch_fail_within(err, "SANDBOX_FLAGS: %s", flag->name);
+    return value.number ? CH_ADD(host, plan, err, ch_limit, ORIGIN, .resource = flag->resource,
+                                 .amount = value.number)
+                        : 0;
+}
+
+/* Sets `*attached` for "--env=A", "-e=A" and "-eA". */
+static const struct known_flag *recognise(const char *word, const char **attached)
+{
+    for (const struct known_flag *flag = known_flags; flag < known_flags + CH_COUNT(known_flags);
+         flag++) {
+        const char *rest = ch_skip_prefix(word, flag->name);
+        if (rest && (!*rest || *rest == '=' || flag->name[1] != '-')) {
+            *attached = *rest ? rest + (*rest == '=') : NULL;
+            return flag;
+        }
+    }
+    return NULL;
+}
+
+int engine_flags_add(const ch_host *host, ch_plan *plan, const char *flags, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec words = {0};
+    if (ch_strvec_split_quoted(&words, flags, err) < 0)
+        return ch_fail_within(err, "SANDBOX_FLAGS");
+    for (const char *const *at = ch_strvec_list(&words); *at; at++) {
+        const char *word = *at;
+        const char *text;
+        const struct known_flag *flag = recognise(word, &text);
+        /* The engine would take a stray word for the image, and our flags for its command. */
+        if (word[0] != '-' || ch_equal(word, "--"))
+            return ch_fail(err,
+                           "SANDBOX_FLAGS: \"%s\" is not a flag; put a value with spaces in quotes",
+                           word);
+        if (flag && !text && !(text = *++at))
+            return ch_fail(err, "SANDBOX_FLAGS: %s needs a value", flag->name);
+        if (!flag)
+            text = at[1] && at[1][0] != '-' && !strchr(word, '=') ? *++at : NULL;
+        if (flag ? add_known(host, plan, flag, text, err) < 0
+                 : CH_ADD(host, plan, err, ch_engine_flag, ORIGIN, .argv = CH_LIST(word, text)) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,202 @@
+#include "freeze.h"
+
+#include "base/paths.h"
+#include "command_line/builtin.h"
+#include "plan.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+static bool has_role(const ch_mount *mount, const char *role)
+{
+    return ch_equal(mount->entry.role, role);
+}
+
+/* Whether a sandbox may have shaped the way to this path: it lies inside what one can write. */
+static bool is_exposed(const ch_plan *plan, const char *path)
+{
+    PLAN_EACH (ch_mount, other, plan) {
+        const char *rest = ch_path_below(path, other->source);
+        if (other->access == CH_ACCESS_READ_WRITE && rest && *rest)
+            return true;
+    }
+    return paths_in_project(path);
+}
+
+static int resolve_source(const ch_plan *plan, ch_mount *mount, ch_error *err)
+{
+    const char *real = keep_own(realpath(mount->source, NULL));
+    if (!real)
+        return ch_fail_errno(err, "cannot mount %s, for %s", mount->source, mount->entry.origin);
+    if (!ch_equal(real, mount->source) && is_exposed(plan, mount->source))
+        return ch_fail(err,
+                       "cannot mount %s, for %s: a link that a sandbox could have made leads "
+                       "it to %s",
+                       mount->source, mount->entry.origin, real);
+    mount->source = real;
+    return 0;
+}
+
+/* Narrows a folder of ours where it shows inside a larger mount. */
+static int shield(ch_plan *plan, const char *path, ch_access access, ch_error *err)
+{
+    PLAN_EACH (ch_mount, mount, plan) {
+        const char *rest = ch_path_below(path, mount->source);
+        if (!rest || !*rest || mount->access == access || mount->access == CH_ACCESS_HIDDEN)
+            continue;
+        const char *target = keep_own(ch_path_join(mount->target, rest));
+        if (ch_mount_holding(builtin_host(), plan, target) != mount)
+            continue;
+        /* One that is missing is made, or else the sandbox could make it. */
+        if ((!ch_exists(path) && ch_make_folders(path, 0700, err) < 0) ||
+            CH_ADD(builtin_host(), plan, err, ch_mount, .entry.role = CH_ROLE_COVER, .source = path,
+                   .target = target, .access = access) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Settings and plugins are often links into a repository of dotfiles, which may be the project. */
+static void add_link_targets(ch_strvec *own, const char *folder, int depth)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored; /* what cannot be listed is a plain file, or is reported where it is read */
+    (void)ch_list_folder(folder, &names, &ignored);
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_path_join(folder, name);
+        CH_AUTO char *real = name[0] == '.' ? NULL : realpath(path, NULL);
+        if (real && !ch_equal(real, path))
+            ch_strvec_push(own, real);
+        if (real && depth > 1)
+            add_link_targets(own, real, depth - 1);
+    }
+}
+
+static int shield_own_files(ch_plan *plan, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec own = {0};
+    ch_strvec_push(&own, paths.cache, paths.libexec, paths.data, paths.program, paths.system);
+    ch_strvec_extend(&own, paths.plugins);
+    CH_EACH_STRING (folder, paths.plugins + 1)
+        add_link_targets(&own, folder, 1);
+    CH_EACH_STRING (home, paths_config_homes()) {
+        const char *settings = keep_own(ch_path_resolve(keep("%s/" PACKAGE, home)));
+        ch_strvec_push(&own, settings);
+        add_link_targets(&own, settings, 2);
+    }
+    if (shield(plan, paths.state, CH_ACCESS_HIDDEN, err) < 0)
+        return -1;
+    CH_EACH_STRING (path, ch_strvec_list(&own))
+        if (shield(plan, path, CH_ACCESS_READ_ONLY, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Each folder gets a stand-in of its own, as it may have to hold the points of deeper mounts. */
+static int stand_in(const ch_plan *plan, ch_mount *mount, unsigned number, ch_error *err)
+{
+    bool folder = ch_is_folder(mount->source);
+    const char *name = folder ? keep("empty/%u", number) : "empty/file";
+    CH_AUTO_FD int fd =
+        ch_open_below(plan->place.folder, name, O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
+                      folder ? 0755 : 0644, err);
+    mount->stands_for = mount->source;
+    mount->source = keep("%s/%s", plan->place.folder, name);
+    return fd < 0 ? -1 : 0;
+}
+
+/* An engine would leave a mount point that belongs to root, and would follow links on the way. */
+static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
+{
+    const char *rest = ch_path_below(mount->target, holder->target);
+    const char *point = keep_own(ch_path_join(holder->source, rest));
+    bool folder = ch_is_folder(mount->source);
+    CH_AUTO char *real = realpath(point, NULL);
+    /* The links in the host's system folders are no sandbox's work. */
+    bool linked = !ch_equal(real, point) && !has_role(holder, CH_ROLE_SYSTEM);
+    if (real && !linked && ch_is_folder(point) == folder)
+        return 0;
+    if (real)
+        return ch_fail(err, "%s is in the way, being %s", point,
+                       linked   ? "a link or behind one"
+                       : folder ? "no folder"
+                                : "a folder");
+    if (holder->access == CH_ACCESS_READ_ONLY && !has_role(holder, CH_ROLE_LAUNCHER))
+        return ch_fail(err, "that lies in the read-only %s, which has no %s", holder->target, rest);
+    CH_AUTO_FD int fd =
+        ch_open_below(holder->source, rest, O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
+                      folder ? 0777 : 0666, err);
+    return fd < 0 ? -1 : 0;
+}
+
+/* A mount moves with a folder above it that is renamed, and leaves its old path unprotected. A
+ * folder that is a mount itself cannot be renamed. */
+static void list_pins(const ch_mount *holder, const ch_mount *mount, struct list *pins)
+{
+    const char *rest = ch_path_below(mount->target, holder->target);
+    for (const char *slash = strchr(rest, '/'); slash; slash = strchr(slash + 1, '/')) {
+        const char *folder = keep_own(ch_copy_n(rest, (size_t)(slash - rest)));
+        ch_mount *pin = keep_alloc(sizeof *pin);
+        *pin = (ch_mount){CH_ENTRY(ch_mount),
+                          .entry.role = CH_ROLE_PIN,
+                          .entry.origin = mount->entry.origin,
+                          .source = keep_own(ch_path_join(holder->source, folder)),
+                          .target = keep_own(ch_path_join(holder->target, folder)),
+                          .access = CH_ACCESS_READ_WRITE};
+        list_add(pins, pin);
+    }
+}
+
+static int nest_mounts(ch_plan *plan, ch_error *err)
+{
+    struct list above = {0};
+    struct list pins = {0};
+    unsigned hidden = 0;
+    plan_sort_mounts(plan);
+    PLAN_EACH (ch_mount, mount, plan) {
+        const ch_mount *holder;
+        while ((holder = list_at(&above, above.count - 1)) &&
+               !ch_path_below(mount->target, holder->target))
+            above.count--;
+        list_add(&above, mount);
+        if (mount->access == CH_ACCESS_HIDDEN &&
+            stand_in(plan, (ch_mount *)mount, hidden++, err) < 0)
+            return -1;
+        if (!holder)
+            continue;
+        if (make_mount_point(holder, mount, err) < 0)
+            return ch_fail_within(err, "cannot mount at %s, for %s", mount->target,
+                                  mount->entry.origin);
+        if (holder->access == CH_ACCESS_READ_WRITE && !has_role(holder, CH_ROLE_HOME))
+            list_pins(holder, mount, &pins);
+    }
+    EACH (const ch_entry, pin, &pins)
+        if (plan_add(builtin_host(), plan, pin, err) < 0)
+            return -1;
+    plan_sort_mounts(plan);
+    return 0;
+}
+
+static int pass_unclaimed_secrets(ch_plan *plan, ch_error *err)
+{
+    PLAN_EACH (ch_secret, secret, plan)
+        if (!(secret->entry.flags & CH_ENTRY_CLAIMED) &&
+            CH_ADD(builtin_host(), plan, err, ch_variable, .entry.layer = secret->entry.layer,
+                   .entry.origin = secret->entry.origin, .name = secret->name,
+                   .value = secret->value, .sensitive = true) < 0)
+            return -1;
+    return 0;
+}
+
+int freeze_plan(ch_plan *plan, ch_error *err)
+{
+    PLAN_EACH (ch_mount, mount, plan)
+        if (resolve_source(plan, (ch_mount *)mount, err) < 0)
+            return -1;
+    if (shield_own_files(plan, err) < 0 || nest_mounts(plan, err) < 0 ||
+        pass_unclaimed_secrets(plan, err) < 0)
+        return -1;
+    plan->frozen = true;
+    return 0;
+}
