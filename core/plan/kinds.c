@@ -75,7 +75,7 @@ const struct kind kinds[KIND_COUNT] = {
     KIND(engine_network, by_layer, NEEDED(engine_network, name)),
     KIND(mount, by_target,
          NEEDED(mount, source), NEEDED(mount, target), CHOICE(mount, access, "ro", "rw", "hidden"),
-         FIELD(mount, stands_for, TEXT)),
+         FIELD(mount, stands_for, TEXT), CHOICE_1_1(mount, protection, "full", "copy", "none")),
     KIND(hide, NULL, NEEDED(hide, pattern), FIELD(hide, base, TEXT)),
     KIND(variable, by_variable,
          NEEDED(variable, name), FIELD(variable, value, TEXT),

@@ -73,7 +73,20 @@ static int copy_field(ch_entry *entry, const struct field *field, ch_error *err)
     return 0;
 }
 
-static int normalise(ch_entry *entry, ch_error *err)
+static ch_protection protection_of(const ch_mount *mount, unsigned minor)
+{
+    const char *role = mount->entry.role;
+    if (role && ch_list_has(CH_LIST(CH_ROLE_HOME, CH_ROLE_AGENT, CH_ROLE_STATE, CH_ROLE_SYSTEM,
+                                    CH_ROLE_LAUNCHER, CH_ROLE_COVER, CH_ROLE_PIN),
+                            role))
+        return CH_PROTECTION_NONE;
+    /* In ABI 1.0, `stands_for` was the only way to say that a mount is a copy. */
+    if (minor == 0 && mount->protection != CH_PROTECTION_NONE)
+        return mount->stands_for ? CH_PROTECTION_COPY : CH_PROTECTION_FULL;
+    return mount->protection;
+}
+
+static int normalise(ch_entry *entry, unsigned minor, ch_error *err)
 {
     if (entry->kind == ch_mount_kind) {
         ch_mount *mount = (ch_mount *)entry;
@@ -81,6 +94,7 @@ static int normalise(ch_entry *entry, ch_error *err)
             return ch_fail(err, "its paths must be absolute");
         mount->source = keep_own(ch_path_normalise(mount->source));
         mount->target = keep_own(ch_path_normalise(mount->target));
+        mount->protection = protection_of(mount, minor);
     }
     const char *name = entry->kind == ch_variable_kind ? ((ch_variable *)entry)->name
                        : entry->kind == ch_secret_kind ? ((ch_secret *)entry)->name
@@ -108,7 +122,7 @@ static int copy_entry(const ch_host *host, const ch_entry *entry, const ch_entry
         read_field(added, field, entry, abi_minor_of(host), old);
         result = copy_field(added, field, err);
     }
-    if (result < 0 || normalise(added, err) < 0)
+    if (result < 0 || normalise(added, abi_minor_of(host), err) < 0)
         return ch_fail_within(err, "a %s from %s", kind->name, added->origin);
     return 0;
 }

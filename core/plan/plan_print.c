@@ -61,9 +61,12 @@ static void describe_field(const ch_entry *entry, const struct field *field, ch_
     CH_AUTO char *quoted = cJSON_PrintUnformatted(value);
     const char *text = cJSON_GetStringValue(value);
     bool first = field == kinds[entry->kind].fields;
+    bool usual =
+        field->type == FIELD_CHOICE && field->since && !*(unsigned *)field_in(entry, field);
     if (cJSON_IsTrue(value))
         ch_strbuf_printf(line, " %s", field->name);
-    else if (first || !ch_list_has(CH_LIST("null", "false", "0", "[]", "\"replace\""), quoted))
+    else if (first ||
+             (!usual && !ch_list_has(CH_LIST("null", "false", "0", "[]", "\"replace\""), quoted)))
         ch_strbuf_printf(line, " %s%s%s", first ? "" : field->name, first ? "" : "=",
                          text && *text && !strpbrk(text, " \"") ? text : quoted);
     cJSON_Delete(value);

@@ -3,8 +3,19 @@
 #include "util/entries.h"
 #include "util/path.h"
 #include "util/strvec.h"
+#include "util/text.h"
 
 bool tree_is_users(const ch_mount *mount)
+{
+    return mount->protection != CH_PROTECTION_NONE && !ch_equal(mount->entry.role, "toolchain");
+}
+
+bool tree_is_live(const ch_mount *mount)
+{
+    return tree_is_users(mount) && mount->protection == CH_PROTECTION_FULL && !mount->stands_for;
+}
+
+bool tree_is_asked_for(const ch_mount *mount)
 {
     return mount->entry.role &&
            ch_list_has(CH_LIST(CH_ROLE_WORKSPACE, CH_ROLE_EXTRA, TREE_ROLE_REPOSITORY),

@@ -16,7 +16,7 @@ enum {
 static char *writable_at(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
                          const char *path)
 {
-    if (mount->access != CH_ACCESS_READ_WRITE || !tree_is_users(mount) || mount->stands_for ||
+    if (mount->access != CH_ACCESS_READ_WRITE || !tree_is_live(mount) ||
         ch_equal(path, mount->source))
         return NULL;
     return tree_target_through(host, plan, mount, path);

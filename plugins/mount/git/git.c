@@ -72,7 +72,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         host->say(host, CH_LEVEL_WARNING, "%s", err->message);
 
     const ch_mount *workspace = (const void *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
-    if (repository && workspace && !workspace->stands_for &&
+    if (repository && workspace && tree_is_live(workspace) &&
         mount_repository(host, plan, workspace->access, err) < 0)
         return -1;
     return inside_contribute(host, plan, err) < 0 ? -1 : ssh_contribute(host, plan, err);

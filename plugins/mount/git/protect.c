@@ -290,7 +290,7 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     bool protect = ch_setting_on(host, "git.protect");
     note(&s.work_trees, state->repository.work_tree);
     CH_EACH (ch_mount, mount, host, plan) {
-        if (!tree_is_users(mount) || mount->stands_for)
+        if (!tree_is_live(mount))
             continue;
         if (protect && mount->access == CH_ACCESS_READ_WRITE &&
             is_closed(mount->source, R_OK | X_OK))

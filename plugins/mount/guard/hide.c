@@ -174,7 +174,7 @@ static int judge_depth(const hiding *h, const ch_mount *mount, ch_error *err)
         bool binding = layer == CH_LAYER_POLICY || (layer == CH_LAYER_PARENT && unasked);
         if (!binding || !matches_above(by, known_as(mount)))
             continue;
-        if (tree_is_users(mount))
+        if (tree_is_asked_for(mount))
             return refuse(mount, by, err);
         h->host->remove(h->plan, &mount->entry);
         break;

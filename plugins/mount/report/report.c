@@ -185,8 +185,7 @@ static int stop(const ch_host *host, const ch_plan *plan, CH_UNUSED ch_error *er
         s.mount = mount;
         if (ch_equal(mount->entry.role, CH_ROLE_STATE))
             search_state(&s, state->servers.items[states++]);
-        else if (tree_is_users(mount) && mount->access == CH_ACCESS_READ_WRITE &&
-                 !mount->stands_for)
+        else if (tree_is_live(mount) && mount->access == CH_ACCESS_READ_WRITE)
             search_mount(&s, report_project_places, "/**/");
     }
     show(host, &s.lines);

@@ -361,6 +361,22 @@ typedef enum ch_access {
 } ch_access;
 
 /*
+ * Since 1.1: how the files of a mount are guarded. A mount has full protection unless it opts out.
+ * The roles HOME, AGENT, STATE, SYSTEM, LAUNCHER, COVER and PIN never bring the user's own files,
+ * so the host gives them CH_PROTECTION_NONE. A 1.0 plugin's mount with `stands_for` is a copy.
+ */
+typedef enum ch_protection {
+    /* The user's own files. Patterns such as ** are searched for in it, git's config and hooks are
+     * read-only, and what changed there is reported. */
+    CH_PROTECTION_FULL,
+    /* A private copy of the user's files, which no program of the host uses as it is. Paths are
+     * hidden in it, and nothing else is guarded. */
+    CH_PROTECTION_COPY,
+    /* Programs, caches and the like. Only a rule that names a path in it hides anything there. */
+    CH_PROTECTION_NONE,
+} ch_protection;
+
+/*
  * The host resolves each source when it freezes the plan, sorts parents first, makes the mount
  * points that lie in other mounts, or refuses where that one is read-only, and pins the folders
  * between a read-write mount and a narrower one inside it. It also turns a hidden mount's source,
@@ -372,7 +388,8 @@ typedef struct ch_mount {
     const char *source; /* absolute, on the host */
     const char *target; /* absolute, in the sandbox */
     ch_access access;
-    const char *stands_for; /* the host path that the source stands in for, if it is a copy */
+    const char *stands_for;   /* the host path that the source stands in for, if it is a copy */
+    ch_protection protection; /* Since 1.1 */
 } ch_mount;
 
 /* Asks that paths be hidden in every mount. A plugin must claim it, and add the hidden mounts. */
