@@ -38,6 +38,7 @@ typedef struct http_connection {
     bool reused;    /* the origin may have closed this connection before it saw the request */
     bool answering; /* the client has been sent a part of the response */
     bool last;
+    bool implied; /* a CONNECT that the client did not send, and expects no answer to */
     bool refused; /* an inspector or a limit has failed the body, and `cause` says why */
     char *cause;
     http_filter *client_filter;
@@ -56,14 +57,21 @@ typedef struct http_spare {
     int64_t since;
 } http_spare;
 
+typedef struct http_listener {
+    SLIST_ENTRY(http_listener) link;
+    http_relay *relay;
+    struct event *event;
+    http_destination *destination; /* or NULL */
+    void *data;
+} http_listener;
+
 struct http_relay {
     struct event_base *base;
     http_hooks hooks;
     void *owner;
     LIST_HEAD(, http_connection) connections;
     size_t count, limit;
-    struct event **listeners;
-    size_t listener_count;
+    SLIST_HEAD(, http_listener) listeners;
     struct event *retry;
     http_spare pool[HTTP_POOL_SIZE];
 };

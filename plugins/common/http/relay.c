@@ -23,11 +23,11 @@ static size_t raise_file_limit(void)
 
 static void set_accepting(http_relay *relay, bool accepting)
 {
-    for (size_t i = 0; i < relay->listener_count; i++)
+    for (http_listener *at = SLIST_FIRST(&relay->listeners); at; at = SLIST_NEXT(at, link))
         if (accepting)
-            (void)event_add(relay->listeners[i], NULL);
+            (void)event_add(at->event, NULL);
         else
-            (void)event_del(relay->listeners[i]);
+            (void)event_del(at->event);
 }
 
 static void on_retry(CH_UNUSED evutil_socket_t fd, CH_UNUSED short what, void *relay)
@@ -46,12 +46,27 @@ http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, voi
     return relay;
 }
 
-void http_relay_serve(http_relay *relay, int fd)
+static http_connection *add_connection(http_relay *relay, int fd)
 {
     http_connection *connection = http_connection_new(relay, fd);
     LIST_INSERT_HEAD(&relay->connections, connection, link);
     relay->count++;
-    http_connection_enter(connection, PHASE_AWAIT_REQUEST);
+    return connection;
+}
+
+void http_relay_serve(http_relay *relay, int fd)
+{
+    http_connection_enter(add_connection(relay, fd), PHASE_AWAIT_REQUEST);
+}
+
+void http_relay_serve_to(http_relay *relay, int fd, const char *authority)
+{
+    http_connection *connection = add_connection(relay, fd);
+    connection->open = connection->implied = true;
+    connection->exchange.request =
+        (http_message){.method = ch_copy("CONNECT"), .target = ch_copy(authority)};
+    http_connection_enter(connection, PHASE_WITH_OWNER);
+    relay->hooks.request(&connection->exchange);
 }
 
 void http_relay_forget(http_relay *relay, http_connection *connection)
@@ -61,16 +76,29 @@ void http_relay_forget(http_relay *relay, http_connection *connection)
         set_accepting(relay, true);
 }
 
-static void on_client(evutil_socket_t listener, CH_UNUSED short what, void *data)
+static void serve_accepted(const http_listener *listener, int fd)
 {
-    http_relay *relay = data;
+    CH_AUTO char *authority =
+        listener->destination ? listener->destination(listener->data, fd) : NULL;
+    if (authority)
+        http_relay_serve_to(listener->relay, fd, authority);
+    else if (listener->destination)
+        close(fd);
+    else
+        http_relay_serve(listener->relay, fd);
+}
+
+static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *data)
+{
+    const http_listener *listener = data;
+    http_relay *relay = listener->relay;
     if (relay->count >= relay->limit) {
         set_accepting(relay, false);
         return;
     }
-    int fd = ch_accept(listener);
+    int fd = ch_accept(listening);
     if (fd >= 0) {
-        http_relay_serve(relay, fd);
+        serve_accepted(listener, fd);
     } else if (!ch_would_block() && errno != ECONNABORTED) {
         /* The listener stays readable, so trying again at once would spin. */
         set_accepting(relay, false);
@@ -78,27 +106,36 @@ static void on_client(evutil_socket_t listener, CH_UNUSED short what, void *data
     }
 }
 
+void http_relay_listen_to(http_relay *relay, int fd, http_destination *destination, void *data)
+{
+    http_listener *listener = ch_alloc(sizeof *listener);
+    *listener = (http_listener){
+        .relay = relay,
+        .event = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, listener),
+        .destination = destination,
+        .data = data};
+    (void)ch_set_blocking(fd, false);
+    SLIST_INSERT_HEAD(&relay->listeners, listener, link);
+    (void)event_add(listener->event, NULL);
+}
+
 void http_relay_listen(http_relay *relay, int fd)
 {
-    struct event *listener = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, relay);
-    (void)ch_set_blocking(fd, false);
-    relay->listeners =
-        ch_resize(relay->listeners, relay->listener_count + 1, sizeof(struct event *));
-    relay->listeners[relay->listener_count++] = listener;
-    (void)event_add(listener, NULL);
+    http_relay_listen_to(relay, fd, NULL, NULL);
 }
 
 void http_relay_free(http_relay *relay)
 {
     while (!LIST_EMPTY(&relay->connections))
         http_connection_free(LIST_FIRST(&relay->connections));
-    for (size_t i = 0; i < relay->listener_count; i++) {
-        int fd = event_get_fd(relay->listeners[i]);
-        event_free(relay->listeners[i]);
+    while (!SLIST_EMPTY(&relay->listeners)) {
+        CH_AUTO http_listener *listener = SLIST_FIRST(&relay->listeners);
+        SLIST_REMOVE_HEAD(&relay->listeners, link);
+        int fd = event_get_fd(listener->event);
+        event_free(listener->event);
         close(fd);
     }
     http_pool_free(relay);
     event_free(relay->retry);
-    free(relay->listeners);
     free(relay);
 }

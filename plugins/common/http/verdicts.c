@@ -45,8 +45,9 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
                                .length = strlen(text),
                                .last = connection->last};
     http_add_header(response, "Content-Type", content_type);
-    http_write_message(response, &connection->client->out);
-    if (status != 204 && !ch_equal(exchange->request.method, "HEAD"))
+    if (!connection->implied)
+        http_write_message(response, &connection->client->out);
+    if (!connection->implied && status != 204 && !ch_equal(exchange->request.method, "HEAD"))
         http_buffer_puts(&connection->client->out, text);
     http_connection_enter(connection, PHASE_ANSWERED);
 }
@@ -128,7 +129,8 @@ static void accept_connect(http_connection *connection, http_phase phase)
     connection->exchange.response.status = 200;
     connection->answering = true;
     connection->last = false;
-    http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
+    if (!connection->implied)
+        http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection->client_filter)
         http_stream_set_filter(connection->client, CH_TAKE(connection->client_filter));
     http_connection_enter(connection, phase);
