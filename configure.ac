@@ -71,6 +71,10 @@ AS_IF([test "$enable_airlock" != no || test "$enable_docker_broker" != no], [
       [AC_MSG_ERROR([llhttp or http-parser is needed])])])
 ])
 AS_IF([test "$enable_docker_broker" != no], [PKG_CHECK_MODULES([ZLIB], [zlib])])
+AS_IF([test "$enable_airlock" != no], [
+  PKG_CHECK_MODULES([NGHTTP2], [libnghttp2 >= 1.43])
+  PKG_CHECK_MODULES([DECOMPRESSORS], [zlib libbrotlidec libzstd])
+])
 AM_CONDITIONAL([HTTP_RELAY], [test "$relay" = yes])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [cmocka=yes], [cmocka=no])
