@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += %D%/libtree.la
 %C%_libtree_la_SOURCES = \
+	%D%/hidden.c %D%/hidden.h \
 	%D%/mounts.c %D%/mounts.h \
 	%D%/search.c %D%/search.h \
 	%D%/watch.c %D%/watch.h
