@@ -25,6 +25,7 @@ copilot_here_SOURCES = %D%/main.c \
 	%D%/plan/plan_print.c %D%/plan/plan_print.h \
 	%D%/plan/runtimes.c %D%/plan/runtimes.h \
 	%D%/plan/session.c %D%/plan/session.h \
+	%D%/plan/symlinks.c %D%/plan/symlinks.h \
 	%D%/settings/approvals.c %D%/settings/approvals.h \
 	%D%/settings/effects.c %D%/settings/effects.h \
 	%D%/settings/ini_text.c %D%/settings/ini_text.h \

@@ -8,6 +8,7 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/file.c %D%/util/file.h %D%/util/remove.c \
 	%D%/util/options.c %D%/util/options.h \
 	%D%/util/path.c %D%/util/path.h \
+	%D%/util/sandbox_path.c %D%/util/sandbox_path.h \
 	%D%/util/socket.c %D%/util/socket.h \
 	%D%/util/spawn.c %D%/util/spawn.h \
 	%D%/util/strbuf.c %D%/util/strbuf.h \

@@ -4,6 +4,7 @@
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/sandbox_path.h"
 #include "util/text.h"
 
 #include <limits.h>
@@ -174,10 +175,24 @@ int paths_find(ch_error *err)
     return 0;
 }
 
-const char *paths_in_sandbox(const char *path)
+/* Programs look for settings such as ~/.npmrc or ~/.copilot/skills in the sandbox's own home. A
+ * project in such a folder is the exception. */
+static bool is_home_setting(const char *path)
 {
-    const char *rest = ch_equal(paths.home, "/") ? NULL : ch_path_below(path, paths.home);
-    return keep_own(rest ? ch_path_join(CH_SANDBOX_HOME, rest) : ch_path_join("/work", path));
+    const char *rest = ch_path_below(path, paths.home);
+    if (!rest || rest[0] != '.')
+        return false;
+    CH_AUTO char *top = ch_copy_n(path, (size_t)(rest - path) + strcspn(rest, "/"));
+    return !ch_path_below(paths.current, top);
+}
+
+const char *paths_in_sandbox(const char *path, bool same_path)
+{
+    bool taken = ch_is_system_path(path) ||
+                 (ch_is_system_path(paths.current) && ch_path_below(path, paths.current));
+    if (same_path && !taken && !is_home_setting(path))
+        return keep_copy(path);
+    return keep_own(ch_usual_sandbox_path(paths.home, path));
 }
 
 const char *paths_short(const char *path)

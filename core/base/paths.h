@@ -20,7 +20,7 @@ const char *paths_project_of(const char *folder);
 const char *paths_repository_of(const char *folder);
 /* Whether a resolved path is the project's to write, so that no code may come from it. */
 bool paths_in_project(const char *path);
-const char *paths_in_sandbox(const char *path);
+const char *paths_in_sandbox(const char *path, bool same_path);
 /* For messages: relative to the current folder or to the home, where it lies below them. */
 const char *paths_short(const char *path);
 

@@ -1,6 +1,7 @@
 /* Starts the command. */
 #include "guest.h"
 
+#include "symlinks.h"
 #include "util/spawn.h"
 #include "util/strvec.h"
 
@@ -53,6 +54,7 @@ static int become_command(const ch_strbuf *fields)
     CH_AUTO_STRVEC ch_strvec argv = {0};
     (void)setpgid(0, 0);
     guest_give_terminal(getpid());
+    guest_make_symlinks();
     EACH (field, fields) {
         const char *text = field + 1;
         if (field[0] == WIRE_ARGUMENT)

@@ -1,5 +1,6 @@
 # The guest runs in any image, so it is a static Linux program with a compiler of its own.
 GUEST_OWN = \
+	%D%/symlinks.c %D%/symlinks.h \
 	%D%/command.c %D%/environment.c %D%/gates.c %D%/guest.h %D%/main.c %D%/meet.c \
 	%D%/mux.c %D%/mux.h %D%/relay.c %D%/supervise.c %D%/tools.c %D%/wire.c %D%/wire.h
 GUEST_INPUTS = $(GUEST_OWN) sdk/include/copilot_here/plugin.h \

@@ -126,7 +126,8 @@ static const ch_place *place(const ch_plan *plan)
 
 static const char *sandbox_path(HOST, const char *path)
 {
-    return paths_in_sandbox(path);
+    const ch_value *same = settings_value("sandbox.same_path");
+    return paths_in_sandbox(path, same ? same->number != 0 : request.sandbox != NULL);
 }
 
 static const char *state_folder(HOST)

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "command_line/builtin.h"
 #include "plan.h"
+#include "symlinks.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -106,12 +107,28 @@ static int stand_in(const ch_plan *plan, ch_mount *mount, unsigned number, ch_er
     return fd < 0 ? -1 : 0;
 }
 
+static void remove_symlink(const char *root, const char *relative)
+{
+    ch_error ignored;
+    struct stat status;
+    const char *slash = strrchr(relative, '/');
+    const char *parent = slash ? keep_own(ch_copy_n(relative, (size_t)(slash - relative))) : ".";
+    const char *name = ch_path_name(relative);
+    CH_AUTO_FD int folder = ch_open_below(root, parent, O_RDONLY | O_DIRECTORY, 0, &ignored);
+    if (folder >= 0 && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISLNK(status.st_mode))
+        (void)unlinkat(folder, name, 0);
+}
+
 /* An engine would leave a mount point that belongs to root, and would follow links on the way. */
 static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
 {
     const char *rest = ch_path_below(mount->target, holder->target);
     const char *point = keep_own(ch_path_join(holder->source, rest));
     bool folder = ch_is_folder(mount->source);
+    /* A named sandbox keeps its home, where its last start may have had a ch_symlink. */
+    if (has_role(holder, CH_ROLE_HOME))
+        remove_symlink(holder->source, rest);
     CH_AUTO char *real = realpath(point, NULL);
     /* The links in the host's system folders are no sandbox's work. */
     bool linked = !ch_equal(real, point) && !has_role(holder, CH_ROLE_SYSTEM);
@@ -194,8 +211,8 @@ int freeze_plan(ch_plan *plan, ch_error *err)
     PLAN_EACH (ch_mount, mount, plan)
         if (resolve_source(plan, (ch_mount *)mount, err) < 0)
             return -1;
-    if (shield_own_files(plan, err) < 0 || nest_mounts(plan, err) < 0 ||
-        pass_unclaimed_secrets(plan, err) < 0)
+    if (symlinks_arrange(plan, err) < 0 || shield_own_files(plan, err) < 0 ||
+        nest_mounts(plan, err) < 0 || pass_unclaimed_secrets(plan, err) < 0)
         return -1;
     plan->frozen = true;
     return 0;

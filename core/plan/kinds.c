@@ -45,6 +45,12 @@ static enum precedence by_info(const ch_entry *new, const ch_entry *old)
     return same ? by_layer(new, old) : BOTH_STAY;
 }
 
+static enum precedence by_path(const ch_entry *new, const ch_entry *old)
+{
+    bool same = ch_equal(((const ch_symlink *)new)->path, ((const ch_symlink *)old)->path);
+    return same ? by_layer(new, old) : BOTH_STAY;
+}
+
 static enum precedence by_resource(const ch_entry *new, const ch_entry *old)
 {
     const ch_limit *left = (const ch_limit *)new;
@@ -96,5 +102,6 @@ const struct kind kinds[KIND_COUNT] = {
     KIND(engine_flag, NULL, FIELD(engine_flag, argv, LIST), FIELD(engine_flag, known, BOOLEAN)),
     KIND(note, NULL, NEEDED(note, text)),
     KIND(info, by_info, NEEDED(info, name), NEEDED(info, json)),
+    KIND(symlink, by_path, NEEDED(symlink, path), NEEDED(symlink, target)),
 };
 /* clang-format on */

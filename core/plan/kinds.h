@@ -31,7 +31,7 @@ enum precedence {
 
 enum {
     MOST_FIELDS = 12,
-    KIND_COUNT = ch_info_kind + 1
+    KIND_COUNT = ch_symlink_kind + 1
 };
 
 struct kind {

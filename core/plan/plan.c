@@ -96,6 +96,12 @@ static int normalise(ch_entry *entry, unsigned minor, ch_error *err)
         mount->target = keep_own(ch_path_normalise(mount->target));
         mount->protection = protection_of(mount, minor);
     }
+    if (entry->kind == ch_symlink_kind) {
+        ch_symlink *link = (ch_symlink *)entry;
+        if (link->path[0] != '/' || link->target[0] != '/')
+            return ch_fail(err, "its paths must be absolute");
+        link->path = keep_own(ch_path_normalise(link->path));
+    }
     const char *name = entry->kind == ch_variable_kind ? ((ch_variable *)entry)->name
                        : entry->kind == ch_secret_kind ? ((ch_secret *)entry)->name
                                                        : NULL;

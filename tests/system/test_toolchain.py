@@ -96,7 +96,7 @@ def test_toolchains_on_the_path_are_read_only_and_without_their_credentials(box)
     result = box.sh(f"{script}; touch {home}/.cargo/bin/planted", status=1)
     assert result.stdout.split() == ["node", "rust", "python", "python", "25"]
     configure(box, "host = false")
-    assert box.sh(f"{script}; ls {home}", status=None).stdout == ""
+    assert box.sh(f"{script}; ls {home}", status=None).stdout == "project\n"
 
 
 def test_mavens_own_settings_are_replaced_and_rustups_home_shows_only_its_toolchains(box):

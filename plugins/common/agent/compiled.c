@@ -15,7 +15,7 @@ static bool temporary_files_may_last(const ch_host *host, const ch_plan *plan)
     CH_EACH (ch_variable, variable, host, plan)
         if (ch_list_has(CH_LIST("TMPDIR", "TMP", "TEMP"), variable->name))
             return true;
-    return ch_mount_holding(host, plan, USUAL);
+    return ch_mount_holding(host, plan, USUAL) != NULL;
 }
 
 /* Node.js has one folder for each of its versions. Links leave room for other programs' folders,
@@ -26,20 +26,16 @@ int agent_lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unp
     if (temporary_files_may_last(host, plan))
         return ch_add_variable(host, plan, "NODE_COMPILE_CACHE", STORED, err);
     CH_AUTO char *kept = ch_path_join(unpacked, STORE_COMPILED);
-    CH_AUTO char *links = ch_path_join(host->place(plan)->folder, STORE_COMPILED);
     CH_AUTO_STRVEC ch_strvec folders = {0};
     /* A sandbox made these, so any may be a link. Going without the cache costs only time. */
     if (!ch_list_real_folders(kept, &folders))
         return 0;
-    if (ch_make_folders(links, 0755, err) < 0)
-        return -1;
     CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
         const char *name = ch_path_name(folder);
-        CH_AUTO char *link = ch_path_join(links, name);
+        CH_AUTO char *link = ch_path_join(USUAL, name);
         CH_AUTO char *inside = ch_path_join(STORED, name);
-        if (symlink(inside, link) < 0)
-            return ch_fail_errno(err, "cannot make %s", link);
+        if (CH_ADD(host, plan, err, ch_symlink, .path = link, .target = inside) < 0)
+            return -1;
     }
-    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT, .source = links,
-                  .target = USUAL, .access = CH_ACCESS_READ_WRITE);
+    return 0;
 }

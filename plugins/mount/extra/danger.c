@@ -87,8 +87,21 @@ static void list_dangers(const ch_host *host, danger_list *dangers)
     add_dangers(host, dangers, own->plugins, "copilot_here's plugins", true);
 }
 
+/* ~/.ssh also holds files that are no secret. Only the name tells, so a file is required. */
+static bool is_public_ssh_file(const ch_host *host, const char *path, const char *place)
+{
+    CH_AUTO char *written = ch_path_join(host->paths->home, ".ssh");
+    CH_AUTO char *folder = ch_path_resolve(written);
+    struct stat status;
+    const char *name = ch_path_name(path);
+    return ch_equal(place, folder) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (ch_has_suffix(name, ".pub") || ch_skip_prefix(name, "known_hosts") ||
+            ch_equal(name, "allowed_signers"));
+}
+
 /* What makes the resolved path dangerous, or NULL. */
-static const char *danger_of(const ch_host *host, const danger_list *dangers, const char *path)
+static const char *danger_of(const ch_host *host, const danger_list *dangers, const char *path,
+                             bool read_only)
 {
     CH_EACH_STRING (folder, system_folders) {
         CH_AUTO char *resolved = ch_path_resolve(folder);
@@ -99,7 +112,8 @@ static const char *danger_of(const ch_host *host, const danger_list *dangers, co
         return "your whole home";
     for (size_t i = 0; i < dangers->paths.count; i++) {
         const char *place = dangers->paths.items[i];
-        if (ch_path_below(place, path) || ch_path_below(path, place))
+        if (ch_path_below(place, path) ||
+            (ch_path_below(path, place) && !(read_only && is_public_ssh_file(host, path, place))))
             return host->keep(host, "%s, at %s", dangers->whats.items[i], place);
     }
     struct stat status;
@@ -127,9 +141,10 @@ int danger_check_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_CLEANUP(free_dangers) danger_list dangers = {0};
     list_dangers(host, &dangers);
     CH_EACH (ch_mount, mount, host, plan) {
-        if (!tree_is_users(mount) || mount->stands_for)
+        if (!tree_is_asked_for(mount) || !tree_is_live(mount))
             continue;
-        const char *what = danger_of(host, &dangers, mount->source);
+        const char *what =
+            danger_of(host, &dangers, mount->source, mount->access != CH_ACCESS_READ_WRITE);
         if (what && danger_confirm(host, mount->source, what, err) < 0)
             return -1;
     }

@@ -4,6 +4,7 @@
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/sandbox_path.h"
 #include "util/text.h"
 
 /* Where a spec came from, and where it goes. */
@@ -71,6 +72,12 @@ static int add_mount(const reading *from, const mount_spec *spec, const char *or
                        "%s: the agent must be able to write its state in %s; mount only the parts "
                        "that you want, such as %s/skills:%s/skills, or add :rw",
                        origin, target, spec->host, target);
+    /* The path as it was written may lead to the source through a symlink. */
+    CH_AUTO char *written = extra_written_path(host, spec, from->base);
+    if (!ch_equal(written, source) && !ch_is_system_path(written) &&
+        !ch_path_below(written, host->paths->current) &&
+        CH_ADD(host, from->plan, err, ch_symlink, .path = written, .target = target) < 0)
+        return -1;
     bool workspace = ch_equal(displaced, CH_ROLE_WORKSPACE) && ch_equal(old->source, source);
     return CH_ADD(host, from->plan, err, ch_mount, .entry.layer = from->layer,
                   .entry.origin = origin,

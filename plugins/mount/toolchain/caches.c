@@ -76,8 +76,8 @@ int caches_add(const ch_host *host, ch_plan *plan, ch_error *err)
     if (move_cargo_home(host, plan, err) < 0)
         return -1;
     return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN,
-                  .source = project_folder(host, "packages"), .target = CACHES,
-                  .access = CH_ACCESS_READ_WRITE);
+                  .protection = CH_PROTECTION_NONE, .source = project_folder(host, "packages"),
+                  .target = CACHES, .access = CH_ACCESS_READ_WRITE);
 }
 
 static int link_cache(const char *home, int folder, const cache *item, ch_error *err)
@@ -163,8 +163,9 @@ static int add_private(const ch_host *host, ch_plan *plan, const ch_value *value
     CH_AUTO char *key = ch_format("%s\n%s", system_name(host, plan), path);
     CH_AUTO char *id = ch_folder_id(key);
     return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN,
-                  .entry.origin = value->origin, .source = project_folder(host, id),
-                  .target = host->sandbox_path(host, path), .access = CH_ACCESS_READ_WRITE);
+                  .protection = CH_PROTECTION_NONE, .entry.origin = value->origin,
+                  .source = project_folder(host, id), .target = host->sandbox_path(host, path),
+                  .access = CH_ACCESS_READ_WRITE);
 }
 
 int private_add(const ch_host *host, ch_plan *plan, ch_error *err)

@@ -110,8 +110,9 @@ static int show(const ch_host *host, ch_plan *plan, const char *folder, const ch
 {
     if (readable_mount(host, plan, folder))
         return 0;
-    return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN, .entry.origin = origin,
-                  .source = folder, .target = folder, .access = CH_ACCESS_READ_ONLY);
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = ROLE_TOOLCHAIN,
+                  .protection = CH_PROTECTION_NONE, .entry.origin = origin, .source = folder,
+                  .target = folder, .access = CH_ACCESS_READ_ONLY);
 }
 
 /* Maven does not start with an empty file, so it gets settings of ours. */

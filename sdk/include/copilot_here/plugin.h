@@ -39,6 +39,9 @@ extern "C" {
 #define CH_SANDBOX_HOME "/home/appuser"
 #define CH_SANDBOX_SHARE "/run/copilot_here" /* ch_place.share, read-only */
 #define CH_SANDBOX_GUEST "/run/copilot_here/guest"
+/* Since 1.1: the host name that a runtime should give a sandbox, and let resolve to its loopback.
+ */
+#define CH_SANDBOX_HOSTNAME "copilot-here"
 
 typedef struct ch_host ch_host;
 typedef struct ch_plan ch_plan;
@@ -267,6 +270,7 @@ typedef enum ch_entry_kind {
     ch_engine_flag_kind,
     ch_note_kind,
     ch_info_kind,
+    ch_symlink_kind, /* Since 1.1 */
 } ch_entry_kind;
 
 enum {
@@ -295,6 +299,10 @@ typedef struct ch_entry {
 #define CH_ROLE_DERIVED "derived"   /* an image built, in `prepare`, on the one that was checked */
 #define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
 #define CH_ROLE_PIN "pin"           /* keeps a folder above a cover from being renamed */
+
+/* Since 1.1: shows another mount of the plan, which has the same source, at a second path. The host
+ * adds these when it freezes the plan, in place of a ch_symlink that cannot be made. */
+#define CH_ROLE_MIRROR "mirror"
 
 /* ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};  host->add(host, plan, &mount.entry, err);
  */
@@ -491,6 +499,16 @@ typedef struct ch_info {
     const char *name;
     const char *json;
 } ch_info;
+
+/*
+ * Since 1.1: a symlink in the sandbox. The host makes it, so a runtime has nothing to do. It is
+ * left out if a mount other than the home or the system's folders holds its path.
+ */
+typedef struct ch_symlink {
+    ch_entry entry;
+    const char *path;   /* absolute, in the sandbox */
+    const char *target; /* absolute, in the sandbox */
+} ch_symlink;
 
 /* A plan's own folders on the host. They exist from `prefetch` until after `stop`. */
 typedef struct ch_place {
@@ -810,7 +828,8 @@ struct ch_host {
     const ch_entry *(*next)(const ch_plan *plan, ch_entry_kind kind, const ch_entry *previous);
     const ch_entry *(*find)(const ch_plan *plan, ch_entry_kind kind, const char *role);
     const ch_place *(*place)(const ch_plan *plan);
-    /* Where a resolved host path belongs in a sandbox: under its home, or else under /work. */
+    /* Where a resolved host path belongs in a sandbox: under its home, or else under /work. Since
+     * 1.1, with --same-path, that is usually the host's path itself. */
     const char *(*sandbox_path)(const ch_host *host, const char *path);
     /* Where the chosen agent keeps its state, as the user's settings have it, or NULL if it is to
      * keep none. The host makes the source of each mount that has the role CH_ROLE_STATE. */

@@ -1,0 +1,51 @@
+#include "util/sandbox_path.h"
+
+#include "util/path.h"
+#include "util/strvec.h"
+#include "util/text.h"
+
+/* Projects may lie in these, but none can be replaced as a whole. */
+static const char *const shared_folders[] = {"/",          "/home",    "/opt",     "/root",
+                                             "/run",       "/tmp",     "/usr",     "/var",
+                                             "/usr/local", "/var/lib", "/var/tmp", NULL};
+
+/* Everything in these is the system's. */
+static const char *const system_trees[] = {"/bin",
+                                           "/dev",
+                                           "/etc",
+                                           "/lib",
+                                           "/lib32",
+                                           "/lib64",
+                                           "/libx32",
+                                           "/proc",
+                                           "/sbin",
+                                           "/sys",
+                                           "/usr/bin",
+                                           "/usr/include",
+                                           "/usr/lib",
+                                           "/usr/lib64",
+                                           "/usr/libexec",
+                                           "/usr/sbin",
+                                           "/usr/share",
+                                           "/usr/local/bin",
+                                           "/usr/local/include",
+                                           "/usr/local/lib",
+                                           "/usr/local/sbin",
+                                           "/usr/local/share",
+                                           "/var/run",
+                                           CH_SANDBOX_SHARE,
+                                           NULL};
+
+char *ch_usual_sandbox_path(const char *home, const char *path)
+{
+    const char *rest = ch_equal(home, "/") ? NULL : ch_path_below(path, home);
+    return rest ? ch_path_join(CH_SANDBOX_HOME, rest) : ch_path_join("/work", path);
+}
+
+bool ch_is_system_path(const char *path)
+{
+    CH_EACH_STRING (tree, system_trees)
+        if (ch_path_below(path, tree))
+            return true;
+    return ch_list_has(shared_folders, path);
+}

@@ -1,0 +1,15 @@
+/* Which paths a sandbox has for itself, and where it shows the host's. */
+#ifndef CH_UTIL_SANDBOX_PATH_H
+#define CH_UTIL_SANDBOX_PATH_H
+
+#include "util/base.h"
+
+/* Where a resolved host path belongs without --same-path: below the sandbox's home if it is in the
+ * user's `home`, and else below /work. To follow the user's choice, call host->sandbox_path(). */
+char *ch_usual_sandbox_path(const char *home, const char *path);
+
+/* Whether the sandbox's own system needs this path, as it does /tmp, /usr/lib or /etc/hosts, so
+ * that what the host has there cannot be shown at the same path. */
+bool ch_is_system_path(const char *path);
+
+#endif
