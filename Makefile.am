@@ -34,6 +34,7 @@ include core/local.mk
 include core/guest/local.mk
 include core/link/local.mk
 include plugins/common/agent/local.mk
+include plugins/common/clone/local.mk
 include plugins/common/engine/local.mk
 include plugins/common/git/local.mk
 include plugins/common/http/local.mk

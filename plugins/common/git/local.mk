@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += %D%/libgit.la
 	%D%/command.c %D%/command.h \
 	%D%/config.c %D%/config.h %D%/syntax.c \
 	%D%/glob.c %D%/glob.h \
+	%D%/programs.c %D%/programs.h \
 	%D%/repository.c %D%/repository.h
 GIT = %D%/libgit.la
 

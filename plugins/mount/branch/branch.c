@@ -1,7 +1,7 @@
 /* --branch NAME: the run gets a private clone, whose commits come back as a branch. */
-#include "clone.h"
-#include "exchange.h"
-#include "project.h"
+#include "common/clone/clone.h"
+#include "common/clone/exchange.h"
+#include "common/clone/project.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -86,7 +86,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
                             .source = run->item.tree,
                             .target = host->sandbox_path(host, top),
                             .access = CH_ACCESS_READ_WRITE,
-                            .stands_for = top};
+                            .stands_for = top,
+                            .protection = CH_PROTECTION_COPY};
     if (host->replace(host, plan, workspace, &clone.entry, err) < 0)
         return -1;
     return CH_ADD(host, plan, err, ch_note, CH_FROM(name),

@@ -5,12 +5,6 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#include <limits.h>
-
-enum {
-    LINK_LIMIT = 40
-};
-
 /* Where the mount lets the sandbox change the path, or NULL. A mount of just that path is the
  * user's wish. */
 static char *writable_at(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
@@ -44,31 +38,11 @@ static void post_sentinel(const ch_host *host, const ch_plan *plan, const char *
 
 char *cover_way(const ch_host *host, const ch_plan *plan, const char *path)
 {
-    CH_AUTO_STRBUF ch_strbuf left = {0};
-    ch_strbuf_puts(&left, path);
-    char *done = ch_copy("/");
-    for (int links = 0; left.length;) {
-        ch_strbuf_consume(&left, strspn(left.data, "/"));
-        CH_AUTO char *next = ch_format("%s/%.*s", done, (int)strcspn(left.data, "/"), left.data);
-        ch_strbuf_consume(&left, strcspn(left.data, "/"));
-        CH_AUTO char *here = ch_path_normalise(next);
-        char link[PATH_MAX] = "";
-        ssize_t length = readlink(here, link, sizeof link - 1);
-        if (length < 0 && errno == EACCES)
-            break; /* the sandbox could open this folder again, so it stands for all that is in it
-                    */
-        if (length < 0 || ++links > LINK_LIMIT) {
-            free(done);
-            done = CH_TAKE(here);
-            continue;
-        }
-        post_sentinel(host, plan, here, link);
-        CH_AUTO char *rest = ch_strbuf_take(&left);
-        ch_strbuf_printf(&left, "%s%s", link, rest);
-        if (link[0] == '/')
-            done[1] = '\0';
-    }
-    return done;
+    CH_AUTO_STRVEC ch_strvec symlinks = {0};
+    char *real = git_follow_path(path, &symlinks);
+    for (size_t i = 0; i < symlinks.count; i += 2)
+        post_sentinel(host, plan, symlinks.items[i], symlinks.items[i + 1]);
+    return real;
 }
 
 int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
@@ -117,4 +91,32 @@ int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const 
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER,
                   .entry.flags = CH_ENTRY_PENDING, .source = source, .target = target,
                   .access = CH_ACCESS_READ_ONLY, .stands_for = path);
+}
+
+static int cover_all(const ch_host *host, ch_plan *plan, const ch_strvec *paths, if_missing missing,
+                     ch_error *err)
+{
+    CH_EACH_STRING (path, ch_strvec_list(paths))
+        if (cover_path(host, plan, path, missing, err) < 0)
+            return -1;
+    return 0;
+}
+
+int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec hooks = {0};
+    git_list_hooks(folder, &hooks);
+    if (cover_path(host, plan, folder, MISSING_FILL, err) < 0)
+        return -1;
+    return cover_all(host, plan, &hooks, MISSING_KEEP_OUT, err);
+}
+
+int protect_config(const ch_host *host, ch_plan *plan, const git_config *config, const char *base,
+                   ch_error *err)
+{
+    GIT_AUTO_PROGRAMS git_programs programs = {0};
+    if (git_list_programs(config, host->paths->home, base, &programs, err) < 0 ||
+        cover_all(host, plan, &programs.named, MISSING_KEEP_OUT, err) < 0)
+        return -1;
+    return cover_all(host, plan, &programs.guessed, MISSING_IGNORE, err);
 }

@@ -1,7 +1,7 @@
 #ifndef CH_MOUNT_GIT_H
 #define CH_MOUNT_GIT_H
 
-#include "common/git/config.h"
+#include "common/git/programs.h"
 #include "common/tree/mounts.h"
 #include "common/tree/watch.h"
 
@@ -44,9 +44,8 @@ char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path);
 int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
                     const char *text, ch_error *err);
 
-/* programs.c: covers a folder of hooks, and the files that links in it lead to. */
-int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, if_missing missing,
-                  ch_error *err);
+/* Covers a git dir's folder of hooks, and the files that symlinks in it lead to. */
+int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err);
 /* Covers the config's files, and the scripts that it names. `base` is where git runs them. */
 int protect_config(const ch_host *host, ch_plan *plan, const git_config *config, const char *base,
                    ch_error *err);

@@ -16,15 +16,6 @@ enum {
     PAUSE_MICROSECONDS = 10000,
 };
 
-static const struct {
-    const char *name;
-    const char *text;
-} inert_files[] = {
-    {"commondir", "./\n"}, /* libgit2 does not take a bare dot for a relative path */
-    {"config", "# A placeholder of copilot_here's.\n"},
-    {"config.worktree", "# A placeholder of copilot_here's.\n"},
-};
-
 struct placeholder {
     char *root, *folder; /* the second is below the first */
     const char *name, *text;
@@ -102,11 +93,10 @@ static int fill(const ch_host *host, const char *root, const char *path, ch_erro
     if (folder < 0)
         return -1;
     int result = ch_equal(name, "hooks") && !ch_exists(path) ? mkdirat(folder, name, 0777) : 0;
-    for (size_t i = 0; i < CH_COUNT(inert_files); i++)
-        if (ch_equal(name, inert_files[i].name))
-            result = fill_file(
-                host->state, folder,
-                (struct placeholder){top, relative, inert_files[i].name, inert_files[i].text, -1});
+    const char *text = git_placeholder_text(name);
+    if (text)
+        result =
+            fill_file(host->state, folder, (struct placeholder){top, relative, name, text, -1});
     int cause = errno;
     struct stat status;
     if (result == 0 || cause == EEXIST || cause == EROFS ||

@@ -91,7 +91,7 @@ static int protect_git_dir(survey *s, const git_repository *repository)
     CH_EACH_STRING (name, CH_LIST("commondir", "config.worktree", linked ? "gitdir" : "config"))
         if (cover(s, git_dir, name, MISSING_FILL) < 0)
             return -1;
-    if (!linked && protect_hooks(s->host, s->plan, hooks, MISSING_FILL, s->err) < 0)
+    if (!linked && protect_hooks(s->host, s->plan, hooks, s->err) < 0)
         return -1;
 
     GIT_AUTO_CONFIG git_config config = {0};

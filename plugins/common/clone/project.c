@@ -1,4 +1,4 @@
-#include "project.h"
+#include "common/clone/project.h"
 
 #include "common/git/command.h"
 #include "common/git/repository.h"

@@ -1,9 +1,9 @@
 /* Making a private clone. Until a sandbox has had it, any of git's commands is safe in it. */
-#ifndef BRANCH_CLONE_H
-#define BRANCH_CLONE_H
+#ifndef CH_CLONE_CLONE_H
+#define CH_CLONE_CLONE_H
 
+#include "common/clone/store.h"
 #include "common/git/repository.h"
-#include "store.h"
 
 /* The clone appears whole or not at all. It starts at the project's branch of that name, among the
  * project_refs(), or else at the commit that is checked out. */

@@ -1,7 +1,7 @@
-#include "exchange.h"
+#include "common/clone/exchange.h"
 
+#include "common/clone/project.h"
 #include "common/git/command.h"
-#include "project.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -37,7 +37,7 @@ static int share(const ch_host *host, const ch_plan *plan, const char *name, con
 static int plan_visit(const ch_host *host, const branch *item, const visit *job, ch_plan **plan,
                       ch_error *err)
 {
-    CH_AUTO char *path = ch_format("%s/branch/%s", host->paths->data, job->script);
+    CH_AUTO char *path = ch_format("%s/clone/%s", host->paths->data, job->script);
     CH_AUTO_STRBUF ch_strbuf script = {0};
     int found = ch_read_file(path, SCRIPT_LIMIT, &script, err);
     if (found <= 0)

@@ -1,8 +1,8 @@
 /* The user's repository, reached only through plumbing that runs none of its programs. */
-#ifndef BRANCH_PROJECT_H
-#define BRANCH_PROJECT_H
+#ifndef CH_CLONE_PROJECT_H
+#define CH_CLONE_PROJECT_H
 
-#include "store.h"
+#include "common/clone/store.h"
 #include "util/strbuf.h"
 
 /* Gives git's exit code, or -1. `input` is a descriptor or -1, and `output` may be NULL. */

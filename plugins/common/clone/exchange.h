@@ -1,8 +1,8 @@
 /* Moves commits between a clone and its project. Git sees the clone only inside a side sandbox. */
-#ifndef BRANCH_EXCHANGE_H
-#define BRANCH_EXCHANGE_H
+#ifndef CH_CLONE_EXCHANGE_H
+#define CH_CLONE_EXCHANGE_H
 
-#include "store.h"
+#include "common/clone/store.h"
 
 enum {
     EXCHANGE_NO_GIT = 1

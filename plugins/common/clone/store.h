@@ -2,8 +2,8 @@
  * Where private clones are kept. Each has a folder with the clone in tree/ and, beside that and so
  * out of any sandbox's reach, small files that record what is known about it.
  */
-#ifndef BRANCH_STORE_H
-#define BRANCH_STORE_H
+#ifndef CH_CLONE_STORE_H
+#define CH_CLONE_STORE_H
 
 #include "util/strvec.h"
 

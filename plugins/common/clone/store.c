@@ -1,4 +1,4 @@
-#include "store.h"
+#include "common/clone/store.h"
 
 #include "util/digest.h"
 #include "util/file.h"

@@ -1,8 +1,8 @@
-#include "clone.h"
+#include "common/clone/clone.h"
 
+#include "common/clone/project.h"
 #include "common/git/command.h"
 #include "common/git/config.h"
-#include "project.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"

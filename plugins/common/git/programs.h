@@ -1,0 +1,34 @@
+/* The files from which the host's git could run a program: hooks, scripts and included configs. */
+#ifndef CH_GIT_PROGRAMS_H
+#define CH_GIT_PROGRAMS_H
+
+#include "common/git/config.h"
+
+/* Absolute paths, with their symlinks not resolved. Start it as {0}. */
+typedef struct git_programs {
+    ch_strvec named;   /* git would use these, whether or not they exist yet */
+    ch_strvec guessed; /* arguments that look like scripts; they count only if they exist */
+} git_programs;
+
+#define GIT_AUTO_PROGRAMS CH_CLEANUP(git_programs_free)
+
+/* Adds the config's files, and the hooks and scripts that it names. `base` is where git runs them.
+ */
+int git_list_programs(const git_config *config, const char *home, const char *base,
+                      git_programs *programs, ch_error *err);
+void git_programs_free(git_programs *programs);
+/* Adds the path of each hook in a folder of hooks. */
+void git_list_hooks(const char *folder, ch_strvec *paths);
+/* Resolves a path as far as it can be searched, and adds to `symlinks` two strings for each symlink
+ * on the way: its path and its target. */
+char *git_follow_path(const char *path, ch_strvec *symlinks);
+/* Adds all such paths of a repository, or with NULL of the user's own config: resolved, and with
+ * each symlink on the way to them. */
+int git_list_protected(const char *home, const git_repository *repository, const char *base,
+                       ch_strvec *paths, ch_error *err);
+
+/* The text of the harmless file that a run puts at this name in a git dir, or NULL. */
+const char *git_placeholder_text(const char *name);
+bool git_is_placeholder(const char *name, const char *text);
+
+#endif
