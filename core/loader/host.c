@@ -130,14 +130,20 @@ static const char *sandbox_path(HOST, const char *path)
     return paths_in_sandbox(path, same ? same->number != 0 : request.sandbox != NULL);
 }
 
+static bool copies_files(HOST)
+{
+    return runtimes_chosen() && runtimes_needs_copies(runtimes_chosen());
+}
+
 static const char *state_folder(HOST)
 {
     const char *keeping = settings_value("agent.state")->text;
     if (!request.agent || ch_equal(keeping, "none"))
         return NULL;
     const char *own = keep("%s/agents/%s", paths.state, request.agent->name);
-    return ch_equal(keeping, "shared") ? keep("%s/shared", own)
-                                       : keep("%s/projects/%s", own, paths.project_id);
+    /* The shared state holds other projects' conversations, which must not leave the machine. */
+    bool shared = ch_equal(keeping, "shared") && !copies_files(host);
+    return shared ? keep("%s/shared", own) : keep("%s/projects/%s", own, paths.project_id);
 }
 
 static int build_plan(HOST, ch_plan **plan, ch_error *err)
@@ -294,4 +300,5 @@ const ch_host host_table = {
     .build_image = runtimes_build_image,
     .prune_images = runtimes_prune_images,
     .broadcast = broadcast,
+    .copies_files = copies_files,
 };

@@ -86,6 +86,11 @@ int runtimes_choose(ch_plan *plan, ch_error *err)
     return 0;
 }
 
+bool runtimes_needs_copies(const struct plugin *runtime)
+{
+    return runtime->runtime->needs_copies && runtime->runtime->needs_copies(&runtime->host);
+}
+
 struct plugin *runtimes_chosen(void)
 {
     return chosen;

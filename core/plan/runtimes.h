@@ -8,6 +8,8 @@
 int runtimes_choose(ch_plan *plan, ch_error *err);
 /* NULL before the choice. */
 struct plugin *runtimes_chosen(void);
+/* Whether a runtime that works cannot bind the host's files. */
+bool runtimes_needs_copies(const struct plugin *runtime);
 /* The chosen one if it fits, or else the first that works and fits. */
 int runtimes_for(bool images, struct plugin **runtime, ch_error *err);
 /* Whether it works here and the policy allows it. Asked once. */

@@ -385,6 +385,17 @@ typedef enum ch_protection {
 } ch_protection;
 
 /*
+ * Since 1.1: how a mount's files reach a sandbox whose runtime cannot bind them (see
+ * host->copies_files). There the host changes CH_TRAVEL_BOUND when it freezes the plan: a
+ * read-write mount is copied in and back, and any other is copied in. A runtime that can bind does.
+ */
+typedef enum ch_travel {
+    CH_TRAVEL_BOUND,
+    CH_TRAVEL_COPY_IN,          /* what the sandbox writes there never reaches the host */
+    CH_TRAVEL_COPY_IN_AND_BACK, /* the source is brought up to date before `stop` is called */
+} ch_travel;
+
+/*
  * The host resolves each source when it freezes the plan, sorts parents first, makes the mount
  * points that lie in other mounts, or refuses where that one is read-only, and pins the folders
  * between a read-write mount and a narrower one inside it. It also turns a hidden mount's source,
@@ -398,6 +409,10 @@ typedef struct ch_mount {
     ch_access access;
     const char *stands_for;   /* the host path that the source stands in for, if it is a copy */
     ch_protection protection; /* Since 1.1 */
+    ch_travel travel;         /* Since 1.1 */
+    /* Since 1.1. Set by the host in a frozen plan whose files are copied: where the source's copy
+     * is, relative to the volume. The runtime mounts that in place of the source. */
+    const char *in_volume;
 } ch_mount;
 
 /* Asks that paths be hidden in every mount. A plugin must claim it, and add the hidden mounts. */
@@ -574,6 +589,23 @@ typedef struct ch_build {
     const char *target;           /* a stage, or NULL */
 } ch_build;
 
+/*
+ * Since 1.1: a volume is a folder near the sandbox that holds the copies of its mounts. The sandbox
+ * must see nothing of it but those mounts. A named sandbox has the same volume at each start. Its
+ * subfolder CH_VOLUME_STORE holds agents' programs, and may be shared by all of one user's volumes.
+ */
+#define CH_VOLUME_STORE "store"
+
+typedef struct ch_volume {
+    uint32_t size;
+    /* The host's path of a static Linux program. The runtime runs it in the volume's folder, as the
+     * sandbox's user but outside the sandbox. `PROGRAM serve` moves files. `PROGRAM keep SECONDS`
+     * makes the file "ended" in each folder that follows, and exits, once nothing has been served
+     * for that long; the runtime should then clear the sandbox away. */
+    const char *program;
+    uint32_t keep_seconds;
+} ch_volume;
+
 /* Only `probe` and `launch` are required. Strings that these give must last: see host->keep(). */
 typedef struct ch_runtime_ops {
     uint32_t size;
@@ -605,6 +637,24 @@ typedef struct ch_runtime_ops {
     /* In the background, removes the repository's unused images past that age, except `keep`. */
     void (*prune_images)(const ch_host *host, const char *repository, const char *keep,
                          uint32_t days);
+
+    /* Since 1.1, for a runtime that cannot bind the host's files. Whether that is so here; it is
+     * asked after `probe`. If it is, the next four and `stream` are required. */
+    bool (*needs_copies)(const ch_host *host);
+    /* Makes the plan's volume, before `launch`. Note in place->folder how to reach it, since the
+     * next three may be called by another process, or by a later run. */
+    int (*open_volume)(const ch_host *host, const ch_plan *plan, const ch_volume *volume,
+                       ch_error *err);
+    /* Starts a child that runs `PROGRAM serve`, with `fd` as its standard input and output and with
+     * `errors` for its complaints. If it first writes the byte '?', the host sends it the program.
+     */
+    int (*serve_volume)(const ch_host *host, const ch_place *place, const ch_volume *volume, int fd,
+                        int errors, pid_t *pid, ch_error *err);
+    /* Gives 1 if the volume can still be served, or 0 if it is known to be gone. */
+    int (*find_volume)(const ch_host *host, const ch_place *place, ch_error *err);
+    /* Removes all that `open_volume` made, even in part, but for a named sandbox's files: those go
+     * in ch_ops.remove_sandbox. The host has collected the changes by now. */
+    int (*close_volume)(const ch_host *host, const ch_place *place, ch_error *err);
 } ch_runtime_ops;
 
 /* ---- Plugins --------------------------------------------------------------------------------- */
@@ -875,6 +925,12 @@ struct ch_host {
 
     /* -- For commands: calls the event's operation on every plugin. */
     int (*broadcast)(const ch_host *host, ch_event event, ch_error *err);
+
+    /* -- Since 1.1. Whether the chosen runtime is given copies of the mounts, as one on another
+     * machine is. A plugin that mounts the user's files read-write should then mount a private copy
+     * of them. If the changes cannot be collected, mount plugins get no `stop`: they get `recover`
+     * in a later run, once their sources are up to date. */
+    bool (*copies_files)(const ch_host *host);
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
