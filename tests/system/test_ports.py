@@ -1,6 +1,9 @@
 """--host-port and --publish."""
 
+import os
+import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -77,3 +80,24 @@ def test_the_users_lists_add_to_the_flags_and_a_projects_need_approval(box):
     assert "reach this machine's port 6379" in box.sh("true", status=125).stderr
     box.run("--trust")
     assert (6379, 6379) in gates(box.plan("--exec", "true"))
+
+
+def descendants(pid):
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        yield int(child)
+        yield from descendants(child)
+
+
+def test_a_killed_relay_is_reported_and_the_next_connection_works(box):
+    lend_traffic(box)
+    with traffic.Server() as server:
+        upload = f"python3 traffic.py upload {server.port} 1 && echo sent"
+        sandbox = box.start(*box.flags, "--offline", "--host-port", server.port, "--exec", "sh",
+                            "-c", f"{upload} first; read -r _; {upload} second")
+        sandbox.expect("sent first")
+        [relay] = [pid for pid in descendants(sandbox.pid)
+                   if Path(f"/proc/{pid}/comm").read_text() == "ports-relay\n"]
+        os.kill(relay, signal.SIGKILL)
+        sandbox.send("\n")
+        sandbox.expect("sent second")
+        assert "the next connection starts a new one" in sandbox.wait().stderr

@@ -4,10 +4,6 @@
 #include "util/entries.h"
 #include "util/text.h"
 
-enum {
-    GATE_LIMIT = 256
-};
-
 static const struct direction {
     const char *setting;
     ch_gate_use use;
@@ -72,7 +68,7 @@ static int check_pair(const ch_gate *gate, const ch_gate *other, ch_error *err)
                    inside ? "sandbox" : "host");
 }
 
-static int settle(const ch_host *host, ch_plan *plan, const ch_gate *gate, ch_error *err)
+static int claim_gate(const ch_host *host, ch_plan *plan, const ch_gate *gate, ch_error *err)
 {
     CH_EACH (ch_gate, other, host, plan) {
         if (other != gate && is_repeat(gate, other))
@@ -96,13 +92,31 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_EACH (ch_gate, gate, host, plan) {
         if (!ports_serves(gate))
             continue;
-        if (++count > GATE_LIMIT)
+        if (++count > PORTS_LIMIT)
             return ch_fail(err, "%s: more ports than the limit of %d", gate->entry.origin,
-                           GATE_LIMIT);
-        if (settle(host, plan, gate, err) < 0)
+                           PORTS_LIMIT);
+        if (claim_gate(host, plan, gate, err) < 0)
             return -1;
     }
     return 0;
+}
+
+/* A port that is open already is fine. Any other must not clash with a gate of the sandbox. */
+static int add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err)
+{
+    const struct ports *ports = host->state;
+    if (!ports_serves(gate))
+        return 0;
+    for (size_t i = 0; i < ports->count; i++) {
+        if (is_repeat(gate, &ports->open[i].gate))
+            return 1;
+        if (check_pair(gate, &ports->open[i].gate, err) < 0)
+            return -1;
+    }
+    CH_EACH (ch_gate, other, host, host->plan_of(sandbox))
+        if (!ports_serves(other) && check_pair(gate, other, err) < 0)
+            return -1;
+    return ports_open(host, gate, err) < 0 ? -1 : 1;
 }
 
 static const ch_setting settings[] = {
@@ -130,7 +144,8 @@ static const ch_ops ops = {.size = sizeof ops,
                            .adjust = adjust,
                            .start = ports_start,
                            .attach = ports_attach,
-                           .stop = ports_stop};
+                           .stop = ports_stop,
+                           .add_gate = add_gate};
 
 CH_PLUGIN(.kind = CH_KIND_POLICER, .order = 30, .name = "ports",
           .help = "single ports between the host's loopback and the sandbox's",

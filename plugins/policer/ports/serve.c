@@ -6,11 +6,32 @@
 #include "util/tcp.h"
 
 enum {
-    CALLS_AT_ONCE = 64, /* then the launcher sees to its other duties */
+    ACCEPTS_AT_ONCE = 64, /* then the launcher sees to its other duties */
 };
 
-static int start_relay(const ch_host *host, struct ports *ports, ch_error *err)
+static void end_relay(const ch_host *host)
 {
+    struct ports *ports = host->state;
+    host->watch(host, ports->to_relay, NULL, NULL);
+    ch_close(&ports->to_relay);
+    ch_wait(ports->relay);
+    ports->relay = 0;
+}
+
+/* The relay never writes to us, so its socket is readable only when it has died. */
+static int on_relay_died(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data,
+                         CH_UNUSED ch_error *err)
+{
+    end_relay(host);
+    host->say(host, CH_LEVEL_WARNING,
+              "the relay for --host-port and --publish has stopped, and its connections are "
+              "closed; the next connection starts a new one");
+    return 0;
+}
+
+static int start_relay(const ch_host *host, ch_error *err)
+{
+    struct ports *ports = host->state;
     int ends[2];
     if (ch_socket_pair(SOCK_STREAM, ends, err) < 0)
         return -1;
@@ -25,27 +46,25 @@ static int start_relay(const ch_host *host, struct ports *ports, ch_error *err)
     if (ch_spawn(&relay, &ports->relay, err) < 0)
         return -1;
     ports->to_relay = ch_take_fd(&ours);
+    host->watch(host, ports->to_relay, on_relay_died, NULL);
     return 0;
 }
 
-/* The host's ports are taken before the launch, so that one in use costs no sandbox. */
-int ports_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+static void give_to_relay(const ch_host *host, int inside, int outside)
 {
-    struct ports *ports = host->state;
-    CH_EACH (ch_gate, gate, host, plan) {
-        if (!ports_serves(gate))
-            continue;
-        bool publishes = gate->use == CH_GATE_PUBLISH;
-        int listener = publishes ? ch_tcp_listen((uint16_t)gate->host_port) : -1;
-        if (publishes && listener < 0)
-            return ch_fail(err,
-                           "%s: cannot listen at 127.0.0.1:%u: %s; choose another port of the "
-                           "host, as in --publish OTHER:%u",
-                           gate->entry.origin, gate->host_port, strerror(errno), gate->port);
-        ports->doors = ch_resize(ports->doors, ports->count + 1, sizeof *ports->doors);
-        ports->doors[ports->count++] = (struct door){gate, listener};
+    const struct ports *ports = host->state;
+    ch_error err;
+    /* The second try is for a relay whose death we have not noticed yet. */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (!ports->relay && start_relay(host, &err) < 0) {
+            host->say(host, CH_LEVEL_WARNING, "%s", err.message);
+            return;
+        }
+        if (ch_send_with_fd(ports->to_relay, "", 1, inside) >= 0 &&
+            ch_send_with_fd(ports->to_relay, "", 1, outside) >= 0)
+            return;
+        on_relay_died(host, -1, NULL, &err);
     }
-    return ports->count ? start_relay(host, ports, err) : 0;
 }
 
 static int dial_other_side(const ch_host *host, const ch_gate *gate)
@@ -61,59 +80,101 @@ static int dial_other_side(const ch_host *host, const ch_gate *gate)
     return fd;
 }
 
-/* A caller whom nobody answers is hung up on. */
-static int take_calls(const ch_host *host, int listener, void *data, ch_error *err)
+/* A connection is closed if no server listens on the other side. */
+static int accept_clients(const ch_host *host, int listener, void *data, CH_UNUSED ch_error *err)
 {
-    const struct ports *ports = host->state;
-    const ch_gate *gate = ((const struct door *)data)->gate;
+    const ch_gate *gate = &((const struct open_port *)data)->gate;
     bool inward = gate->use == CH_GATE_PUBLISH;
-    for (int i = 0; i < CALLS_AT_ONCE; i++) {
-        CH_AUTO_FD int caller = ch_accept(listener);
-        if (caller < 0)
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        CH_AUTO_FD int client = ch_accept(listener);
+        if (client < 0)
             break;
-        CH_AUTO_FD int callee = dial_other_side(host, gate);
-        if (callee >= 0 && (ch_send_with_fd(ports->to_relay, "", 1, inward ? callee : caller) < 0 ||
-                            ch_send_with_fd(ports->to_relay, "", 1, inward ? caller : callee) < 0))
-            return ch_fail_errno(err, "the relay for --host-port and --publish has stopped");
+        CH_AUTO_FD int server = dial_other_side(host, gate);
+        if (server >= 0)
+            give_to_relay(host, inward ? server : client, inward ? client : server);
     }
     return 0;
+}
+
+/* Adds the gate to the list, and listens on the host if it is a published port. */
+static int add_port(const ch_host *host, const ch_gate *gate, ch_error *err)
+{
+    struct ports *ports = host->state;
+    if (ports->count == PORTS_LIMIT)
+        return ch_fail(err, "%s: more ports than the limit of %d", gate->entry.origin, PORTS_LIMIT);
+    bool publishes = gate->use == CH_GATE_PUBLISH;
+    int listener = publishes ? ch_tcp_listen((uint16_t)gate->host_port) : -1;
+    if (publishes && listener < 0)
+        return ch_fail(err,
+                       "%s: cannot listen at 127.0.0.1:%u: %s; choose another port of the "
+                       "host, as in --publish OTHER:%u",
+                       gate->entry.origin, gate->host_port, strerror(errno), gate->port);
+    ports->open[ports->count++] = (struct open_port){
+        .gate = {CH_ENTRY(ch_gate), .entry.origin = host->keep(host, "%s", gate->entry.origin),
+                 .use = gate->use, .port = gate->port, .host_port = gate->host_port},
+        .listener = listener};
+    return 0;
+}
+
+static int serve_port(const ch_host *host, struct open_port *port, ch_error *err)
+{
+    const struct ports *ports = host->state;
+    if (port->listener < 0 &&
+        host->listen(host, ports->sandbox, &port->gate, &port->listener, err) < 0) {
+        ch_error_prefix(err, "%s", port->gate.entry.origin);
+        return ch_fail_adding(err, "; choose another from 1024 up, as in --host-port %u:OTHER",
+                              port->gate.host_port);
+    }
+    host->watch(host, port->listener, accept_clients, port);
+    return 0;
+}
+
+/* The host's ports are taken before the launch, so that one in use costs no sandbox. */
+int ports_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    const struct ports *ports = host->state;
+    CH_EACH (ch_gate, gate, host, plan)
+        if (ports_serves(gate) && add_port(host, gate, err) < 0)
+            return -1;
+    return ports->count ? start_relay(host, err) : 0;
 }
 
 int ports_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
 {
     struct ports *ports = host->state;
     ports->sandbox = sandbox;
-    for (size_t i = 0; i < ports->count; i++) {
-        struct door *door = &ports->doors[i];
-        if (door->listener < 0 &&
-            host->listen(host, sandbox, door->gate, &door->listener, err) < 0) {
-            ch_error_prefix(err, "%s", door->gate->entry.origin);
-            return ch_fail_adding(err, "; choose another from 1024 up, as in --host-port %u:OTHER",
-                                  door->gate->host_port);
-        }
-        host->watch(host, door->listener, take_calls, door);
-    }
+    for (size_t i = 0; i < ports->count; i++)
+        if (serve_port(host, &ports->open[i], err) < 0)
+            return -1;
     return 0;
 }
 
-int ports_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, CH_UNUSED ch_error *err)
+int ports_open(const ch_host *host, const ch_gate *gate, ch_error *err)
+{
+    struct ports *ports = host->state;
+    if (add_port(host, gate, err) < 0)
+        return -1;
+    if (serve_port(host, &ports->open[ports->count - 1], err) == 0)
+        return 0;
+    ports->count--;
+    return -1;
+}
+
+int ports_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
 {
     struct ports *ports = host->state;
     for (size_t i = 0; i < ports->count; i++) {
-        struct door *door = &ports->doors[i];
-        if (door->listener < 0)
+        struct open_port *port = &ports->open[i];
+        if (port->listener < 0)
             continue;
-        /* A command may call, write and exit before we have answered. */
-        if (door->gate->use == CH_GATE_HOST_PORT)
-            (void)take_calls(host, door->listener, door, &(ch_error){0});
-        host->watch(host, door->listener, NULL, NULL);
-        ch_close(&door->listener);
+        /* A command may connect, write and exit before we have accepted. */
+        if (port->gate.use == CH_GATE_HOST_PORT)
+            accept_clients(host, port->listener, port, err);
+        host->watch(host, port->listener, NULL, NULL);
+        ch_close(&port->listener);
     }
-    if (ports->relay > 0) {
-        ch_close(&ports->to_relay);
-        ch_wait(ports->relay);
-    }
-    free(ports->doors);
-    *ports = (struct ports){0};
+    if (ports->relay > 0)
+        end_relay(host);
+    ports->count = 0;
     return 0;
 }

@@ -1,14 +1,19 @@
-/* Serves the gates: takes each call, dials the other side, and hands both to ports-relay. */
+/* Serves the gates: accepts each connection, dials the other side, and gives both to ports-relay.
+ */
 #ifndef CH_PORTS_SERVE_H
 #define CH_PORTS_SERVE_H
 
 #include "util/base.h"
 
+enum {
+    PORTS_LIMIT = 256
+};
+
 struct ports {
-    struct door {
-        const ch_gate *gate;
-        int listener;
-    } * doors;
+    struct open_port {
+        ch_gate gate;
+        int listener; /* -1 for a port in a sandbox that is not up yet */
+    } open[PORTS_LIMIT];
     size_t count;
     ch_sandbox *sandbox;
     pid_t relay; /* 0 if there is none */
@@ -22,6 +27,8 @@ static inline bool ports_serves(const ch_gate *gate)
 
 int ports_start(const ch_host *host, const ch_plan *plan, ch_error *err);
 int ports_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+/* Opens one more port in the running sandbox. A failure changes nothing. */
+int ports_open(const ch_host *host, const ch_gate *gate, ch_error *err);
 int ports_stop(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 #endif
