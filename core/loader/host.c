@@ -189,13 +189,23 @@ static int pause_sandbox(HOST, ch_sandbox *sandbox, bool paused, ch_error *err)
     return 0;
 }
 
-static int cover(HOST, ch_sandbox *sandbox, const ch_mount *mount, ch_error *err)
+static int cover_all(HOST, ch_sandbox *sandbox, const ch_mount *const *mounts, ch_error *err)
 {
     const struct plugin *runtime = sandbox->runtime;
+    if (runtime->runtime->cover_all)
+        return runtime->runtime->cover_all(&runtime->host, sandbox, mounts, err);
     if (!runtime->runtime->cover)
         return ch_fail(err, "the runtime %s cannot mount into a running sandbox",
                        runtime->info->name);
-    return runtime->runtime->cover(&runtime->host, sandbox, mount, err);
+    for (; *mounts; mounts++)
+        if (runtime->runtime->cover(&runtime->host, sandbox, *mounts, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int cover(const ch_host *host, ch_sandbox *sandbox, const ch_mount *mount, ch_error *err)
+{
+    return cover_all(host, sandbox, (const ch_mount *[]){mount, NULL}, err);
 }
 
 static const ch_plugin *chosen_runtime(HOST)
@@ -292,6 +302,7 @@ const ch_host host_table = {
     .dial = dial,
     .pause = pause_sandbox,
     .cover = cover,
+    .cover_all = cover_all,
     .watch = loop_watch,
     .runtime = chosen_runtime,
     .describe_engine = runtimes_describe_engine,

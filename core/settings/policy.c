@@ -4,6 +4,7 @@
 #include "ini_text.h"
 #include "loader/tables.h"
 #include "plan/plan.h"
+#include "util/engine_sockets.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -266,18 +267,17 @@ static enum rule_id rule_against_engines(void)
 }
 
 /* A socket works through a read-only mount too. */
-static bool shows_socket(const ch_mount *mount)
+static bool shows_socket(const ch_mount *mount, const ch_strvec *sockets)
 {
-    const char *role = mount->entry.role;
-    if (mount->access == CH_ACCESS_HIDDEN ||
-        !(ch_equal(role, CH_ROLE_EXTRA) || ch_equal(role, CH_ROLE_WORKSPACE)))
+    if (mount->access == CH_ACCESS_HIDDEN || mount->protection != CH_PROTECTION_FULL)
         return false;
-    const char *own = keep("/run/user/%lu/podman", (unsigned long)getuid());
-    CH_EACH_STRING (usual, CH_LIST("/var/run/docker.sock", "/run/podman", "/run/containerd", own))
-        if (ch_path_below(keep_own(ch_path_resolve(usual)), mount->source))
+    CH_EACH_STRING (socket, ch_strvec_list(sockets))
+        if (ch_path_below(socket, mount->source) || ch_path_below(mount->source, socket))
             return true;
+    /* The user may name an engine's socket that is on no list. A plugin's own is the plugin's. */
     struct stat status;
-    return stat(mount->source, &status) == 0 && S_ISSOCK(status.st_mode);
+    return ch_equal(mount->entry.role, CH_ROLE_EXTRA) && stat(mount->source, &status) == 0 &&
+           S_ISSOCK(status.st_mode);
 }
 
 static int check_engines(const ch_plan *plan, ch_error *err)
@@ -287,9 +287,11 @@ static int check_engines(const ch_plan *plan, ch_error *err)
         return 0;
     PLAN_EACH (ch_gate, gate, plan)
         if (gate->use == CH_GATE_ENGINE)
-            return refuse(cause, "the Docker broker, unless allow_broker is true", err);
+            return refuse(cause, "the use of a container engine, unless allow_broker is true", err);
+    CH_AUTO_STRVEC ch_strvec sockets = {0};
+    ch_list_engine_sockets(paths.home, &sockets);
     PLAN_EACH (ch_mount, mount, plan)
-        if (shows_socket(mount))
+        if (shows_socket(mount, &sockets))
             return refuse(cause, keep("mounting %s, which may lead to an engine", mount->source),
                           err);
     return 0;

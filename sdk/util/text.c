@@ -102,6 +102,15 @@ static size_t decode(const unsigned char *at, uint32_t *code)
     return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
 }
 
+bool ch_is_utf8(const char *text)
+{
+    uint32_t code;
+    for (size_t length; *text; text += length)
+        if (!(length = decode((const unsigned char *)text, &code)))
+            return false;
+    return true;
+}
+
 static bool steers_terminal(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||

@@ -23,6 +23,8 @@ bool ch_parse_number(const char *text, uint64_t most, uint64_t *number);
  * UTF-16 and on NUL bytes. */
 int ch_clean_text(ch_strbuf *text, ch_error *err);
 
+bool ch_is_utf8(const char *text);
+
 /* A copy that is safe on a terminal: control characters, direction overrides and broken UTF-8
  * become '?'. With `lines`, newlines stay. */
 char *ch_printable(const char *text, bool lines);

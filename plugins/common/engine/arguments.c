@@ -4,6 +4,7 @@
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -89,6 +90,13 @@ static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
         if (strstr(mount->source, "\r\n") || strstr(mount->target, "\r\n"))
             return ch_fail(err, "an engine cannot mount %s, whose name holds CR LF; rename it",
                            mount->source);
+        /* Engines pass paths on as JSON, which would change any other byte. */
+        if (!ch_is_utf8(mount->source) || !ch_is_utf8(mount->target))
+            return ch_fail(err,
+                           "an engine cannot mount %s, for %s, since that path is not UTF-8; "
+                           "rename it, or use --runtime bwrap",
+                           ch_is_utf8(mount->source) ? mount->target : mount->source,
+                           mount->entry.origin);
         engine_add_bind(argv, mount->source, mount->target, mount->access == CH_ACCESS_READ_WRITE);
         add_submounts(host, plan, mount, &points, argv);
     }

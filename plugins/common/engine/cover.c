@@ -1,29 +1,61 @@
+/* Lists mounts for the program `remount`, and runs it on a sandbox. */
 #include "live.h"
 
+#include "mount_list.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/spawn.h"
+#include "util/text.h"
 
 enum {
-    COVER_SECONDS = 30
+    REMOUNT_SECONDS = 30
 };
 
-/* The sandbox could write here while the cover was off, so no link on the way is followed. */
-static int add_identity(const char *path, ch_strvec *argv, ch_error *err)
+/* The sandbox could write here while the mount was off, so no symlink on the way is followed. */
+static char *identity_of(const char *path, ch_error *err)
 {
     CH_AUTO char *real = realpath(path, NULL);
     struct stat facts;
     if (!real || lstat(path, &facts) < 0)
-        return ch_fail_errno(err, "cannot find %s", path);
-    if (strcmp(real, path) != 0)
-        return ch_fail(err, "%s is now a symbolic link, or lies behind one", path);
-    ch_strvec_pushf(argv, "%ju:%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
-    return 0;
+        (void)ch_fail_errno(err, "cannot find %s", path);
+    else if (strcmp(real, path) != 0)
+        (void)ch_fail(err, "%s is now a symbolic link, or lies behind one", path);
+    else
+        return ch_format("%ju:%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
+    return NULL;
 }
 
-int live_describe_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
-                        ch_strvec *argv, ch_error *err)
+const ch_mount *live_outermost(const ch_host *host, const ch_plan *plan, const ch_mount *mount)
+{
+    CH_EACH (ch_mount, other, host, plan)
+        if (!ch_equal(other->entry.role, CH_ROLE_SYSTEM) &&
+            ch_path_below(mount->target, other->target))
+            return other;
+    return mount;
+}
+
+static void add_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *outermost,
+                      const char *source, const char *source_id, const char *target_id)
+{
+    const char *const fields[MOUNT_FIELDS] = {
+        [MOUNT_ACCESS] = mount->access == CH_ACCESS_READ_WRITE ? "rw" : "ro",
+        [MOUNT_SOURCE] = source,
+        [MOUNT_SOURCE_ID] = source_id,
+        [MOUNT_BASE] = outermost->target,
+        [MOUNT_REST] = ch_path_below(mount->target, outermost->target),
+        [MOUNT_TARGET_ID] = target_id};
+    for (size_t i = 0; i < MOUNT_FIELDS; i++)
+        ch_strbuf_add(list, fields[i], strlen(fields[i]) + 1);
+}
+
+void live_list_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *outermost)
+{
+    add_mount(list, mount, outermost, mount->source, "", "");
+}
+
+int live_list_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
+                    const char *source, ch_strbuf *list, ch_error *err)
 {
     CH_AUTO char *parent = ch_path_parent(mount->target);
     const ch_mount *holder = ch_mount_holding(host, plan, parent);
@@ -31,20 +63,37 @@ int live_describe_cover(const ch_host *host, const ch_plan *plan, const ch_mount
         return ch_fail(err, "%s does not narrow another mount", mount->target);
     CH_AUTO char *covered =
         ch_path_join(holder->source, ch_path_below(mount->target, holder->target));
-    if (add_identity(mount->source, argv, err) < 0)
+    CH_AUTO char *source_id = identity_of(mount->source, err);
+    CH_AUTO char *target_id = source_id ? identity_of(covered, err) : NULL;
+    if (!target_id)
         return -1;
-    ch_strvec_push(argv, mount->target);
-    return add_identity(covered, argv, err);
+    add_mount(list, mount, live_outermost(host, plan, mount), source, source_id, target_id);
+    return 0;
 }
 
-int live_cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount, ch_error *err)
+char *live_write_list(const ch_place *place, const char *name, const ch_strbuf *list, ch_error *err)
 {
-    CH_AUTO_STRVEC ch_strvec argv = {0};
-    ch_strvec_pushf(&argv, "%s/remount", host->paths->libexec);
-    ch_strvec_pushf(&argv, "/proc/%d/ns/mnt", host->pid_of(sandbox));
-    ch_strvec_push(&argv, mount->source);
-    if (live_describe_cover(host, host->plan_of(sandbox), mount, &argv, err) < 0)
-        return -1;
-    ch_process process = {.argv = ch_strvec_list(&argv), .own_session = true};
-    return ch_run(&process, COVER_SECONDS, NULL, err) == 0 ? 0 : -1;
+    if (ch_write_below(place->folder, name, list->data, list->length, 0600, false, err) < 0)
+        return NULL;
+    return ch_path_join(place->folder, name);
+}
+
+int live_cover_below(const ch_host *host, const ch_plan *plan, pid_t pid, const char *root,
+                     const ch_mount *const *mounts, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf list = {0};
+    for (; *mounts; mounts++)
+        if (live_list_cover(host, plan, *mounts, (*mounts)->source, &list, err) < 0)
+            return -1;
+    CH_AUTO char *path = live_write_list(host->place(plan), "covers", &list, err);
+    CH_AUTO char *program = ch_path_join(host->paths->libexec, "remount");
+    CH_AUTO char *namespace = ch_format("/proc/%d/ns/mnt", pid);
+    ch_process process = {.argv = CH_LIST(program, namespace, path, root), .own_session = true};
+    return path && ch_run(&process, REMOUNT_SECONDS, NULL, err) == 0 ? 0 : -1;
+}
+
+int live_cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
+               ch_error *err)
+{
+    return live_cover_below(host, host->plan_of(sandbox), host->pid_of(sandbox), "/", mounts, err);
 }

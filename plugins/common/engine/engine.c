@@ -13,10 +13,28 @@ static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool pa
     return engine_call(host, CH_LIST(paused ? "pause" : "unpause", name), NULL, err);
 }
 
+/* Binds each source once below `folder`. Gives the path of the list for `remount`, or NULL. */
+static char *bind_sources(const ch_host *host, const ch_plan *plan, const ch_mount *const *mounts,
+                          const char *folder, ch_strvec *argv, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf list = {0};
+    for (size_t i = 0; mounts[i]; i++) {
+        size_t first = 0;
+        while (!ch_equal(mounts[first]->source, mounts[i]->source))
+            first++;
+        CH_AUTO char *inner = ch_format("/%s/%zu", folder, first);
+        if (first == i)
+            engine_add_bind(argv, mounts[i]->source, inner, false);
+        if (live_list_cover(host, plan, mounts[i], inner, &list, err) < 0)
+            return NULL;
+    }
+    return live_write_list(host->place(plan), "covers", &list, err);
+}
+
 /* Only root may enter a container of root's, so the engine runs our program beside it. Nothing of
  * the image runs, and the sandbox has no capability with which to reach that process. */
-static int cover_from_container(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
-                                ch_error *err)
+static int cover_from_container(const ch_host *host, const ch_plan *plan,
+                                const ch_mount *const *mounts, ch_error *err)
 {
     const struct engine *engine = host->state;
     CH_AUTO char *program = ch_format("%s/remount", host->paths->libexec);
@@ -28,7 +46,7 @@ static int cover_from_container(const ch_host *host, const ch_plan *plan, const 
     /* With links at paths that it could foresee, an image would choose what runs here. */
     CH_AUTO char *folder = ch_random_hex(32);
     CH_AUTO char *inner_program = ch_format("/%s/remount", folder);
-    CH_AUTO char *inner_source = ch_format("/%s/source", folder);
+    CH_AUTO char *inner_list = ch_format("/%s/list", folder);
     CH_AUTO_STRVEC ch_strvec argv = {0};
     engine_begin_run(engine, "none", &argv);
     ch_strvec_pushf(&argv, "--pid=container:%s", name);
@@ -36,23 +54,24 @@ static int cover_from_container(const ch_host *host, const ch_plan *plan, const 
                    "--cap-add=SYS_CHROOT", "--cap-add=SYS_PTRACE", "--cap-add=DAC_READ_SEARCH",
                    "--security-opt=apparmor=unconfined", "--security-opt=seccomp=unconfined");
     engine_add_bind(&argv, program, inner_program, false);
-    engine_add_bind(&argv, mount->source, inner_source, false);
-    ch_strvec_push(&argv, "--entrypoint", inner_program, ch_trim(image.data), "/proc/1/ns/mnt",
-                   inner_source);
-    if (live_describe_cover(host, plan, mount, &argv, err) < 0)
+    CH_AUTO char *list = bind_sources(host, plan, mounts, folder, &argv, err);
+    if (!list)
         return -1;
+    engine_add_bind(&argv, list, inner_list, false);
+    ch_strvec_push(&argv, "--entrypoint", inner_program, ch_trim(image.data), "/proc/1/ns/mnt",
+                   inner_list);
     return engine_call(host, ch_strvec_list(&argv) + 1, NULL, err);
 }
 
-static int cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount,
+static int cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
                  ch_error *err)
 {
     const struct engine *engine = host->state;
     if (host->pid_of(sandbox) <= 0)
         return ch_fail(err, "the engine is not on this kernel, so its mounts cannot be changed");
     if (engine->facts.rootless || geteuid() == 0)
-        return live_cover(host, sandbox, mount, err);
-    return cover_from_container(host, host->plan_of(sandbox), mount, err);
+        return live_cover(host, sandbox, mounts, err);
+    return cover_from_container(host, host->plan_of(sandbox), mounts, err);
 }
 
 void engine_release(const ch_host *host)
@@ -71,7 +90,7 @@ const ch_runtime_ops engine_runtime_ops = {
     .explain = engine_explain,
     .finish = engine_finish,
     .pause = pause_sandbox,
-    .cover = cover,
+    .cover_all = cover,
     .stream = engine_stream,
     .describe_engine = engine_describe,
     .inspect_image = engine_inspect,

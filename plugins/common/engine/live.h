@@ -2,6 +2,7 @@
 #ifndef CH_ENGINE_LIVE_H
 #define CH_ENGINE_LIVE_H
 
+#include "util/strbuf.h"
 #include "util/strvec.h"
 
 /* The processes that we stopped, parents first. Start it as {0}. */
@@ -15,11 +16,22 @@ struct paused {
 int live_pause(struct paused *paused, pid_t guest, bool pause, ch_error *err);
 void paused_free(struct paused *paused);
 
-/* The runtime's `cover`, where the user is root or owns the sandbox's namespaces. */
-int live_cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount,
+/* The runtime's `cover_all`, where the user is root or owns the sandbox's namespaces. */
+int live_cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
                ch_error *err);
-/* Adds the words for the program `remount` that follow its SOURCE: see remount.c. */
-int live_describe_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
-                        ch_strvec *argv, ch_error *err);
+/* The same, where the sandbox's files are the folder `root` in the mount namespace of `pid`. */
+int live_cover_below(const ch_host *host, const ch_plan *plan, pid_t pid, const char *root,
+                     const ch_mount *const *mounts, ch_error *err);
+
+/* The first mount of a frozen plan that holds this one, not counting the system's folders. */
+const ch_mount *live_outermost(const ch_host *host, const ch_plan *plan, const ch_mount *mount);
+/* These two add to a list in the format of mount_list.h: a mount that is made before the command
+ * starts, and one that is made again later, whose source the program will find at `source`. */
+void live_list_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *outermost);
+int live_list_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
+                    const char *source, ch_strbuf *list, ch_error *err);
+/* Saves the list in the place's folder. Gives its path, or NULL. */
+char *live_write_list(const ch_place *place, const char *name, const ch_strbuf *list,
+                      ch_error *err);
 
 #endif

@@ -8,7 +8,7 @@ noinst_LTLIBRARIES += %D%/liblive.la
 
 if LINUX
 pkglibexec_PROGRAMS += %D%/remount
-%C%_remount_SOURCES = %D%/remount.c
+%C%_remount_SOURCES = %D%/remount.c %D%/mount_list.c %D%/mount_list.h
 %C%_remount_CFLAGS = $(STATIC_COMPILE)
 %C%_remount_LDFLAGS = $(STATIC_LINK)
 endif

@@ -4,6 +4,7 @@ noinst_LTLIBRARIES += %D%/libgit.la
 	%D%/config.c %D%/config.h %D%/syntax.c \
 	%D%/glob.c %D%/glob.h \
 	%D%/programs.c %D%/programs.h \
+	%D%/marks.c %D%/marks.h \
 	%D%/repository.c %D%/repository.h
 GIT = %D%/libgit.la
 

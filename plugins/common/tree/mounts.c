@@ -3,11 +3,10 @@
 #include "util/entries.h"
 #include "util/path.h"
 #include "util/strvec.h"
-#include "util/text.h"
 
 bool tree_is_users(const ch_mount *mount)
 {
-    return mount->protection != CH_PROTECTION_NONE && !ch_equal(mount->entry.role, "toolchain");
+    return mount->protection != CH_PROTECTION_NONE;
 }
 
 bool tree_is_live(const ch_mount *mount)

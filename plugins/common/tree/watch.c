@@ -9,15 +9,19 @@
 #include <sys/inotify.h>
 #include <sys/syscall.h>
 
+enum {
+    READ_LIMIT = 256 /* enough for a full queue, so that a busy folder cannot hold us for ever */
+};
+
 struct tree_watched {
     int folder; /* inotify's number for it */
     char *name;
     size_t tag;
 };
 
-static void remember(tree_watch *watch, int folder, const char *name, size_t tag)
+static void remember(tree_watch *watch, int folder, const char *name, size_t tag, bool new_tag)
 {
-    for (size_t i = 0; i < watch->count; i++)
+    for (size_t i = 0; !new_tag && i < watch->count; i++)
         if (watch->names[i].tag == tag && watch->names[i].folder == folder &&
             ch_equal(watch->names[i].name, name))
             return;
@@ -31,6 +35,9 @@ int tree_watch_add(tree_watch *watch, const char *root, const char *relative, si
     if (!watch->open && (watch->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
         return ch_fail_errno(err, "cannot watch %s (raise fs.inotify.max_user_instances)", root);
     watch->open = true;
+    bool new_tag = tag >= watch->tag_count;
+    if (new_tag)
+        watch->tag_count = tag + 1;
     for (const char *at = relative; *at;) {
         CH_AUTO char *folder = ch_format("%s/%.*s", root, (int)(at - relative), relative);
         CH_AUTO char *name = ch_copy_n(at, strcspn(at, "/"));
@@ -39,19 +46,19 @@ int tree_watch_add(tree_watch *watch, const char *root, const char *relative, si
             return 0;
         if (number < 0 && errno != EACCES)
             return ch_fail_errno(err, "cannot watch %s (see fs.inotify.max_user_watches)", folder);
-        remember(watch, number, name, tag);
+        remember(watch, number, name, tag, new_tag);
         at += strlen(name);
         at += strspn(at, "/");
     }
     return 0;
 }
 
-void tree_watch_read(tree_watch *watch, bool *changed)
+static bool read_events(tree_watch *watch, bool *changed)
 {
-    char news[65536] __attribute__((aligned(__alignof__(struct inotify_event))));
-    ssize_t length = read(watch->fd, news, sizeof news);
+    char events[65536] __attribute__((aligned(__alignof__(struct inotify_event))));
+    ssize_t length = read(watch->fd, events, sizeof events);
     for (ssize_t at = 0; at < length;) {
-        const struct inotify_event *event = (const void *)(news + at);
+        const struct inotify_event *event = (const void *)(events + at);
         at += (ssize_t)(sizeof *event + event->len);
         for (size_t i = 0; i < watch->count; i++)
             if ((event->mask & IN_Q_OVERFLOW) ||
@@ -59,6 +66,13 @@ void tree_watch_read(tree_watch *watch, bool *changed)
                  ch_equal(event->name, watch->names[i].name)))
                 changed[watch->names[i].tag] = true;
     }
+    return length > 0;
+}
+
+void tree_watch_read(tree_watch *watch, bool *changed)
+{
+    for (int reads = 0; reads < READ_LIMIT && read_events(watch, changed); reads++)
+        continue;
 }
 
 /* The last close of an inotify descriptor waits some 10 ms for the kernel, which is a third of a

@@ -15,15 +15,16 @@
 typedef struct tree_watch {
     struct tree_watched *names;
     size_t count;
+    size_t tag_count; /* one more than the highest tag so far */
     bool open;
-    int fd; /* while open: readable when there is news */
+    int fd; /* while open: readable when something has changed */
 } tree_watch;
 
-/* Watches as much of a path under `root` as exists. Add it again after news of it. `tag` is what
- * tree_watch_read() marks. */
+/* Watches as much of a path under `root` as exists. Add it again after it has changed. `tag` is
+ * what tree_watch_read() marks. */
 int tree_watch_add(tree_watch *watch, const char *root, const char *relative, size_t tag,
                    ch_error *err);
-/* Takes the news without waiting, and sets changed[tag] for each path that it touches. */
+/* Reads all queued events without waiting, and sets changed[tag] for each path that they touch. */
 void tree_watch_read(tree_watch *watch, bool *changed);
 void tree_watch_close(const ch_host *host, tree_watch *watch);
 

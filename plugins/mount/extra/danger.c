@@ -1,6 +1,7 @@
 /* Places whose mounting would undo the sandbox, and so needs the user's word each time. */
 #include "common/tree/mounts.h"
 #include "mount/extra/extra.h"
+#include "util/engine_sockets.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -25,24 +26,13 @@ static const char *const credentials[] = {
     NULL,
 };
 
-static const char *const engine_sockets[] = {
-    "/var/run/docker.sock", "/run/docker.sock", "/run/podman", "/run/containerd",
-    "~/.orbstack/run",      "~/.colima",        NULL,
-};
-
-/* Variables that lead to such places: the path follows `prefix`, and `rest` goes after it. */
+/* Variables that name such places; `rest` goes after the value. */
 static const struct {
-    const char *name, *prefix, *rest, *what;
+    const char *name, *rest, *what;
 } variables[] = {
-    {"DOCKER_HOST", "unix://", "", "a container engine's socket"},
-    {"CONTAINER_HOST", "unix://", "", "a container engine's socket"},
-    {"XDG_RUNTIME_DIR", "", "docker.sock", "a container engine's socket"},
-    {"XDG_RUNTIME_DIR", "", "podman", "a container engine's socket"},
-    {"XDG_CONFIG_HOME", "", "gh", "credentials"},
-    {"GH_CONFIG_DIR", "", "", "credentials"},
-    {"DOCKER_CONFIG", "", "", "credentials"},
-    {"GNUPGHOME", "", "", "credentials"},
-    {"SSH_AUTH_SOCK", "", "", "your SSH agent"},
+    {"XDG_CONFIG_HOME", "gh", "credentials"}, {"GH_CONFIG_DIR", "", "credentials"},
+    {"DOCKER_CONFIG", "", "credentials"},     {"GNUPGHOME", "", "credentials"},
+    {"SSH_AUTH_SOCK", "", "your SSH agent"},
 };
 
 typedef struct danger_list {
@@ -73,10 +63,11 @@ static void list_dangers(const ch_host *host, danger_list *dangers)
 {
     const ch_paths *own = host->paths;
     add_dangers(host, dangers, credentials, "credentials", false);
-    add_dangers(host, dangers, engine_sockets, "a container engine's socket", false);
+    CH_AUTO_STRVEC ch_strvec sockets = {0};
+    ch_list_engine_sockets(own->home, &sockets);
+    add_dangers(host, dangers, ch_strvec_list(&sockets), "a container engine's socket", false);
     for (size_t i = 0; i < CH_COUNT(variables); i++) {
-        const char *value = ch_getenv(variables[i].name);
-        const char *folder = value ? ch_skip_prefix(value, variables[i].prefix) : NULL;
+        const char *folder = ch_getenv(variables[i].name);
         CH_AUTO char *path = folder ? ch_path_join(folder, variables[i].rest) : NULL;
         add_dangers(host, dangers, CH_LIST(path), variables[i].what, false);
     }

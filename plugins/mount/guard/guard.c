@@ -1,4 +1,4 @@
-/* Hides paths in every mount, and keeps each cover in place while the sandbox runs. */
+/* Hides paths in every mount, and keeps hidden and read-only files so while the sandbox runs. */
 #include "mount/guard/guard.h"
 
 /* A run searches in `prepare`, when every mount is real and slow work is under way. */
@@ -9,6 +9,14 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return host->request->dry_run ? hide_expand(host, plan, err) : 0;
 }
 
+/* An earlier run may have been unable to clear its marks, as when the disk was full. */
+static int prefetch(const ch_host *host, CH_UNUSED ch_plan *plan, ch_error *err)
+{
+    if (tracked_unmark(host, err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "%s", err->message);
+    return 0;
+}
+
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     return hide_expand(host, plan, err) < 0 ? -1 : tracked_mark(host, plan, err);
@@ -16,7 +24,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 
 static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
 {
-    vigil_stop(host);
+    watcher_stop(host);
     return ((guard_state *)host->state)->record_count ? tracked_unmark(host, err) : 0;
 }
 
@@ -33,9 +41,10 @@ static void release(const ch_host *host)
 static const ch_ops ops = {
     .size = sizeof ops,
     .adjust = adjust,
+    .prefetch = prefetch,
     .prepare = prepare,
-    .start = vigil_start,
-    .attach = vigil_attach,
+    .start = watcher_start,
+    .attach = watcher_attach,
     .stop = stop,
     .release = release,
     .recover = recover,

@@ -7,10 +7,10 @@
 
 typedef struct guard_state {
     ch_strvec hidden; /* the host's files and folders under the hidden mounts */
-    int *records;     /* see tracked.c */
+    int *records;     /* see common/git/marks.h */
     size_t record_count;
-    struct cover *covers; /* see vigil.c */
-    size_t cover_count;
+    struct watched_mount *watched; /* see watcher.c */
+    size_t watched_count;
     tree_watch watch;
     ch_sandbox *sandbox;
 } guard_state;
@@ -20,12 +20,12 @@ int hide_expand(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* tracked.c: keeps the sandbox's git from taking a hidden file for an emptied one. */
 int tracked_mark(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Undoes that for this run, and for any that has died, unless another still needs it. */
+/* Undoes that for this run, and for any earlier one, unless another still needs it. */
 int tracked_unmark(const ch_host *host, ch_error *err);
 
-/* vigil.c: covers a file again when the host replaces it. */
-int vigil_start(const ch_host *host, const ch_plan *plan, ch_error *err);
-int vigil_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
-void vigil_stop(const ch_host *host);
+/* watcher.c: mounts over a hidden or read-only file again when the host replaces it. */
+int watcher_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+int watcher_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+void watcher_stop(const ch_host *host);
 
 #endif

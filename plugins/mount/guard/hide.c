@@ -1,5 +1,6 @@
 /* First finds the host's paths that the rules match, then hides each in every mount that has it. */
 #include "common/git/glob.h"
+#include "common/tree/hidden.h"
 #include "common/tree/search.h"
 #include "mount/guard/guard.h"
 #include "util/entries.h"
@@ -58,31 +59,16 @@ static bool can_hide_in(const ch_mount *mount)
            !has_role(mount, CH_LIST(CH_ROLE_LAUNCHER, CH_ROLE_HOME, CH_ROLE_AGENT));
 }
 
-static void add_rule(hiding *h, const ch_hide *hide, const char *plain, const char *wild)
-{
-    const ch_paths *paths = h->host->paths;
-    CH_AUTO char *whole =
-        ch_path_expand(plain, paths->home, hide->base ? hide->base : paths->current);
-    CH_AUTO char *real = ch_path_resolve(whole);
-    CH_AUTO char *quoted = git_glob_quote(real);
-    CH_AUTO char *pattern = ch_path_join(quoted, wild);
-    h->rules = ch_resize(h->rules, h->rule_count + 1, sizeof *h->rules);
-    h->rules[h->rule_count++] = (rule){.hide = hide,
-                                       .pattern = ch_path_normalise(pattern),
-                                       .everywhere = ch_equal(real, "/") && *wild};
-}
-
 static void add_rules(hiding *h, const ch_hide *hide)
 {
-    const char *text = hide->pattern;
-    add_rule(h, hide, text, ""); /* a name may hold brackets, as in "app/[id]" */
-    if (!git_glob_is_pattern(text))
-        return;
-    size_t length = strcspn(text, "*?[\\");
-    while (length > 0 && text[length - 1] != '/')
-        length--;
-    CH_AUTO char *plain = ch_copy_n(text, length);
-    add_rule(h, hide, ch_skip_prefix(text, "**/") ? "/" : plain, text + length);
+    CH_AUTO_STRVEC ch_strvec patterns = {0};
+    tree_hide_patterns(h->host, hide, &patterns);
+    CH_EACH_STRING (pattern, ch_strvec_list(&patterns)) {
+        /* Its first name has a wildcard. One with a backslash is a quoted, literal name. */
+        bool everywhere = strcspn(pattern + 1, "*?[") < strcspn(pattern + 1, "/\\");
+        h->rules = ch_resize(h->rules, h->rule_count + 1, sizeof *h->rules);
+        h->rules[h->rule_count++] = (rule){hide, ch_copy(pattern), everywhere};
+    }
 }
 
 static int add_match(hiding *h, const char *path, const rule *by, ch_error *err)

@@ -2,7 +2,7 @@
 #include "common/git/repository.h"
 #include "common/tree/mounts.h"
 #include "common/tree/search.h"
-#include "mount/report/places.h"
+#include "mount/report/findings.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -21,22 +21,18 @@
 #define FILE_CLOCK CLOCK_REALTIME
 #endif
 
-enum {
-    LINE_LIMIT = 20
-};
-
 typedef struct report_state {
     struct timespec start; /* zero until the command starts */
     ch_strvec servers;     /* report_claude_servers() of each state mount, at that time */
 } report_state;
 
-typedef struct survey {
+typedef struct search_state {
     const ch_host *host;
     const ch_plan *plan;
     const ch_mount *mount;
-    ch_strvec whats; /* by pattern */
-    ch_strvec lines;
-} survey;
+    const report_place **places; /* by the index of the search's pattern */
+    report_findings findings;
+} search_state;
 
 /* By the status time, which no program can set back. */
 static bool changed_in_run(const ch_host *host, const struct stat *status)
@@ -66,14 +62,10 @@ static bool holds_change(const ch_host *host, const char *path, int depth)
     return false;
 }
 
-static void add_line(survey *s, const char *path, const char *what)
-{
-    const char *relative = ch_path_below(path, s->host->paths->current);
-    CH_AUTO char *shown = ch_printable(relative && *relative ? relative : path, false);
-    ch_strvec_pushf(&s->lines, "%s (%s)", shown, what);
-}
+static const report_place unsearched = {RISK_UNKNOWN, "cannot be searched"};
+static const report_place mcp_servers = {RISK_EVERY_PROJECT, "the agent's MCP servers"};
 
-static bool could_write(const survey *s, const char *relative)
+static bool could_write(const search_state *s, const char *relative)
 {
     CH_AUTO char *target = ch_path_join(s->mount->target, relative);
     const ch_mount *holder = ch_mount_holding(s->host, s->plan, target);
@@ -106,25 +98,26 @@ static bool may_be_moved_in(const ch_host *host, const char *path)
 static int on_finding(void *data, tree_finding finding, const char *relative, size_t pattern,
                       CH_UNUSED ch_error *err)
 {
-    survey *s = data;
+    search_state *s = data;
     CH_AUTO char *path = ch_path_join(s->mount->source, relative);
     bool head = finding == TREE_MATCH && ch_equal(ch_path_name(path), "HEAD");
-    const char *what = finding == TREE_UNSEARCHED ? "cannot be searched" : s->whats.items[pattern];
+    const report_place *place = finding == TREE_UNSEARCHED ? &unsearched : s->places[pattern];
     if (could_write(s, relative) &&
         (head ? is_new_bare_repository(s->host, path)
               : holds_change(s->host, path, 0) ||
                     (ch_has_suffix(relative, "/.git/config") && may_be_moved_in(s->host, path))))
-        add_line(s, path, what);
+        findings_add(s->host, &s->findings, path, place);
     return 0;
 }
 
-static void search_mount(survey *s, const report_place *places, const char *where)
+static void search_mount(search_state *s, const report_place *places, const char *where)
 {
     CH_AUTO_STRVEC ch_strvec patterns = {0};
     for (const report_place *place = places; place->what; place++) {
         CH_EACH_STRING (pattern, place->patterns) {
             ch_strvec_pushf(&patterns, "%s%s", where, pattern);
-            ch_strvec_push(&s->whats, place->what);
+            s->places = ch_resize(s->places, patterns.count, sizeof(report_place *));
+            s->places[patterns.count - 1] = place;
         }
     }
     /* A git dir that is mounted by itself goes by its usual name. */
@@ -134,31 +127,16 @@ static void search_mount(survey *s, const report_place *places, const char *wher
     ch_error fault;
     if (tree_run_search(&search, &fault) < 0)
         s->host->say(s->host, CH_LEVEL_WARNING, "the report is not complete: %s", fault.message);
-    ch_strvec_free(&s->whats);
+    free(CH_TAKE(s->places));
 }
 
-static void search_state(survey *s, const char *servers_before)
+static void search_agent_state(search_state *s, const char *servers_before)
 {
     CH_AUTO char *servers = report_claude_servers(s->mount->source);
     CH_AUTO char *path = ch_path_join(s->mount->source, ".claude.json");
     if (!ch_equal(servers, servers_before))
-        add_line(s, path, "the agent's MCP servers");
+        findings_add(s->host, &s->findings, path, &mcp_servers);
     search_mount(s, report_state_places, "/");
-}
-
-static void show(const ch_host *host, ch_strvec *lines)
-{
-    CH_AUTO_STRBUF ch_strbuf text = {0};
-    ch_strvec_sort(lines);
-    for (size_t i = 0; i < lines->count && i < LINE_LIMIT; i++)
-        ch_strbuf_printf(&text, "\n  %s", lines->items[i]);
-    if (lines->count > LINE_LIMIT)
-        ch_strbuf_printf(&text, "\n  and %zu more", lines->count - LINE_LIMIT);
-    if (lines->count)
-        host->say(
-            host, CH_LEVEL_WARNING,
-            "these changed during the run, and may run programs unasked; look at them first:%s",
-            text.data);
 }
 
 static int attach(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED ch_error *err)
@@ -179,17 +157,17 @@ static int stop(const ch_host *host, const ch_plan *plan, CH_UNUSED ch_error *er
     report_state *state = host->state;
     if (!state->start.tv_sec)
         return 0;
-    survey s = {.host = host, .plan = plan};
+    search_state s = {.host = host, .plan = plan};
     size_t states = 0;
     CH_EACH (ch_mount, mount, host, plan) {
         s.mount = mount;
         if (ch_equal(mount->entry.role, CH_ROLE_STATE))
-            search_state(&s, state->servers.items[states++]);
+            search_agent_state(&s, state->servers.items[states++]);
         else if (tree_is_live(mount) && mount->access == CH_ACCESS_READ_WRITE)
             search_mount(&s, report_project_places, "/**/");
     }
-    show(host, &s.lines);
-    ch_strvec_free(&s.lines);
+    findings_report(host, &s.findings);
+    findings_free(&s.findings);
     ch_strvec_free(&state->servers);
     return 0;
 }
@@ -204,8 +182,15 @@ static const ch_setting settings[] = {
     {0},
 };
 
+static const ch_option options[] = {
+    CH_OPTION(.name = "--show-report", .group = "Mounts", .action = CH_ACTION_RUN,
+              .run = findings_show_saved,
+              .help = "list all that the project's last report at exit found"),
+    {0},
+};
+
 static const ch_ops ops = {.size = sizeof ops, .attach = attach, .stop = stop};
 
 CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 95, .name = "report",
           .help = "at exit, names changed files that the host may run unasked",
-          .state_size = sizeof(report_state), .settings = settings, .ops = &ops)
+          .state_size = sizeof(report_state), .options = options, .settings = settings, .ops = &ops)

@@ -3,6 +3,7 @@
 #include "common/engine/live.h"
 #include "common/engine/terminal.h"
 #include "common/engine/userns.h"
+#include "common/sandbox/uplink.h"
 #include "descriptors.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -11,9 +12,6 @@
 #include "util/text.h"
 
 #define LOG_NAME "bwrap.log"
-#define NO_UPLINK "bubblewrap needs slirp4netns or pasta to give the sandbox a network"
-#define UPLINK_FIX "install the package slirp4netns, or run with --offline or Airlock"
-#define TUN_FIX "let users open /dev/net/tun (mode 0666), or run with --offline or Airlock"
 
 enum {
     FIRST_HIGH_PORT = 1024,
@@ -35,17 +33,6 @@ static const struct system *system_of(const ch_host *host)
     return &state->system;
 }
 
-static char *find_uplink(void)
-{
-    char *program = ch_find_program("slirp4netns");
-    return program ? program : ch_find_program("pasta");
-}
-
-static bool can_open_tun(void)
-{
-    return access("/dev/net/tun", R_OK | W_OK) == 0;
-}
-
 static char *find_bwrap(ch_error *err)
 {
     char *program = ch_find_program("bwrap");
@@ -63,27 +50,17 @@ static int probe(const ch_host *host CH_UNUSED, ch_error *err)
 
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    const struct system *system = system_of(host);
-    const ch_strvec *lists[] = {&system->shown, &system->hidden};
-    for (size_t i = 0; i < CH_COUNT(lists); i++)
-        CH_EACH_STRING (path, ch_strvec_list(lists[i]))
-            if (CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_SYSTEM, .source = path,
-                       .target = path, .access = i ? CH_ACCESS_HIDDEN : CH_ACCESS_READ_ONLY) < 0)
-                return -1;
-    return 0;
+    return system_add_mounts(host, plan, system_of(host), err);
 }
 
 /* Gives the network's program, or "none". */
 static char *choose_uplink(bool online, ch_error *err)
 {
-    CH_AUTO char *program = online ? find_uplink() : ch_copy("none");
+    const char *fix = NULL;
+    char *program = online ? uplink_find("bubblewrap", &fix, err) : ch_copy("none");
     if (!program)
-        (void)ch_fail(err, NO_UPLINK "; " UPLINK_FIX);
-    else if (online && !can_open_tun())
-        (void)ch_fail(err, "bubblewrap cannot give the sandbox a network; " TUN_FIX);
-    else
-        return CH_TAKE(program);
-    return NULL;
+        ch_error_suffix(err, "; %s", fix);
+    return program;
 }
 
 static bool needs_low_ports(const ch_host *host, const ch_plan *plan)
@@ -126,12 +103,19 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
         return -1;
     CH_AUTO_STRVEC ch_strvec argv = {0};
     CH_AUTO_STRVEC ch_strvec env = {0};
+    CH_AUTO_STRVEC ch_strvec arguments = {0};
+    CH_AUTO_STRBUF ch_strbuf nested = {0};
+    command_add_arguments(host, plan, system_of(host), &arguments, &nested);
+    CH_AUTO char *list = nested.length ? live_write_list(host->place(plan), "mounts", &nested, err)
+                                       : ch_copy("none");
+    if (!list)
+        return -1;
     ch_strvec_pushf(&argv, "%s/bwrap-supervisor", host->paths->libexec);
     ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink,
-                   needs_low_ports(host, plan) ? "low-ports" : "high-ports", bwrap);
-    command_add_arguments(host, plan, system_of(host), &argv);
+                   needs_low_ports(host, plan) ? "low-ports" : "high-ports", list, bwrap);
+    ch_strvec_extend(&argv, ch_strvec_list(&arguments));
     ch_strvec_extend(&argv, how->argv);
-    command_add_environment(system_of(host), &env);
+    system_add_environment(system_of(host), &env);
     ch_process process = {.argv = ch_strvec_list(&argv),
                           .env = ch_strvec_list(&env),
                           .clear_env = true,
@@ -181,19 +165,40 @@ static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool pa
     return live_pause(&state->paused, host->pid_of(sandbox), paused, err);
 }
 
+static void check_version(const ch_host *host, const char *bwrap)
+{
+    ch_error ignored;
+    CH_AUTO_STRBUF ch_strbuf said = {0};
+    if (ch_run(&(ch_process){.argv = CH_LIST(bwrap, "--version")}, TRIAL_SECONDS, &said,
+               &ignored) != 0)
+        return;
+    const char *version = ch_skip_prefix(ch_trim(said.data), "bubblewrap ");
+    if (version && strverscmp(version, "0.12") < 0)
+        host->finding(
+            host, CH_LEVEL_WARNING,
+            host->keep(
+                host,
+                "bubblewrap %s can follow a symlink while it sets up a sandbox (CVE-2026-87766)",
+                version),
+            "update bubblewrap to 0.12 or later, unless your distribution has patched this "
+            "version");
+}
+
 static void doctor(const ch_host *host)
 {
     ch_error err;
     CH_AUTO char *bwrap = ch_find_program("bwrap");
-    CH_AUTO char *uplink = find_uplink();
+    const char *fix = NULL;
+    ch_error no_network;
+    CH_AUTO char *uplink = uplink_find("bubblewrap", &fix, &no_network);
+    if (bwrap)
+        check_version(host, bwrap);
     if (!bwrap)
         host->finding(host, CH_LEVEL_INFO, "bubblewrap is not installed", NULL);
     else if (try_namespaces(bwrap, &err) < 0)
         host->finding(host, CH_LEVEL_WARNING, err.message, userns_fix(""));
     else if (!uplink)
-        host->finding(host, CH_LEVEL_WARNING, NO_UPLINK, UPLINK_FIX);
-    else if (!can_open_tun())
-        host->finding(host, CH_LEVEL_WARNING, "bubblewrap works, but with no network", TUN_FIX);
+        host->finding(host, CH_LEVEL_WARNING, no_network.message, fix);
     else
         host->finding(
             host, CH_LEVEL_INFO,
@@ -219,7 +224,7 @@ static const ch_runtime_ops runtime = {
     .explain = explain,
     .finish = finish,
     .pause = pause_sandbox,
-    .cover = live_cover,
+    .cover_all = live_cover,
 };
 
 CH_PLUGIN(.kind = CH_KIND_RUNTIME, .order = 30, .name = "bwrap",

@@ -1,23 +1,27 @@
 #include "command.h"
 
+#include "common/engine/live.h"
+#include "common/sandbox/etc.h"
 #include "descriptors.h"
 #include "util/file.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #include <sys/mman.h>
 
-#define HOSTNAME "copilot-here"
 #define ENTER "/.enter"
 
 enum {
-    HOST_FILE_LIMIT = 16 << 20
+    /* bwrap reads the whole table of mounts after each one, and takes at most 9,000 arguments.
+     * With more nested mounts than this, the program `remount` makes them instead. */
+    MOST_NESTED_MOUNTS = 40
 };
 
 static void add_isolation(ch_strvec *argv)
 {
     ch_strvec_push(argv, "--unshare-all", "--unshare-user", "--cap-drop", "ALL",
-                   "--die-with-parent", "--as-pid-1", "--hostname", HOSTNAME, "--chdir", "/",
-                   "--seccomp");
+                   "--die-with-parent", "--as-pid-1", "--hostname", CH_SANDBOX_HOSTNAME, "--chdir",
+                   "/", "--seccomp");
     ch_strvec_pushf(argv, "%d", FD_FILTER);
 }
 
@@ -63,8 +67,28 @@ static void add_system_folders(const struct system *system, ch_strvec *argv)
         ch_strvec_push(argv, "--tmpfs", path);
 }
 
+/* Gives how many mounts were nested in another. With `nested`, those go there and not to bwrap. */
+static size_t add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
+                         ch_strbuf *nested)
+{
+    const ch_mount *outermost = NULL;
+    size_t count = 0;
+    CH_EACH (ch_mount, mount, host, plan) {
+        bool inside = outermost && ch_path_below(mount->target, outermost->target);
+        if (!inside)
+            outermost = ch_equal(mount->entry.role, CH_ROLE_SYSTEM) ? NULL : mount;
+        count += inside;
+        if (inside && nested)
+            live_list_mount(nested, mount, outermost);
+        else
+            ch_strvec_push(argv, mount->access == CH_ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
+                           mount->source, mount->target);
+    }
+    return count;
+}
+
 void command_add_arguments(const ch_host *host, const ch_plan *plan, const struct system *system,
-                           ch_strvec *argv)
+                           ch_strvec *argv, ch_strbuf *nested)
 {
     add_isolation(argv);
     add_skeleton(system, argv);
@@ -72,22 +96,14 @@ void command_add_arguments(const ch_host *host, const ch_plan *plan, const struc
         add_root_precautions(argv);
     if (!host->find(plan, ch_mount_kind, CH_ROLE_SYSTEM))
         add_system_folders(system, argv);
-    CH_EACH (ch_mount, mount, host, plan)
-        ch_strvec_push(argv, mount->access == CH_ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
-                       mount->source, mount->target);
+    CH_AUTO_STRVEC ch_strvec all = {0};
+    if (add_mounts(host, plan, &all, NULL) > MOST_NESTED_MOUNTS)
+        add_mounts(host, plan, argv, nested);
+    else
+        ch_strvec_extend(argv, ch_strvec_list(&all));
     ch_strvec_push(argv, "--ro-bind");
     ch_strvec_pushf(argv, "%s/bwrap-enter", host->paths->libexec);
     ch_strvec_push(argv, ENTER, "--remount-ro", "/", "--", ENTER);
-}
-
-void command_add_environment(const struct system *system, ch_strvec *env)
-{
-    CH_AUTO char *path = system_search_path(system);
-    ch_strvec_pushf(env, "PATH=%s", path);
-    ch_strvec_push(env, "LANG=C.UTF-8");
-    CH_EACH_STRING (name, CH_LIST("LANG", "LC_ALL", "LC_CTYPE", "TZ"))
-        if (ch_getenv(name))
-            ch_strvec_pushf(env, "%s=%s", name, ch_getenv(name));
 }
 
 static int open_text(const char *text)
@@ -98,40 +114,19 @@ static int open_text(const char *text)
     return ch_take_fd(&fd);
 }
 
-/* A file of the host's that cannot be read only means fewer names. */
-static void add_host_file(const char *path, ch_strbuf *text)
-{
-    ch_error ignored;
-    (void)ch_read_file(path, HOST_FILE_LIMIT, text, &ignored);
-}
-
 int command_open_hosts(bool online)
 {
-    CH_AUTO_STRBUF ch_strbuf text = {0};
-    ch_strbuf_puts(&text, "127.0.0.1 localhost " HOSTNAME "\n::1 localhost\n");
-    if (online)
-        add_host_file("/etc/hosts", &text);
-    return open_text(text.data);
+    CH_AUTO char *text = etc_hosts(online);
+    return open_text(text);
 }
 
 int command_open_resolver(bool online)
 {
-    CH_AUTO_STRBUF ch_strbuf original = {0};
-    CH_AUTO_STRBUF ch_strbuf text = {0};
-    CH_AUTO_STRVEC ch_strvec lines = {0};
-    if (online) {
-        ch_strbuf_puts(&text, "nameserver " SANDBOX_RESOLVER "\n");
-        add_host_file("/etc/resolv.conf", &original);
-    }
-    ch_strvec_split(&lines, original.data, "\n");
-    CH_EACH_STRING (line, ch_strvec_list(&lines))
-        CH_EACH_STRING (keyword, CH_LIST("search", "domain", "options"))
-            if (ch_skip_prefix(line, keyword))
-                ch_strbuf_printf(&text, "%s\n", line);
-    return open_text(ch_strbuf_text(&text));
+    CH_AUTO char *text = etc_resolver(online);
+    return open_text(text);
 }
 
 int command_open_name_services(void)
 {
-    return open_text("passwd: files\ngroup: files\nhosts: files dns\n");
+    return open_text(ETC_NAME_SERVICES);
 }

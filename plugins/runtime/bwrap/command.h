@@ -2,13 +2,13 @@
 #ifndef CH_BWRAP_COMMAND_H
 #define CH_BWRAP_COMMAND_H
 
-#include "system.h"
+#include "common/sandbox/system.h"
+#include "util/strbuf.h"
 
-/* Adds all that comes between "bwrap" and the guest's own words. */
+/* Adds all that comes between "bwrap" and the guest's own words. Mounts that are left for the
+ * program `remount` to make are listed in `nested`. */
 void command_add_arguments(const ch_host *host, const ch_plan *plan, const struct system *system,
-                           ch_strvec *argv);
-/* The whole of the sandbox's environment, before the guest adds the plan's. */
-void command_add_environment(const struct system *system, ch_strvec *env);
+                           ch_strvec *argv, ch_strbuf *nested);
 
 /* Each gives a descriptor to read one of the sandbox's files from, or -1 and errno. */
 int command_open_hosts(bool online);

@@ -17,7 +17,4 @@ enum {
     FD_CONTROL,
 };
 
-/* Where the network's program answers DNS queries. */
-#define SANDBOX_RESOLVER "10.0.2.3"
-
 #endif

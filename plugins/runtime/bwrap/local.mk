@@ -1,13 +1,12 @@
 if PLUGIN_BWRAP
 plugin_LTLIBRARIES += %D%/bwrap.la
-%C%_bwrap_la_SOURCES = %D%/bwrap.c %D%/command.c %D%/command.h %D%/descriptors.h \
-	%D%/system.c %D%/system.h
+%C%_bwrap_la_SOURCES = %D%/bwrap.c %D%/command.c %D%/command.h %D%/descriptors.h
 %C%_bwrap_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-%C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(UTIL)
+%C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(SANDBOX) $(UTIL)
 
 pkglibexec_PROGRAMS += %D%/bwrap-supervisor %D%/bwrap-enter
-%C%_bwrap_supervisor_SOURCES = %D%/supervisor.c %D%/relay.c %D%/relay.h %D%/uplink.c %D%/uplink.h
-%C%_bwrap_supervisor_LDADD = $(UTIL) -lpthread
+%C%_bwrap_supervisor_SOURCES = %D%/supervisor.c
+%C%_bwrap_supervisor_LDADD = $(SANDBOX_RELAY) $(SANDBOX) $(UTIL) -lpthread
 %C%_bwrap_enter_SOURCES = %D%/enter.c
 %C%_bwrap_enter_CFLAGS = $(STATIC_COMPILE)
 %C%_bwrap_enter_LDFLAGS = $(STATIC_LINK)

@@ -1,12 +1,14 @@
 /*
- * bwrap-supervisor terminal|pipes UPLINK|none low-ports|high-ports BWRAP [ARG...]
+ * bwrap-supervisor terminal|pipes UPLINK|none low-ports|high-ports MOUNTS|none BWRAP [ARG...]
  *
- * Runs bwrap, relays its streams and gives it a network. It exits with bwrap's code, or ends the
- * sandbox at once when its parent dies or sends SIGTERM. See descriptors.h for what it inherits.
+ * Runs bwrap, makes the mounts that the file MOUNTS lists, relays the streams and gives the sandbox
+ * a network. It exits with bwrap's code, or ends the sandbox at once when its parent dies or sends
+ * SIGTERM. See descriptors.h for what it inherits.
  */
+#include "common/sandbox/relay.h"
+#include "common/sandbox/uplink.h"
 #include "descriptors.h"
-#include "relay.h"
-#include "uplink.h"
+#include "util/path.h"
 #include "util/socket.h"
 #include "util/spawn.h"
 #include "util/text.h"
@@ -114,15 +116,26 @@ static bool await_sandbox(struct supervisor *self, pid_t *first)
     return true;
 }
 
+static int make_mounts(const char *own_path, pid_t sandbox, const char *list, ch_error *err)
+{
+    CH_AUTO char *libexec = ch_path_parent(own_path);
+    CH_AUTO char *program = ch_path_join(libexec, "remount");
+    CH_AUTO char *namespace = ch_format("/proc/%d/ns/mnt", sandbox);
+    ch_process process = {.argv = CH_LIST(program, namespace, list), .tied = true};
+    return ch_run(&process, 0, NULL, err) == 0 ? 0 : -1;
+}
+
 static int start(struct supervisor *self, const char *const *argv, ch_error *err)
 {
     pid_t first;
     if (take_signals(self, err) < 0 ||
         relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
-        start_bwrap(self, argv + 4, err) < 0)
+        start_bwrap(self, argv + 5, err) < 0)
         return -1;
     if (!await_sandbox(self, &first))
         return ch_fail(err, "%s", ""); /* bwrap has said why */
+    if (!ch_equal(argv[4], "none") && make_mounts(argv[0], first, argv[4], err) < 0)
+        return -1;
     if (ch_equal(argv[3], "low-ports"))
         uplink_allow_low_ports(first);
     if (!ch_equal(argv[2], "none") &&
@@ -144,7 +157,7 @@ int main(int argc, char **argv)
 {
     /* The relay's threads use it until the process is gone. */
     static struct supervisor self = {.code = EXIT_LAUNCHER};
-    if (argc < 5)
+    if (argc < 6)
         return EXIT_LAUNCHER;
     for (int fd = FD_ASIDE; fd < FD_CONTROL; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);

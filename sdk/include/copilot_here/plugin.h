@@ -655,6 +655,11 @@ typedef struct ch_runtime_ops {
     /* Removes all that `open_volume` made, even in part, but for a named sandbox's files: those go
      * in ch_ops.remove_sandbox. The host has collected the changes by now. */
     int (*close_volume)(const ch_host *host, const ch_place *place, ch_error *err);
+
+    /* Since 1.1, in place of `cover`: several mounts at once. The list ends with NULL, and has
+     * parents first. After a failure the same mounts may be asked for again. */
+    int (*cover_all)(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
+                     ch_error *err);
 } ch_runtime_ops;
 
 /* ---- Plugins --------------------------------------------------------------------------------- */
@@ -931,6 +936,9 @@ struct ch_host {
      * of them. If the changes cannot be collected, mount plugins get no `stop`: they get `recover`
      * in a later run, once their sources are up to date. */
     bool (*copies_files)(const ch_host *host);
+    /* Like `cover`, for a list that ends with NULL and has parents first. */
+    int (*cover_all)(const ch_host *host, ch_sandbox *sandbox, const ch_mount *const *mounts,
+                     ch_error *err);
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */

@@ -1,7 +1,9 @@
 #include "system.h"
 
+#include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/text.h"
 
 #include <glob.h>
 
@@ -96,6 +98,28 @@ char *system_search_path(const struct system *system)
             ch_strvec_push(&folders, real);
     }
     return ch_list_join(ch_strvec_list(&folders), ":");
+}
+
+void system_add_environment(const struct system *system, ch_strvec *env)
+{
+    CH_AUTO char *path = system_search_path(system);
+    ch_strvec_pushf(env, "PATH=%s", path);
+    ch_strvec_push(env, "LANG=C.UTF-8");
+    CH_EACH_STRING (name, CH_LIST("LANG", "LC_ALL", "LC_CTYPE", "TZ"))
+        if (ch_getenv(name))
+            ch_strvec_pushf(env, "%s=%s", name, ch_getenv(name));
+}
+
+int system_add_mounts(const ch_host *host, ch_plan *plan, const struct system *system,
+                      ch_error *err)
+{
+    const ch_strvec *lists[] = {&system->shown, &system->hidden};
+    for (size_t i = 0; i < CH_COUNT(lists); i++)
+        CH_EACH_STRING (path, ch_strvec_list(lists[i]))
+            if (CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_SYSTEM, .source = path,
+                       .target = path, .access = i ? CH_ACCESS_HIDDEN : CH_ACCESS_READ_ONLY) < 0)
+                return -1;
+    return 0;
 }
 
 void system_free(struct system *system)

@@ -2,8 +2,8 @@
  * The sandbox's standard streams. It never holds the user's own: through /proc it could open a
  * file or pipe again in the other direction, and a terminal would be there to read and retune.
  */
-#ifndef CH_BWRAP_RELAY_H
-#define CH_BWRAP_RELAY_H
+#ifndef CH_SANDBOX_RELAY_H
+#define CH_SANDBOX_RELAY_H
 
 #include "util/base.h"
 

@@ -1,6 +1,5 @@
 #include "uplink.h"
 
-#include "descriptors.h"
 #include "util/path.h"
 #include "util/socket.h"
 #include "util/spawn.h"
@@ -21,6 +20,21 @@ struct namespaces {
     const char *network;
     const char *user;
 };
+
+char *uplink_find(const char *title, const char **fix, ch_error *err)
+{
+    CH_AUTO char *program = ch_find_program("slirp4netns");
+    if (!program && !(program = ch_find_program("pasta"))) {
+        *fix = "install the package slirp4netns, or run with --offline or Airlock";
+        (void)ch_fail(err, "%s needs slirp4netns or pasta to give the sandbox a network", title);
+    } else if (access("/dev/net/tun", R_OK | W_OK) < 0) {
+        *fix = "let users open /dev/net/tun (mode 0666), or run with --offline or Airlock";
+        (void)ch_fail(err, "%s cannot give the sandbox a network", title);
+    } else {
+        return CH_TAKE(program);
+    }
+    return NULL;
+}
 
 /* Not --enable-sandbox: it needs a root in the user namespace, and when run by the real root it
  * unmounts the host's shared mounts. */

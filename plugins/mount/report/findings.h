@@ -1,0 +1,23 @@
+/* The changed files that the report found: sorting, showing and saving them. */
+#ifndef CH_REPORT_FINDINGS_H
+#define CH_REPORT_FINDINGS_H
+
+#include "mount/report/places.h"
+#include "util/options.h"
+
+/* Start it as {0}. */
+typedef struct report_findings {
+    struct report_finding *items;
+    size_t count;
+} report_findings;
+
+void findings_add(const ch_host *host, report_findings *findings, const char *path,
+                  const report_place *place);
+/* Warns of them, worst first, and saves the whole list for --show-report. */
+void findings_report(const ch_host *host, report_findings *findings);
+void findings_free(report_findings *findings);
+
+/* The command --show-report. */
+ch_command_function findings_show_saved;
+
+#endif
