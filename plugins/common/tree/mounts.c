@@ -11,7 +11,7 @@ bool tree_is_users(const ch_mount *mount)
 
 bool tree_is_live(const ch_mount *mount)
 {
-    return tree_is_users(mount) && mount->protection == CH_PROTECTION_FULL && !mount->stands_for;
+    return mount->protection == CH_PROTECTION_FULL;
 }
 
 bool tree_is_asked_for(const ch_mount *mount)
