@@ -16,24 +16,29 @@ static void on_timeout(CH_UNUSED evutil_socket_t fd, CH_UNUSED short what, void 
     http_connection_free(connection);
 }
 
-http_connection *http_connection_new(http_relay *relay, int fd)
+http_connection *http_connection_new(http_relay *relay, http_stream *client)
 {
     http_connection *connection = ch_alloc(sizeof *connection);
     *connection = (http_connection){
         .exchange.owner = relay->owner,
         .relay = relay,
-        .client = http_stream_new(relay->base, fd, http_connection_run, connection),
+        .client = client,
         .requests = http_reader_new(),
         .responses = http_reader_new(),
         .resume = evtimer_new(relay->base, on_resume, connection),
         .timer = evtimer_new(relay->base, on_timeout, connection),
     };
+    client->wake = http_connection_run;
+    client->data = connection;
+    LIST_INSERT_HEAD(&relay->connections, connection, link);
     return connection;
 }
 
 void http_connection_enter(http_connection *connection, http_phase phase)
 {
     connection->phase = phase;
+    if (phase == PHASE_AWAIT_REQUEST)
+        connection->idle_since = ch_now_ms();
     (void)event_del(connection->timer);
     if (!connection->running)
         event_active(connection->resume, 0, 0);
@@ -44,6 +49,9 @@ void http_end_exchange(http_connection *connection)
     http_exchange *exchange = &connection->exchange;
     if (connection->open && connection->relay->hooks.done)
         connection->relay->hooks.done(exchange);
+    http_release_siblings(connection, false);
+    http_buffer_free(&connection->replay);
+    http_buffer_free(&connection->to_rewrite);
     http_message_free(&exchange->request);
     http_message_free(&exchange->response);
     ch_strbuf_free(&exchange->rewritten);
@@ -59,9 +67,9 @@ void http_connection_free(http_connection *connection)
 {
     http_relay *relay = connection->relay;
     http_end_exchange(connection);
-    if (relay->hooks.closed)
-        relay->hooks.closed(connection->exchange.client_data);
-    http_relay_forget(relay, connection);
+    LIST_REMOVE(connection, link);
+    if (connection->client && !connection->client->http2)
+        http_relay_client_closed(relay, connection->exchange.client_data);
     http_stream_close(&connection->client);
     http_stream_close(&connection->upstream);
     http_reader_free(connection->requests);
@@ -86,9 +94,11 @@ static bool wants_client(const http_connection *connection)
 
 static bool wants_upstream(const http_connection *connection)
 {
-    if (connection->phase == PHASE_AWAIT_RESPONSE)
+    if (connection->phase == PHASE_AWAIT_RESPONSE || connection->phase == PHASE_NEGOTIATE)
         return true;
-    return !connection->upstream->in.length && !http_stream_unsent(connection->client);
+    /* An HTTP/2 stream sends small pieces a moment later, together with those of its siblings. */
+    size_t most = connection->client->http2 ? HTTP_PIECE - 1 : 0;
+    return !connection->upstream->in.length && http_stream_unsent(connection->client) <= most;
 }
 
 static void set_timer(http_connection *connection)
@@ -96,7 +106,7 @@ static void set_timer(http_connection *connection)
     int seconds = 0;
     bool renew = false;
     if (connection->phase == PHASE_AWAIT_REQUEST) {
-        seconds = HTTP_HEAD_SECONDS;
+        seconds = connection->silence_seconds ? connection->silence_seconds : HTTP_HEAD_SECONDS;
     } else if (connection->phase == PHASE_CLOSING) {
         seconds = LINGER_SECONDS;
     } else if (connection->client->ended && connection->phase != PHASE_WITH_OWNER &&
@@ -113,10 +123,16 @@ static void set_timer(http_connection *connection)
 static bool take_turn(http_connection *connection)
 {
     bool changed = wants_client(connection) && http_stream_read(connection->client);
+    if (changed && connection->silence_seconds) {
+        connection->silence_seconds = 0;
+        (void)event_del(connection->timer);
+    }
     if (connection->upstream && wants_upstream(connection))
         changed |= http_stream_read(connection->upstream);
     while (http_advance(connection))
         changed = true;
+    if (connection->phase == PHASE_GONE)
+        return false;
     changed |= http_stream_flush(connection->client);
     if (connection->upstream)
         changed |= http_stream_flush(connection->upstream);
@@ -127,7 +143,7 @@ void http_connection_run(void *data)
 {
     http_connection *connection = data;
     connection->running = true;
-    while (take_turn(connection) && connection->phase != PHASE_GONE)
+    while (take_turn(connection))
         continue;
     connection->running = false;
     if (connection->phase == PHASE_GONE) {

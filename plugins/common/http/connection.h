@@ -11,6 +11,8 @@ typedef enum http_phase {
     PHASE_AWAIT_REQUEST,
     PHASE_WITH_OWNER,
     PHASE_HOLD_REQUEST,
+    PHASE_AWAIT_DIAL, /* another stream of this client is connecting to the origin */
+    PHASE_NEGOTIATE,  /* until the origin's version of HTTP is known */
     PHASE_AWAIT_RESPONSE,
     PHASE_HOLD_RESPONSE,
     PHASE_RELAY_RESPONSE,
@@ -20,7 +22,14 @@ typedef enum http_phase {
     PHASE_GONE,
 } http_phase;
 
-/* A client's connection, with the one exchange that it has at a time. */
+/* What the streams of a client's HTTP/2 connection share. One connects to the origin while the rest
+ * wait, in the hope that they can all use that connection. */
+typedef struct http_siblings {
+    struct http_connection *dialler; /* or NULL */
+    bool dial_separately;            /* the last dial gave no HTTP/2 connection */
+} http_siblings;
+
+/* A client's connection, with the one exchange that it has at a time; or one HTTP/2 stream. */
 typedef struct http_connection {
     http_exchange exchange; /* first, so that a verdict finds its connection */
     LIST_ENTRY(http_connection) link;
@@ -31,6 +40,10 @@ typedef struct http_connection {
     http_reader *requests, *responses;
     struct event *resume, *timer;
     bool running;
+    http_siblings *siblings; /* NULL unless it is an HTTP/2 stream */
+    bool may_start_http2;    /* it has been intercepted, and has sent no request since */
+    int silence_seconds;     /* see http_exchange */
+    int64_t idle_since;      /* while it waits for a request */
 
     /* The rest concerns the current exchange. */
     bool open;      /* the `done` hook is due */
@@ -44,10 +57,15 @@ typedef struct http_connection {
     http_filter *client_filter;
     size_t hold_limit;
     http_step *after_hold;
+    http_buffer replay; /* the start of the request's body, in case an HTTP/2 origin refuses it */
+    int retries;
+    http_buffer to_rewrite; /* the input of rewrite_response */
+    bool rewriter_has_more;
 } http_connection;
 
 enum {
-    HTTP_POOL_SIZE = 16
+    HTTP_POOL_SIZE = 64,
+    HTTP_FRESH_MS = 30000, /* routers forget idle connections without telling either end */
 };
 
 /* A connection to an origin whose client has gone. */
@@ -65,19 +83,35 @@ typedef struct http_listener {
     void *data;
 } http_listener;
 
+/* The relay reaches HTTP/2 through these, so that a program without it needs no nghttp2. */
+typedef struct http2_calls {
+    /* Takes over the connection's client, and its client_data. */
+    void (*serve)(http_connection *connection);
+    /* Makes the connection's new upstream a shared one, and puts a stream of it in its place. */
+    void (*share)(http_connection *connection);
+    /* Gives the connection a stream to its origin, if a shared connection has room. */
+    void (*join)(http_connection *connection);
+    /* Closes one client that has been idle since before that time, if there is one. */
+    bool (*close_idle)(http_relay *relay, int64_t before);
+    void (*free)(http_relay *relay);
+} http2_calls;
+
 struct http_relay {
     struct event_base *base;
     http_hooks hooks;
     void *owner;
     LIST_HEAD(, http_connection) connections;
-    size_t count, limit;
+    size_t count, limit; /* of clients' sockets */
     SLIST_HEAD(, http_listener) listeners;
     struct event *retry;
     http_spare pool[HTTP_POOL_SIZE];
+    const http2_calls *http2; /* or NULL */
+    struct http2_sessions *sessions;
 };
 
 /* connection.c */
-http_connection *http_connection_new(http_relay *relay, int fd);
+/* Takes the client's stream, and sets its `wake`. */
+http_connection *http_connection_new(http_relay *relay, http_stream *client);
 void http_connection_run(void *connection);
 /* Moves to the phase, and has the connection go on from there. */
 void http_connection_enter(http_connection *connection, http_phase phase);
@@ -87,8 +121,23 @@ void http_end_exchange(http_connection *connection);
 /* phases.c: takes one step, and says whether anything changed. */
 bool http_advance(http_connection *connection);
 
+/* bodies.c: these pass on what has arrived, or with `hold` collect it in the message. After
+ * HTTP_MALFORMED the exchange has been given up. */
+http_progress http_pass_request(http_connection *connection, bool hold);
+http_progress http_pass_response(http_connection *connection, bool hold);
+
+/* upstream.c */
+/* Finds or makes a connection to `origin`, and sends the request. */
+void http_find_upstream(http_connection *connection);
+/* The origin's version of HTTP is known: sends the request. */
+void http_use_new_upstream(http_connection *connection);
+/* The upstream ended before a response: sends the request again if that is safe, or gives up. */
+void http_lose_upstream(http_connection *connection);
+/* Lets the siblings go on, if they were waiting for this connection's dial. */
+void http_release_siblings(http_connection *connection, bool shared);
+
 /* verdicts.c */
-void http_dial(http_connection *connection);
+void http_send_request(http_connection *connection);
 /* Refuses for a reason of the relay's own, or breaks off if the response has begun. */
 void http_give_up(http_connection *connection, int status, const char *format, ...) CH_PRINTF(3, 4);
 
@@ -101,6 +150,6 @@ void http_pool_take(http_connection *connection);
 void http_pool_free(http_relay *relay);
 
 /* relay.c */
-void http_relay_forget(http_relay *relay, http_connection *connection);
+void http_relay_client_closed(http_relay *relay, void *client_data);
 
 #endif

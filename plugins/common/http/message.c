@@ -2,8 +2,11 @@
 
 #include "util/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
+
+enum {
+    HEADER_STEP = 16
+};
 
 const char *http_header_value(const http_message *message, const char *name)
 {
@@ -23,13 +26,18 @@ size_t http_header_count(const http_message *message, const char *name)
 
 void http_add_header(http_message *message, const char *name, const char *value)
 {
-    message->headers = ch_resize(message->headers, message->header_count + 1, sizeof(http_header));
+    /* The array grows in steps, since most messages have several headers. */
+    if (message->header_count % HEADER_STEP == 0)
+        message->headers =
+            ch_resize(message->headers, message->header_count + HEADER_STEP, sizeof(http_header));
     message->headers[message->header_count++] = (http_header){ch_copy(name), ch_copy(value)};
 }
 
 static int fold(char character)
 {
-    return character == '_' ? '-' : tolower((unsigned char)character);
+    if (character >= 'A' && character <= 'Z')
+        return character - 'A' + 'a';
+    return character == '_' ? '-' : character;
 }
 
 /* Servers in the manner of CGI read X_Api_Key as X-Api-Key. */
@@ -65,10 +73,29 @@ bool http_has_body(const http_message *request)
            (request->framing == HTTP_BY_LENGTH && request->length > 0);
 }
 
+const char *http_reason(int status)
+{
+    static const struct {
+        int status;
+        const char *reason;
+    } reasons[] = {{200, "OK"},        {400, "Bad Request"},       {403, "Forbidden"},
+                   {404, "Not Found"}, {413, "Content Too Large"}, {502, "Bad Gateway"}};
+    for (size_t i = 0; i < CH_COUNT(reasons); i++)
+        if (reasons[i].status == status)
+            return reasons[i].reason;
+    return NULL;
+}
+
 static void write_header(http_buffer *out, const char *name, const char *value)
 {
     CH_EACH_STRING (part, CH_LIST(name, ": ", value, "\r\n"))
         http_buffer_puts(out, part);
+}
+
+static void write_headers(const http_message *message, http_buffer *out)
+{
+    for (size_t i = 0; i < message->header_count; i++)
+        write_header(out, message->headers[i].name, message->headers[i].value);
 }
 
 static void write_first_line(const http_message *message, http_buffer *out)
@@ -96,9 +123,12 @@ static void write_framing(const http_message *message, http_buffer *out)
 void http_write_message(const http_message *message, http_buffer *out)
 {
     write_first_line(message, out);
-    for (size_t i = 0; i < message->header_count; i++)
-        write_header(out, message->headers[i].name, message->headers[i].value);
+    write_headers(message, out);
     write_framing(message, out);
+    if (message->wants_trailers && !message->upgrade) {
+        write_header(out, "TE", "trailers");
+        write_header(out, "Connection", "TE");
+    }
     if (message->upgrade) {
         write_header(out, "Connection", "Upgrade");
         write_header(out, "Upgrade", message->upgrade);
@@ -121,16 +151,26 @@ void http_write_body(const http_message *message, const char *bytes, size_t leng
     (void)snprintf(size, sizeof size, "%zx\r\n", length);
     http_buffer_puts(out, size);
     http_buffer_add(out, bytes, length);
+    if (!length && message->trailers)
+        write_headers(message->trailers, out);
     http_buffer_puts(out, "\r\n");
 }
 
-void http_message_free(http_message *message)
+static void free_headers(http_message *message)
 {
     for (size_t i = 0; i < message->header_count; i++) {
         free(message->headers[i].name);
         free(message->headers[i].value);
     }
     free(message->headers);
+}
+
+void http_message_free(http_message *message)
+{
+    free_headers(message);
+    if (message->trailers)
+        free_headers(message->trailers);
+    free(message->trailers);
     free(message->method);
     free(message->target);
     free(message->reason);

@@ -1,4 +1,4 @@
-/* An HTTP/1.1 request or response, as it is judged and then written out afresh. */
+/* An HTTP request or response, as it is judged and then written out afresh. */
 #ifndef CH_HTTP_MESSAGE_H
 #define CH_HTTP_MESSAGE_H
 
@@ -34,12 +34,14 @@ typedef struct http_message {
     size_t header_count;
     http_framing framing;
     uint64_t length;
-    char *upgrade;  /* the protocol that is asked for or switched to, or NULL */
-    bool old;       /* HTTP/1.0 */
-    bool last;      /* the connection ends after it */
-    bool expecting; /* the client waits for "100 Continue" */
-    bool held;      /* `body` is the whole body, and may be changed */
+    char *upgrade;       /* the protocol that is asked for or switched to, or NULL */
+    bool old;            /* HTTP/1.0 */
+    bool last;           /* the connection ends after it */
+    bool expecting;      /* the client waits for "100 Continue" */
+    bool held;           /* `body` is the whole body, and may be changed */
+    bool wants_trailers; /* "TE: trailers" */
     ch_strbuf body;
+    struct http_message *trailers; /* or NULL; only its headers are used */
 } http_message;
 
 /* Names are compared in any letter case. The first value, or NULL. */
@@ -51,9 +53,11 @@ void http_add_header(http_message *message, const char *name, const char *value)
 void http_set_header(http_message *message, const char *name, const char *value);
 
 bool http_has_body(const http_message *request);
-/* Writes the first line and the headers, and the body if it is held. */
+/* The phrase for a common status, or NULL. */
+const char *http_reason(int status);
+/* Writes, as HTTP/1.1, the first line and the headers, and the body if it is held. */
 void http_write_message(const http_message *message, http_buffer *out);
-/* Writes a piece of the body in the message's framing. An empty piece ends it. */
+/* Writes a piece of the body in the message's framing. An empty piece ends it, with trailers. */
 void http_write_body(const http_message *message, const char *bytes, size_t length,
                      http_buffer *out);
 void http_message_free(http_message *message);

@@ -2,15 +2,10 @@
 #include "common/http/connection.h"
 #include "util/text.h"
 
-/* Routers forget idle connections without telling either end. */
-enum {
-    FRESH_MS = 30000
-};
-
 bool http_is_idle(const http_stream *upstream)
 {
-    return upstream && !upstream->ended && !upstream->finishing && !upstream->finished &&
-           !upstream->in.length && !http_stream_unsent(upstream);
+    return upstream && !upstream->http2 && !upstream->ended && !upstream->finishing &&
+           !upstream->finished && !upstream->in.length && !http_stream_unsent(upstream);
 }
 
 static void drop(http_spare *spare)
@@ -37,7 +32,8 @@ void http_pool_put(http_connection *connection)
         return;
     }
     http_spare *pool = connection->relay->pool, *oldest = pool;
-    for (size_t i = 1; i < HTTP_POOL_SIZE; i++)
+    /* Under a low limit on open files, fewer are kept. */
+    for (size_t i = 1; i < HTTP_POOL_SIZE && i < connection->relay->limit / 4; i++)
         if (pool[i].since < oldest->since)
             oldest = &pool[i];
     drop(oldest);
@@ -53,7 +49,7 @@ void http_pool_take(http_connection *connection)
         http_spare *spare = &connection->relay->pool[i];
         if (!ch_equal(spare->origin, connection->origin))
             continue;
-        if (ch_now_ms() - spare->since < FRESH_MS) {
+        if (ch_now_ms() - spare->since < HTTP_FRESH_MS) {
             connection->upstream = CH_TAKE(spare->stream);
             connection->upstream->wake = http_connection_run;
             connection->upstream->data = connection;

@@ -15,6 +15,9 @@ struct http_reader {
     void *data;
     bool done;
     bool until_close;
+    uint64_t remaining; /* of a body with a length, which needs no parser */
+    ch_strvec trailers; /* names and values in turn */
+    size_t trailer_bytes;
     const char *fault;
 };
 
@@ -22,6 +25,22 @@ static const char *const hop_headers[] = {
     "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Proxy-Authenticate",
     "TE",         "Trailer",    "Upgrade",          "Transfer-Encoding",   "Content-Length",
     "Expect",     NULL};
+
+/* Unlike a head, a trailer's name or value may be reported in several pieces. */
+static int add_to_trailer(http_reader *reader, bool value, const char *bytes, size_t length)
+{
+    ch_strvec *parts = &reader->trailers;
+    reader->trailer_bytes += length;
+    if (reader->trailer_bytes > HTTP_HEAD_LIMIT || parts->count > (size_t)2 * HTTP_HEADER_LIMIT) {
+        reader->fault = "its trailers are too large";
+        return -1;
+    }
+    if (!parts->count || (parts->count % 2 == 0) != value)
+        ch_strvec_push(parts, "");
+    CH_AUTO char *start = parts->items[parts->count - 1];
+    parts->items[parts->count - 1] = ch_format("%s%.*s", start, (int)length, length ? bytes : "");
+    return 0;
+}
 
 /* The parser gets each head in one piece, so it reports each part in one call. */
 
@@ -46,7 +65,7 @@ static int on_header_field(parser_state *parser, const char *bytes, size_t lengt
 {
     http_reader *reader = parser->data;
     if (!reader->message)
-        return 0;
+        return add_to_trailer(reader, false, bytes, length);
     if (reader->message->header_count == HTTP_HEADER_LIMIT) {
         reader->fault = "it has more than 256 headers";
         return -1;
@@ -59,7 +78,9 @@ static int on_header_field(parser_state *parser, const char *bytes, size_t lengt
 static int on_header_value(parser_state *parser, const char *bytes, size_t length)
 {
     http_reader *reader = parser->data;
-    if (!reader->message || !length)
+    if (!reader->message)
+        return add_to_trailer(reader, true, bytes, length);
+    if (!length)
         return 0;
     if (!reader->message->header_count)
         return -1;
@@ -103,10 +124,18 @@ http_reader *http_reader_new(void)
 
 void http_reader_free(http_reader *reader)
 {
+    if (reader)
+        ch_strvec_free(&reader->trailers);
     free(reader);
 }
 
-static http_progress malformed(http_reader *reader, const char *fault)
+static void start_message(http_reader *reader)
+{
+    ch_strvec_free(&reader->trailers);
+    *reader = (http_reader){0};
+}
+
+http_progress http_reader_fail(http_reader *reader, const char *fault)
 {
     if (!reader->fault)
         reader->fault = fault;
@@ -126,13 +155,13 @@ static http_progress scan_head(http_reader *reader, http_buffer *in)
         unsigned char byte = (unsigned char)in->data[at];
         int before = at ? in->data[at - 1] : 0;
         if (at >= HTTP_HEAD_LIMIT)
-            return malformed(reader, "its headers are larger than 64 KiB");
+            return http_reader_fail(reader, "its headers are larger than 64 KiB");
         if ((byte == '\n') != (before == '\r'))
-            return malformed(reader, "a line does not end with CR LF");
+            return http_reader_fail(reader, "a line does not end with CR LF");
         if (before == '\n' && (byte == ' ' || byte == '\t'))
-            return malformed(reader, "a header is folded over two lines");
+            return http_reader_fail(reader, "a header is folded over two lines");
         if ((byte < ' ' && byte != '\r' && byte != '\n' && byte != '\t') || byte == 0x7f)
-            return malformed(reader, "its head holds a control character");
+            return http_reader_fail(reader, "its head holds a control character");
         if (byte == '\n' && at >= 3 && in->data[at - 2] == '\n')
             return HTTP_COMPLETE;
     }
@@ -168,10 +197,13 @@ static void take_hop_headers(http_message *message)
     message->last = message->old || ch_list_has_any_case(ch_strvec_list(&options), "close");
     message->expecting =
         !message->old && ch_equal_any_case(http_header_value(message, "Expect"), "100-continue");
+    const char *codings = message->method ? http_header_value(message, "TE") : NULL;
+    message->wants_trailers = codings && strcasestr(codings, "trailers");
     if (message->method ? ch_list_has_any_case(ch_strvec_list(&options), "upgrade")
                         : message->status == 101)
         message->upgrade = ch_copy(http_header_value(message, "Upgrade"));
-    ch_strvec_extend(&options, hop_headers);
+    CH_EACH_STRING (name, hop_headers)
+        http_set_header(message, name, NULL);
     CH_EACH_STRING (name, ch_strvec_list(&options))
         http_set_header(message, name, NULL);
 }
@@ -190,6 +222,31 @@ static const char *check_request(const http_message *request)
     return NULL;
 }
 
+static bool is_token(const char *text)
+{
+    return *text && !text[strspn(text, TOKEN_CHARACTERS)];
+}
+
+static bool has_control_character(const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if ((*at < ' ' && *at != '\t') || *at == 0x7f)
+            return true;
+    return false;
+}
+
+static const char *check_headers(http_message *message)
+{
+    for (size_t i = 0; i < message->header_count; i++)
+        if (!is_token(message->headers[i].name))
+            return "a header's name is not a token";
+    const char *fault = take_framing(message);
+    if (fault)
+        return fault;
+    take_hop_headers(message);
+    return message->method ? check_request(message) : NULL;
+}
+
 static const char *finish_head(const parser_state *parser, bool request, http_message *message)
 {
     if (parser->http_major != 1 || parser->http_minor > 1)
@@ -199,16 +256,7 @@ static const char *finish_head(const parser_state *parser, bool request, http_me
         message->method = ch_copy(parser_method(parser));
     else if ((message->status = parser->status_code) < 100)
         return "its status is below 100";
-    for (size_t i = 0; i < message->header_count; i++) {
-        const char *name = message->headers[i].name;
-        if (!*name || name[strspn(name, TOKEN_CHARACTERS)])
-            return "a header's name is not a token";
-    }
-    const char *fault = take_framing(message);
-    if (fault)
-        return fault;
-    take_hop_headers(message);
-    return request ? check_request(message) : NULL;
+    return check_headers(message);
 }
 
 static bool is_bodiless(const http_message *message, const char *answering)
@@ -228,22 +276,74 @@ http_progress http_read_head(http_reader *reader, http_buffer *in, const char *a
         return progress;
 
     size_t length = reader->scanned, used;
-    *reader = (http_reader){.message = message};
+    start_message(reader);
+    reader->message = message;
     parser_start(&reader->parser, !answering, &callbacks);
     reader->parser.data = reader;
     const char *fault = parser_feed(&reader->parser, &callbacks, in->data, length, &used);
     reader->message = NULL;
     http_buffer_consume(in, length);
     if (fault || (fault = finish_head(&reader->parser, !answering, message)))
-        return malformed(reader, fault);
+        return http_reader_fail(reader, fault);
 
     bool bodiless = is_bodiless(message, answering);
     if (reader->done && !bodiless)
-        return malformed(reader, "whether it has a body is unclear");
+        return http_reader_fail(reader, "whether it has a body is unclear");
     reader->done = bodiless;
     reader->until_close = !bodiless && message->framing == HTTP_NO_FRAMING;
+    reader->remaining = !bodiless && message->framing == HTTP_BY_LENGTH ? message->length : 0;
     message->last |= reader->until_close;
     return HTTP_COMPLETE;
+}
+
+/* HTTP/2 allows any token as a method, but a server might read "delete" as DELETE. */
+static const char *check_parsed_head(const http_message *message, bool request)
+{
+    if (request && (!message->method || !*message->method ||
+                    message->method[strspn(message->method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")]))
+        return "its method is not a word in capitals";
+    for (size_t i = 0; i < message->header_count; i++)
+        if (has_control_character(message->headers[i].value))
+            return "its head holds a control character";
+    return NULL;
+}
+
+http_progress http_check_head(http_reader *reader, const char *answering, bool ended,
+                              http_message *message)
+{
+    start_message(reader);
+    const char *fault = check_parsed_head(message, !answering);
+    if (fault || (fault = check_headers(message)))
+        return http_reader_fail(reader, fault);
+
+    /* Give it the framing that it needs in HTTP/1.1. */
+    bool may_have_body = !answering || !is_bodiless(message, answering);
+    if (message->framing == HTTP_NO_FRAMING && may_have_body && !ended)
+        message->framing = HTTP_BY_CHUNKS;
+    else if (message->framing == HTTP_NO_FRAMING && may_have_body &&
+             (answering || ch_list_has(CH_LIST("POST", "PUT", "PATCH"), message->method)))
+        message->framing = HTTP_BY_LENGTH;
+    reader->done = is_bodiless(message, answering);
+    reader->until_close = !reader->done;
+    return HTTP_COMPLETE;
+}
+
+static void count_unframed(http_reader *reader, size_t length)
+{
+    if (!reader->until_close) {
+        reader->remaining -= length;
+        reader->done = !reader->remaining;
+    }
+}
+
+size_t http_move_body(http_reader *reader, http_buffer *in, http_buffer *out)
+{
+    size_t length = in->length;
+    if (reader->done || !length || (!reader->until_close && length > reader->remaining))
+        return 0;
+    http_buffer_move(in, out);
+    count_unframed(reader, length);
+    return length;
 }
 
 http_progress http_read_body(http_reader *reader, http_buffer *in, bool ended, http_sink *sink,
@@ -254,18 +354,44 @@ http_progress http_read_body(http_reader *reader, http_buffer *in, bool ended, h
         const char *fault = NULL;
         reader->sink = sink;
         reader->data = data;
-        if (reader->until_close)
-            sink(data, in->data, in->length);
-        else
+        if (reader->remaining && reader->remaining < used)
+            used = (size_t)reader->remaining;
+        if (reader->until_close || reader->remaining) {
+            sink(data, in->data, used);
+            count_unframed(reader, used);
+        } else {
             fault = parser_feed(&reader->parser, &callbacks, in->data, in->length, &used);
+        }
         if (fault || (used < in->length && !reader->done))
-            return malformed(reader, fault ? fault : "its body is malformed");
+            return http_reader_fail(reader, fault ? fault : "its body is malformed");
         http_buffer_consume(in, used);
     }
     reader->done |= reader->until_close && ended;
     if (reader->done)
         return HTTP_COMPLETE;
-    return ended ? malformed(reader, "its body was cut short") : HTTP_INCOMPLETE;
+    return ended ? http_reader_fail(reader, "its body was cut short") : HTTP_INCOMPLETE;
+}
+
+void http_read_trailers(http_reader *reader, http_message *trailers)
+{
+    for (size_t i = 0; i + 1 < reader->trailers.count; i += 2)
+        http_add_header(trailers, reader->trailers.items[i],
+                        ch_trim(reader->trailers.items[i + 1]));
+    ch_strvec_free(&reader->trailers);
+}
+
+void http_clean_trailers(http_message *trailers)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_strvec_extend(&names, hop_headers);
+    ch_strvec_push(&names, "Host", "Content-Type", "Content-Encoding");
+    for (size_t i = 0; i < trailers->header_count; i++) {
+        const http_header *field = &trailers->headers[i];
+        if (!is_token(field->name) || has_control_character(field->value))
+            ch_strvec_push(&names, field->name);
+    }
+    CH_EACH_STRING (name, ch_strvec_list(&names))
+        http_set_header(trailers, name, NULL);
 }
 
 bool http_reader_done(const http_reader *reader)

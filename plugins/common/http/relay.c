@@ -8,6 +8,7 @@
 enum {
     FILES_PER_CONNECTION = 3, /* the client, the origin, and one for the owner */
     SPARE_FILES = 128,
+    IDLE_MS = 1000, /* a client that has sent no request for this long may be closed to make room */
 };
 
 static size_t raise_file_limit(void)
@@ -48,10 +49,8 @@ http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, voi
 
 static http_connection *add_connection(http_relay *relay, int fd)
 {
-    http_connection *connection = http_connection_new(relay, fd);
-    LIST_INSERT_HEAD(&relay->connections, connection, link);
     relay->count++;
-    return connection;
+    return http_connection_new(relay, http_stream_new(relay->base, fd, NULL, NULL));
 }
 
 void http_relay_serve(http_relay *relay, int fd)
@@ -69,11 +68,43 @@ void http_relay_serve_to(http_relay *relay, int fd, const char *authority)
     relay->hooks.request(&connection->exchange);
 }
 
-void http_relay_forget(http_relay *relay, http_connection *connection)
+void http_relay_client_closed(http_relay *relay, void *client_data)
 {
-    LIST_REMOVE(connection, link);
+    if (relay->hooks.closed)
+        relay->hooks.closed(client_data);
     if (relay->count-- == relay->limit)
         set_accepting(relay, true);
+}
+
+/* Closes the client that has been idle for longest, if any has been for long enough. */
+static void make_room(http_relay *relay)
+{
+    int64_t before = ch_now_ms() - IDLE_MS;
+    http_connection *oldest = NULL;
+    for (http_connection *at = LIST_FIRST(&relay->connections); at; at = LIST_NEXT(at, link))
+        if (at->phase == PHASE_AWAIT_REQUEST && !at->client->http2 && at->idle_since < before &&
+            !http_stream_unsent(at->client)) {
+            oldest = at;
+            before = at->idle_since;
+        }
+    if (!(relay->http2 && relay->http2->close_idle(relay, before)) && oldest)
+        http_connection_free(oldest);
+}
+
+/* A listener stays readable, so trying again at once would spin. */
+static void pause_accepting(http_relay *relay)
+{
+    set_accepting(relay, false);
+    (void)evtimer_add(relay->retry, &(struct timeval){.tv_usec = 200000});
+}
+
+static void drop_listener(http_listener *listener)
+{
+    int fd = event_get_fd(listener->event);
+    SLIST_REMOVE(&listener->relay->listeners, listener, http_listener, link);
+    event_free(listener->event);
+    close(fd);
+    free(listener);
 }
 
 static void serve_accepted(const http_listener *listener, int fd)
@@ -90,20 +121,21 @@ static void serve_accepted(const http_listener *listener, int fd)
 
 static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *data)
 {
-    const http_listener *listener = data;
+    http_listener *listener = data;
     http_relay *relay = listener->relay;
+    if (relay->count >= relay->limit)
+        make_room(relay);
     if (relay->count >= relay->limit) {
-        set_accepting(relay, false);
+        pause_accepting(relay);
         return;
     }
     int fd = ch_accept(listening);
-    if (fd >= 0) {
+    if (fd >= 0)
         serve_accepted(listener, fd);
-    } else if (!ch_would_block() && errno != ECONNABORTED) {
-        /* The listener stays readable, so trying again at once would spin. */
-        set_accepting(relay, false);
-        (void)evtimer_add(relay->retry, &(struct timeval){.tv_usec = 200000});
-    }
+    else if (errno == EINVAL) /* it has been shut down */
+        drop_listener(listener);
+    else if (!ch_would_block() && errno != ECONNABORTED)
+        pause_accepting(relay);
 }
 
 void http_relay_listen_to(http_relay *relay, int fd, http_destination *destination, void *data)
@@ -128,13 +160,10 @@ void http_relay_free(http_relay *relay)
 {
     while (!LIST_EMPTY(&relay->connections))
         http_connection_free(LIST_FIRST(&relay->connections));
-    while (!SLIST_EMPTY(&relay->listeners)) {
-        CH_AUTO http_listener *listener = SLIST_FIRST(&relay->listeners);
-        SLIST_REMOVE_HEAD(&relay->listeners, link);
-        int fd = event_get_fd(listener->event);
-        event_free(listener->event);
-        close(fd);
-    }
+    if (relay->http2)
+        relay->http2->free(relay);
+    while (!SLIST_EMPTY(&relay->listeners))
+        drop_listener(SLIST_FIRST(&relay->listeners));
     http_pool_free(relay);
     event_free(relay->retry);
     free(relay);

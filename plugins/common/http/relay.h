@@ -1,7 +1,7 @@
 /*
- * An HTTP/1.1 relay. It parses each request, lets its owner judge and change it, and writes it out
- * afresh. Bodies stream, and neither side is read faster than the other takes. It refuses
- * ambiguous framing by itself. The program must ignore SIGPIPE.
+ * An HTTP relay (for HTTP/2, see http2.h). It parses each request, lets its owner judge and change
+ * it, and writes it out afresh. Bodies stream, and neither side is read faster than the other
+ * takes. It refuses ambiguous framing by itself. The program must ignore SIGPIPE.
  *
  * An http_step is given the exchange, and must hand it back with exactly one of the calls under
  * "Verdicts", at once or from any later event. Until then the exchange stands still and stays
@@ -14,7 +14,7 @@
 #include "common/http/stream.h"
 
 enum {
-    HTTP_CONNECTION_LIMIT = 2048, /* more wait to be accepted */
+    HTTP_CONNECTION_LIMIT = 2048, /* idle ones are then closed, or more wait to be accepted */
     HTTP_HEAD_SECONDS = 120,      /* for a client to send the head of its next request */
 };
 
@@ -29,6 +29,12 @@ typedef void http_step(http_exchange *exchange);
 typedef int http_inspector(http_exchange *exchange, const char *bytes, size_t length,
                            ch_error *err);
 
+/* Changes a response's body: takes what it can from `in`, and adds to `out`, but stops once that
+ * has about HTTP_PIECE bytes. `last`: no more will be added to `in`. Gives 1 if it stopped early
+ * and must be called again, else 0. A failure cuts the body short. */
+typedef int http_rewriter(http_exchange *exchange, http_buffer *in, bool last, http_buffer *out,
+                          ch_error *err);
+
 struct http_exchange {
     void *owner;       /* as given to http_relay_new() */
     void *client_data; /* the owner's, for as long as the client's connection lasts */
@@ -38,8 +44,12 @@ struct http_exchange {
     uint64_t sent;         /* bytes of the request's body, and of what followed an upgrade */
     uint64_t received;
     const char *failure; /* why the relay itself refused or gave up, or NULL */
+    bool over_http2;     /* the request came as an HTTP/2 stream */
 
-    /* The owner may set these before http_forward(), and the last two before http_deliver(). */
+    /* Before http_intercept(), if not 0: how long the client may stay silent at first. */
+    int silence_seconds;
+    /* The owner may set these before http_forward(), and the last three before http_deliver(). */
+    bool offer_http2; /* the origin's filter negotiates the version; with none, HTTP/2 is assumed */
     bool may_upgrade; /* pass request.upgrade on; after a 101, bytes flow unread both ways */
     http_inspector *inspect_request;
     /* Send what inspect_request leaves in `rewritten` in place of each piece; needs chunks. */
@@ -47,6 +57,9 @@ struct http_exchange {
     ch_strbuf rewritten;
     bool take_over; /* the same after a 200 with no framing, as Docker's attach and exec give */
     http_inspector *inspect_response;
+    /* In the place of inspect_response. If it may change the length, set response.framing to
+     * HTTP_BY_CHUNKS. */
+    http_rewriter *rewrite_response;
 };
 
 typedef struct http_hooks {
@@ -54,6 +67,10 @@ typedef struct http_hooks {
     http_step *request;
     /* Optional: the head of its final response has arrived. */
     http_step *response;
+    /* Optional: may change the trailers of the request or the response. Without it they are
+     * dropped.
+     */
+    void (*trailers)(http_exchange *exchange, http_message *message);
     /* Optional: the exchange is over, in whichever way. Log it and free `data`. After a malformed
      * request this is the only hook that is called, and the method and target may be NULL. */
     void (*done)(http_exchange *exchange);

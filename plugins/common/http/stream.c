@@ -98,12 +98,18 @@ bool http_stream_flush(http_stream *stream)
         http_buffer_free(&stream->wire_out);
         return dropped;
     }
+    if (stream->http2)
+        return stream->http2->flush(stream);
     if (stream->out.length || stream->finishing)
         run_filter(stream);
     bool changed = send_some(stream, stream->filter ? &stream->wire_out : &stream->out);
     if (!stream->finishing || http_stream_unsent(stream))
         return changed;
-    (void)shutdown(stream->fd, SHUT_WR);
+    if (stream->aborting)
+        (void)setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                         sizeof(struct linger));
+    else
+        (void)shutdown(stream->fd, SHUT_WR);
     stream->finished = true;
     return true;
 }
@@ -126,20 +132,71 @@ static void free_buffers(http_stream *stream, bool all)
 
 void http_stream_wait(http_stream *stream, bool input)
 {
-    set_waiting(stream->read_event, input && !stream->ended);
-    set_waiting(stream->write_event, stream->blocked && !stream->finished);
+    if (stream->http2) {
+        stream->http2->acknowledge(stream);
+    } else {
+        set_waiting(stream->read_event, input && !stream->ended);
+        set_waiting(stream->write_event, stream->blocked && !stream->finished);
+    }
     free_buffers(stream, false);
+}
+
+http_progress http_receive_head(http_stream *stream, http_reader *reader, const char *answering,
+                                http_message *message)
+{
+    return stream->http2 ? stream->http2->read_head(stream, reader, answering, message)
+                         : http_read_head(reader, &stream->in, answering, message);
+}
+
+void http_receive_trailers(http_stream *stream, http_reader *reader, http_message *trailers)
+{
+    if (stream->http2)
+        stream->http2->read_trailers(stream, trailers);
+    else
+        http_read_trailers(reader, trailers);
+    if (trailers->header_count)
+        http_clean_trailers(trailers);
+}
+
+void http_send_head(http_stream *stream, const http_message *message, bool complete)
+{
+    if (!stream->http2) {
+        http_write_message(message, &stream->out);
+        return;
+    }
+    bool has_body = message->held && message->body.length;
+    stream->http2->write_head(stream, message, complete && !has_body);
+    if (has_body) {
+        http_buffer_add(&stream->out, message->body.data, message->body.length);
+        stream->http2->write_end(stream, NULL);
+    }
+}
+
+void http_send_piece(http_stream *stream, const http_message *message, const char *bytes,
+                     size_t length)
+{
+    if (!stream->http2)
+        http_write_body(message, bytes, length, &stream->out);
+    else if (length)
+        http_buffer_add(&stream->out, bytes, length);
+    else
+        stream->http2->write_end(stream, message->trailers);
 }
 
 void http_stream_close(http_stream **stream)
 {
-    CH_AUTO http_stream *closing = CH_TAKE(*stream);
+    http_stream *closing = CH_TAKE(*stream);
     if (!closing)
         return;
+    if (closing->http2) {
+        closing->http2->close(closing);
+        return;
+    }
     event_free(closing->read_event);
     event_free(closing->write_event);
     if (closing->filter)
         closing->filter->free(closing->filter);
     free_buffers(closing, true);
     ch_close(&closing->fd);
+    free(closing);
 }

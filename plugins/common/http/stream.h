@@ -1,11 +1,11 @@
 /*
- * A socket with a queue each way. libevent's own bufferevents read 4 KiB at a time and cannot
- * half-close TLS, so only its event loop is used.
+ * A socket with a queue each way, or one HTTP/2 stream of a socket that many share. libevent's own
+ * bufferevents read 4 KiB at a time and cannot half-close TLS, so only its event loop is used.
  */
 #ifndef CH_HTTP_STREAM_H
 #define CH_HTTP_STREAM_H
 
-#include "common/http/buffer.h"
+#include "common/http/reader.h"
 
 #include <event2/event.h>
 
@@ -24,14 +24,51 @@ typedef struct http_filter {
     void (*free)(struct http_filter *filter);
 } http_filter;
 
+/* What an HTTP/2 stream does in the place of a socket. Its queues hold only the body. */
+typedef struct http_stream_ops {
+    /* As http_read_head(). */
+    http_progress (*read_head)(http_stream *stream, http_reader *reader, const char *answering,
+                               http_message *message);
+    void (*read_trailers)(http_stream *stream, http_message *trailers);
+    /* `end`: no body follows. */
+    void (*write_head)(http_stream *stream, const http_message *message, bool end);
+    /* The body ends with what is in `out`. `trailers` may be NULL. */
+    void (*write_end)(http_stream *stream, const http_message *trailers);
+    bool (*flush)(http_stream *stream);
+    /* Lets the peer send as much again as has been taken from `in`. */
+    void (*acknowledge)(http_stream *stream);
+    /* Frees it. A message that was ended is still sent; any other is broken off. */
+    void (*close)(http_stream *stream);
+} http_stream_ops;
+
+typedef enum http_version {
+    HTTP_VERSION_ANY, /* not negotiated yet */
+    HTTP_VERSION_1,
+    HTTP_VERSION_2,
+} http_version;
+
+/* How the peer ended an HTTP/2 stream early. */
+typedef enum http_reset {
+    HTTP_NOT_RESET,
+    HTTP_RESET_FAILED,
+    HTTP_RESET_UNPROCESSED, /* it did not act on the request, which may be sent again */
+    HTTP_RESET_NEEDS_HTTP1, /* the same, but only over HTTP/1.1 */
+} http_reset;
+
 struct http_stream {
     http_buffer in, out;
     http_buffer wire_in, wire_out;
     http_filter *filter;
-    bool ended;          /* nothing more will be added to `in` */
-    bool finishing;      /* set it to half-close, once all has been sent */
-    bool finished;       /* that is done, or the peer takes no more: `out` is now discarded */
-    const char *failure; /* why it ended, unless it did so in good order */
+    bool ended;           /* nothing more will be added to `in` */
+    bool finishing;       /* set it to half-close, once all has been sent */
+    bool finished;        /* that is done, or the peer takes no more: `out` is now discarded */
+    const char *failure;  /* why it ended, unless it did so in good order */
+    bool aborting;        /* set it with `finishing`, to end with a reset that the peer notices */
+    http_version version; /* set by a filter that negotiates it */
+
+    const http_stream_ops *http2; /* NULL for a socket */
+    bool complete;                /* HTTP/2: the peer has sent its whole message; not `ended` */
+    http_reset reset;
 
     int fd;
     bool readable, blocked;
@@ -50,6 +87,14 @@ bool http_stream_flush(http_stream *stream);
 size_t http_stream_unsent(const http_stream *stream);
 /* Waits for room for what is unsent, and for input if asked. Frees the queues that are empty. */
 void http_stream_wait(http_stream *stream, bool input);
+/* These four carry a message in the stream's version of HTTP. `complete`: no more of it follows. An
+ * empty piece ends the body. */
+http_progress http_receive_head(http_stream *stream, http_reader *reader, const char *answering,
+                                http_message *message);
+void http_receive_trailers(http_stream *stream, http_reader *reader, http_message *trailers);
+void http_send_head(http_stream *stream, const http_message *message, bool complete);
+void http_send_piece(http_stream *stream, const http_message *message, const char *bytes,
+                     size_t length);
 /* Closes it at once, and leaves NULL. */
 void http_stream_close(http_stream **stream);
 

@@ -1,14 +1,6 @@
 /* The calls with which the owner hands an exchange back. */
 #include "common/http/connection.h"
-#include "util/socket.h"
 #include "util/text.h"
-
-#include <sys/socket.h>
-
-/* With the usual 200 KB, a large upload stalls each time the origin pauses to write a piece. */
-enum {
-    UNIX_SEND_BUFFER = 2 << 20
-};
 
 static http_connection *connection_of(http_exchange *exchange)
 {
@@ -17,15 +9,8 @@ static http_connection *connection_of(http_exchange *exchange)
 
 static const char *reason_of(int status)
 {
-    static const struct {
-        int status;
-        const char *reason;
-    } reasons[] = {{200, "OK"},        {400, "Bad Request"},       {403, "Forbidden"},
-                   {404, "Not Found"}, {413, "Content Too Large"}, {502, "Bad Gateway"}};
-    for (size_t i = 0; i < CH_COUNT(reasons); i++)
-        if (reasons[i].status == status)
-            return reasons[i].reason;
-    return status < 400 ? "Done" : "Refused";
+    const char *known = http_reason(status), *other = status < 400 ? "Done" : "Refused";
+    return known ? known : other;
 }
 
 void http_reply(http_exchange *exchange, int status, const char *content_type, const char *body)
@@ -45,10 +30,10 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
                                .length = strlen(text),
                                .last = connection->last};
     http_add_header(response, "Content-Type", content_type);
+    response->held = status != 204 && !ch_equal(exchange->request.method, "HEAD");
+    ch_strbuf_puts(&response->body, text);
     if (!connection->implied)
-        http_write_message(response, &connection->client->out);
-    if (!connection->implied && status != 204 && !ch_equal(exchange->request.method, "HEAD"))
-        http_buffer_puts(&connection->client->out, text);
+        http_send_head(connection->client, response, true);
     http_connection_enter(connection, PHASE_ANSWERED);
 }
 
@@ -79,6 +64,9 @@ void http_give_up(http_connection *connection, int status, const char *format, .
     connection->exchange.failure = connection->cause = cause;
     connection->last = true;
     http_stream_close(&connection->upstream);
+    /* With no framing, an orderly close would tell the client that it has the whole body. */
+    connection->client->aborting =
+        connection->answering && connection->exchange.response.framing == HTTP_NO_FRAMING;
     if (connection->answering)
         http_connection_enter(connection, PHASE_CLOSING);
     else
@@ -87,8 +75,9 @@ void http_give_up(http_connection *connection, int status, const char *format, .
 
 static void invite_body(http_connection *connection)
 {
+    char reason[] = "Continue";
     if (connection->exchange.request.expecting && !http_reader_done(connection->requests))
-        http_buffer_puts(&connection->client->out, "HTTP/1.1 100 Continue\r\n\r\n");
+        http_send_head(connection->client, &(http_message){.status = 100, .reason = reason}, false);
     connection->exchange.request.expecting = false;
 }
 
@@ -122,7 +111,7 @@ void http_filter_client(http_exchange *exchange, http_filter *filter)
 
 static void accept_connect(http_connection *connection, http_phase phase)
 {
-    if (connection->client->filter) {
+    if (connection->client->filter || connection->client->http2) {
         http_give_up(connection, 400, "a CONNECT cannot be sent inside another");
         return;
     }
@@ -138,10 +127,13 @@ static void accept_connect(http_connection *connection, http_phase phase)
 
 void http_intercept(http_exchange *exchange)
 {
-    accept_connect(connection_of(exchange), PHASE_ANSWERED);
+    http_connection *connection = connection_of(exchange);
+    connection->may_start_http2 = connection->relay->http2 != NULL;
+    connection->silence_seconds = connection->client->in.length ? 0 : exchange->silence_seconds;
+    accept_connect(connection, PHASE_ANSWERED);
 }
 
-static void send_request(http_connection *connection)
+void http_send_request(http_connection *connection)
 {
     http_message *request = &connection->exchange.request;
     if (ch_equal(request->method, "CONNECT")) {
@@ -150,57 +142,14 @@ static void send_request(http_connection *connection)
     }
     if (!connection->exchange.may_upgrade)
         free(CH_TAKE(request->upgrade));
-    http_write_message(request, &connection->upstream->out);
+    request->wants_trailers &= connection->relay->hooks.trailers != NULL;
+    http_send_head(connection->upstream, request, request->held || !http_has_body(request));
+    if (connection->replay.length)
+        http_send_piece(connection->upstream, request, connection->replay.data,
+                        connection->replay.length);
     connection->uploading = !request->held && request->framing != HTTP_NO_FRAMING;
     invite_body(connection);
     http_connection_enter(connection, PHASE_AWAIT_RESPONSE);
-}
-
-void http_dialled(http_exchange *exchange, int fd, http_filter *filter)
-{
-    http_connection *connection = connection_of(exchange);
-    connection->upstream =
-        http_stream_new(connection->relay->base, fd, http_connection_run, connection);
-    if (filter)
-        http_stream_set_filter(connection->upstream, filter);
-    send_request(connection);
-}
-
-void http_dial(http_connection *connection)
-{
-    http_connection_enter(connection, PHASE_WITH_OWNER);
-    if (connection->relay->hooks.dial) {
-        connection->relay->hooks.dial(&connection->exchange);
-        return;
-    }
-    ch_error err;
-    int fd = ch_unix_connect(connection->origin, &err);
-    if (fd < 0) {
-        http_give_up(connection, 502, "%s", err.message);
-        return;
-    }
-    (void)setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){UNIX_SEND_BUFFER}, sizeof(int));
-    http_dialled(&connection->exchange, fd, NULL);
-}
-
-void http_forward(http_exchange *exchange, const char *origin)
-{
-    http_connection *connection = connection_of(exchange);
-    const http_message *request = &exchange->request;
-    if (!ch_equal(connection->origin, origin) || !http_is_idle(connection->upstream) ||
-        ch_equal(request->method, "CONNECT")) {
-        http_pool_put(connection);
-        free(connection->origin);
-        connection->origin = ch_copy(origin);
-        /* Only a request that can be sent again may risk a connection that is about to close. */
-        if (ch_equal(request->method, "GET") && !http_has_body(request))
-            http_pool_take(connection);
-    }
-    connection->reused = connection->upstream != NULL;
-    if (connection->upstream)
-        send_request(connection);
-    else
-        http_dial(connection);
 }
 
 void http_deliver(http_exchange *exchange)
@@ -210,13 +159,17 @@ void http_deliver(http_exchange *exchange)
     bool complete = response->held || http_reader_done(connection->responses);
     bool raw = response->status == 101 || (exchange->take_over && response->status == 200 &&
                                            response->framing == HTTP_NO_FRAMING && !complete);
+    /* Only chunks can carry trailers, and show whether a body of unknown length is whole. */
+    bool trailers = exchange->request.wants_trailers && !connection->client->http2;
+    if (!raw && !complete && (response->framing == HTTP_NO_FRAMING || trailers))
+        response->framing = HTTP_BY_CHUNKS;
     if (exchange->request.old && response->framing == HTTP_BY_CHUNKS && !response->held)
         response->framing = HTTP_NO_FRAMING;
     /* Where the origin closes, so do we: the client then knows not to count on the connection. */
     connection->last |= response->last || connection->uploading;
     response->last = connection->last && !raw;
     connection->answering = true;
-    http_write_message(response, &connection->client->out);
+    http_send_head(connection->client, response, complete);
     if (raw)
         http_connection_enter(connection, PHASE_SPLICE);
     else

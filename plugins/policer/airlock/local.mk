@@ -24,11 +24,12 @@ plugin_LTLIBRARIES += %D%/airlock.la
 %C%_airlock_la_LIBADD = %D%/librules.la $(JSON_LIB) $(GIT) $(UTIL)
 
 pkglibexec_PROGRAMS += %D%/airlock-proxy
-%C%_airlock_proxy_SOURCES = $(AIRLOCK_JUDGING_FILES) \
+%C%_airlock_proxy_SOURCES = $(AIRLOCK_JUDGING_FILES) $(HTTP2_SOURCE_FILES) \
 	%D%/proxy/dial.c %D%/proxy/main.c %D%/proxy/resolver.c %D%/proxy/resolver.h
-%C%_airlock_proxy_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS) $(OPENSSL_CFLAGS)
+%C%_airlock_proxy_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS) $(OPENSSL_CFLAGS) \
+	$(NGHTTP2_CFLAGS) $(DECOMPRESSORS_CFLAGS)
 %C%_airlock_proxy_LDADD = %D%/librules.la $(HTTP_RELAY_LIB) $(JSON_LIB) $(CONFINE_LIB) $(UTIL) \
-	$(OPENSSL_LIBS) -lpthread
+	$(OPENSSL_LIBS) $(NGHTTP2_LIBS) $(DECOMPRESSORS_LIBS) -lpthread
 
 FUZZ_TARGETS += airlock airlock_rules
 airlock_rules_FUZZ_FILES = $(AIRLOCK_RULES_FILES) $(JSON_SOURCE_FILES)

@@ -153,24 +153,34 @@ static void clean_query(url *target)
     *to = '\0';
 }
 
+bool credential_is_for(const credential *secret, const url *target)
+{
+    return has_host(&secret->places, target) || has_host(&secret->basic_places, target);
+}
+
+bool credentials_remove(const credentials *secrets, const url *target, http_message *fields)
+{
+    bool has_secret = false;
+    for (size_t i = 0; i < secrets->count; i++) {
+        if (credential_is_for(&secrets->items[i], target)) {
+            http_set_header(fields, secrets->items[i].header, NULL);
+            has_secret = true;
+        }
+    }
+    CH_EACH_STRING (name, has_secret ? credential_headers : NULL)
+        http_set_header(fields, name, NULL);
+    return has_secret;
+}
+
 void credentials_apply(const credentials *secrets, url *target, http_message *request)
 {
     CH_CLEANUP(http_message_free) http_message swapped = {0};
-    CH_AUTO_STRVEC ch_strvec removed = {0};
     /* A TRACE is echoed. */
     bool safe = target->secure && !ch_equal(request->method, "TRACE");
-    for (size_t i = 0; i < secrets->count; i++) {
-        const credential *secret = &secrets->items[i];
-        if (has_host(&secret->places, target) || has_host(&secret->basic_places, target))
-            ch_strvec_push(&removed, secret->header);
-        if (safe)
-            collect_swaps(secret, target, request, &swapped);
-    }
-    if (!removed.count)
+    for (size_t i = 0; safe && i < secrets->count; i++)
+        collect_swaps(&secrets->items[i], target, request, &swapped);
+    if (!credentials_remove(secrets, target, request))
         return;
-    ch_strvec_extend(&removed, credential_headers);
-    CH_EACH_STRING (name, ch_strvec_list(&removed))
-        http_set_header(request, name, NULL);
     for (size_t i = 0; i < swapped.header_count; i++)
         http_add_header(request, swapped.headers[i].name, swapped.headers[i].value);
     clean_query(target);

@@ -21,6 +21,10 @@ typedef struct credentials {
 int credentials_read(credentials *secrets, const cJSON *array, ch_error *err);
 /* Changes the request's headers, and the target's query. */
 void credentials_apply(const credentials *secrets, url *target, http_message *request);
+/* If the target's host has a secret, removes every credential from the fields and gives true. */
+bool credentials_remove(const credentials *secrets, const url *target, http_message *fields);
+/* Whether the secret may be sent to some part of the target's host. */
+bool credential_is_for(const credential *secret, const url *target);
 void credentials_free(credentials *secrets);
 
 /* The value of a header that carries "user:password". */

@@ -70,8 +70,9 @@ static void succeed(dial *job)
     const url *target = &job->judged->target;
     stop_waiting(job);
     http_dialled(job->exchange, ch_take_fd(&job->fd),
-                 target->secure && !is_tunnel(job) ? tls_connect(&job->state->tls, target->host)
-                                                   : NULL);
+                 target->secure && !is_tunnel(job)
+                     ? tls_connect(&job->state->tls, target->host, job->exchange->offer_http2)
+                     : NULL);
     free_dial(job);
 }
 

@@ -1,5 +1,6 @@
 /* airlock-proxy TRUST-FOLDER: serves a sandbox's one way out, until its launcher hangs up. */
 #include "../rules/channel.h"
+#include "common/http/http2.h"
 #include "proxy.h"
 #include "util/confine.h"
 #include "util/socket.h"
@@ -122,6 +123,7 @@ static int start(program *self, const char *folder, ch_error *err)
     if (!(state->base = event_base_new()))
         return ch_fail(err, "libevent cannot start");
     self->relay = http_relay_new(state->base, &proxy_hooks, state);
+    http_relay_enable_http2(self->relay);
     if (authority_create(&state->tls.ca, err) < 0 || take_setup(self, err) < 0 ||
         company_read(&state->company, err) < 0 ||
         authority_publish(&state->tls.ca, folder, has_tunnel(&state->rules), err) < 0 ||

@@ -35,6 +35,7 @@ typedef struct passage {
     bool named;               /* see verdict */
     bool blocked;
     bool fixable; /* by --allow-host */
+    bool needs_tunnel;
     char *reason;
 } passage;
 
@@ -51,5 +52,7 @@ void proxy_drop_dials(proxy *state);
 
 /* record.c: logs a finished exchange, and tells the launcher of a new kind of block. */
 void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged);
+/* The request's host as --allow-host takes it, or words that say that it has none. */
+char *proxy_place(const passage *judged);
 
 #endif

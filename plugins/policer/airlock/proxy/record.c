@@ -9,6 +9,21 @@ enum {
     REPORT_LIMIT = 50, /* more than the launcher shows */
 };
 
+char *proxy_place(const passage *judged)
+{
+    if (!judged->target.host)
+        return ch_copy("a request");
+    CH_AUTO char *authority = url_authority(&judged->target, true);
+    return judged->needs_tunnel ? ch_format("tcp://%s", authority) : rule_argument(&judged->target);
+}
+
+static const char *scheme_of(const passage *judged)
+{
+    if (judged->needs_tunnel)
+        return "tcp";
+    return judged->target.secure ? "https" : "http";
+}
+
 static void write_log(const proxy *state, const http_exchange *exchange, const passage *judged)
 {
     const url *target = &judged->target;
@@ -22,7 +37,7 @@ static void write_log(const proxy *state, const http_exchange *exchange, const p
     cJSON_AddStringToObject(entry, "method", method ? method : "");
     cJSON_AddStringToObject(entry, "mode", state->monitor ? "monitor" : "enforce");
     cJSON_AddStringToObject(entry, "reason", judged->reason);
-    cJSON_AddStringToObject(entry, "scheme", target->secure ? "https" : "http");
+    cJSON_AddStringToObject(entry, "scheme", scheme_of(judged));
     cJSON_AddNumberToObject(entry, "port", target->port);
     cJSON_AddNumberToObject(entry, "status", exchange->response.status);
     cJSON_AddNumberToObject(entry, "bytes_sent", (double)exchange->sent);
@@ -36,7 +51,7 @@ static void write_log(const proxy *state, const http_exchange *exchange, const p
 static void report(proxy *state, const http_exchange *exchange, const passage *judged)
 {
     const url *target = &judged->target;
-    CH_AUTO char *place = target->host ? rule_argument(target) : ch_copy("a request");
+    CH_AUTO char *place = proxy_place(judged);
     CH_AUTO char *key = ch_format("%s %s", place, judged->reason);
     if (state->reported.count == REPORT_LIMIT || ch_list_has(ch_strvec_list(&state->reported), key))
         return;
@@ -56,7 +71,7 @@ static void report(proxy *state, const http_exchange *exchange, const passage *j
 
 static bool is_expected(const proxy *state, const http_exchange *exchange, const passage *judged)
 {
-    return judged->fixable &&
+    return judged->fixable && !judged->needs_tunnel &&
            rules_judge(&state->expected, exchange->request.method, &judged->target).rule;
 }
 

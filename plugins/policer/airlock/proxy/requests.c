@@ -2,10 +2,18 @@
 #include "proxy.h"
 #include "util/text.h"
 
+/* How long a client may be silent at first, on a port that no rule allows. */
+enum {
+    SILENCE_SECONDS = 3,
+    MONITORED_SILENCE_SECONDS = 10,
+};
+
 /* A connection after its CONNECT. */
 typedef struct tunnel {
     url target;
     tls_greeting greeting;
+    proxy *state;
+    bool must_speak; /* silence means that it waits for a server which speaks first */
 } tunnel;
 
 /* With these, a server would act on another method, path or host than the one that was judged. */
@@ -76,10 +84,17 @@ static void judge_connect(http_exchange *exchange)
     }
     tunnel *opened = exchange->client_data = ch_alloc(sizeof *opened);
     opened->target = (url){.host = ch_copy(judged->target.host), .port = judged->target.port};
+    opened->state = state;
     opened->greeting.host = opened->target.host;
 
     verdict result = rules_judge_tunnel(&state->rules, &judged->target);
     if (!result.allowed) {
+        uint16_t port = judged->target.port;
+        opened->must_speak =
+            port != 443 && port != 80 && !rules_allow_port(&state->rules, &judged->target);
+        if (opened->must_speak)
+            exchange->silence_seconds =
+                state->monitor ? MONITORED_SILENCE_SECONDS : SILENCE_SECONDS;
         http_filter_client(exchange, tls_intercept(&state->tls, &opened->greeting));
         http_intercept(exchange);
         return;
@@ -167,6 +182,9 @@ static void judge_request(http_exchange *exchange)
     rewrite(state, judged, request);
     /* Any other protocol, such as h2c, would carry requests that nobody judges. */
     exchange->may_upgrade = ch_equal_any_case(request->upgrade, "websocket");
+    /* With no TLS there is nothing to negotiate with, so the client's choice is followed. */
+    exchange->offer_http2 =
+        judged->target.secure ? !exchange->may_upgrade : exchange->over_http2 && !judged->via;
     forward(exchange);
 }
 
@@ -177,6 +195,18 @@ static void on_request(http_exchange *exchange)
         judge_connect(exchange);
     else
         judge_request(exchange);
+}
+
+/* A server may read a request's trailers as headers. */
+static void on_trailers(http_exchange *exchange, http_message *message)
+{
+    const proxy *state = exchange->owner;
+    const passage *judged = exchange->data;
+    if (message != &exchange->request)
+        return;
+    CH_EACH_STRING (name, overriding_headers)
+        http_set_header(message->trailers, name, NULL);
+    credentials_remove(&state->secrets, &judged->target, message->trailers);
 }
 
 static void on_done(http_exchange *exchange)
@@ -200,11 +230,23 @@ static void on_done(http_exchange *exchange)
     free(judged->reason);
 }
 
+static void record_missing_tunnel(const tunnel *inside)
+{
+    char method[] = "CONNECT";
+    char reason[] = "it speaks neither TLS nor HTTP, so it needs a tunnel rule";
+    proxy_record(inside->state, &(http_exchange){.request.method = method},
+                 &(passage){inside->target, .blocked = true, .fixable = true, .needs_tunnel = true,
+                            .reason = reason});
+}
+
 static void on_closed(void *client_data)
 {
     CH_AUTO tunnel *inside = client_data;
-    if (inside)
-        url_free(&inside->target);
+    if (!inside)
+        return;
+    if (inside->greeting.other_protocol || (inside->must_speak && !inside->greeting.spoke))
+        record_missing_tunnel(inside);
+    url_free(&inside->target);
 }
 
 static const char *explain(const char *message, ch_strbuf *body)
@@ -215,6 +257,7 @@ static const char *explain(const char *message, ch_strbuf *body)
 
 const http_hooks proxy_hooks = {
     .request = on_request,
+    .trailers = on_trailers,
     .done = on_done,
     .closed = on_closed,
     .explain = explain,

@@ -74,7 +74,9 @@ static bool open_session(tls_filter *tls, SSL_CTX *context)
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 
-static const unsigned char only_protocol[] = "\x08http/1.1";
+/* ALPN lists, where each name follows its length. */
+#define ALPN_HTTP1 "\x08http/1.1"
+#define ALPN_BOTH "\x02h2" ALPN_HTTP1
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
 {
@@ -114,11 +116,10 @@ static int on_hello(SSL *ssl, CH_UNUSED int *alert, CH_UNUSED void *data)
 static int choose_protocol(CH_UNUSED SSL *ssl, const unsigned char **chosen, unsigned char *length,
                            const unsigned char *offered, unsigned int size, CH_UNUSED void *data)
 {
-    if (!memmem(offered, size, only_protocol, sizeof only_protocol - 1))
-        return SSL_TLSEXT_ERR_NOACK;
-    *chosen = only_protocol + 1;
-    *length = only_protocol[0];
-    return SSL_TLSEXT_ERR_OK;
+    int found =
+        SSL_select_next_proto((unsigned char **)chosen, length, (const unsigned char *)ALPN_BOTH,
+                              strlen(ALPN_BOTH), offered, size);
+    return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
 static SSL_CTX *server_context(tls_contexts *tls)
@@ -143,7 +144,6 @@ static SSL_CTX *client_context(tls_contexts *tls)
     if (!tls->client) {
         tls->client = new_context(TLS_client_method());
         SSL_CTX_set_verify(tls->client, SSL_VERIFY_PEER, NULL);
-        SSL_CTX_set_alpn_protos(tls->client, only_protocol, sizeof only_protocol - 1);
         SSL_CTX_set_default_verify_dir(tls->client);
         const char *bundles[5];
         authority_host_bundles(bundles);
@@ -217,6 +217,14 @@ static int write_records(tls_filter *tls, http_stream *stream)
     return SSL_ERROR_NONE;
 }
 
+static http_version agreed_version(const SSL *ssl)
+{
+    const unsigned char *name;
+    unsigned int length;
+    SSL_get0_alpn_selected(ssl, &name, &length);
+    return length == 2 && memcmp(name, "h2", 2) == 0 ? HTTP_VERSION_2 : HTTP_VERSION_1;
+}
+
 static void run_session(http_filter *filter, http_stream *stream)
 {
     tls_filter *tls = (tls_filter *)filter;
@@ -225,10 +233,12 @@ static void run_session(http_filter *filter, http_stream *stream)
     ERR_clear_error();
     int reading = stream->ended ? SSL_ERROR_NONE : read_records(tls, stream);
     stream->ended |= reading == SSL_ERROR_ZERO_RETURN;
+    if (stream->version == HTTP_VERSION_ANY && SSL_is_init_finished(tls->ssl))
+        stream->version = agreed_version(tls->ssl);
     if (reading == SSL_ERROR_SSL || reading == SSL_ERROR_SYSCALL ||
         write_records(tls, stream) == SSL_ERROR_SSL) {
         fail(tls, stream);
-    } else if (stream->finishing && !stream->out.length && !tls->closed) {
+    } else if (stream->finishing && !stream->aborting && !stream->out.length && !tls->closed) {
         tls->closed = true;
         (void)SSL_shutdown(tls->ssl);
     }
@@ -261,6 +271,16 @@ static bool take_identity(tls_filter *tls)
     return certificate && SSL_use_cert_and_key(tls->ssl, certificate, ca->host_key, NULL, 1);
 }
 
+/* A request starts with a method in capitals and a space, perhaps after an empty line. */
+static bool may_be_http(const http_buffer *bytes)
+{
+    size_t at = 0;
+    while (at < bytes->length &&
+           ((bytes->data[at] >= 'A' && bytes->data[at] <= 'Z') || bytes->data[at] == '-'))
+        at++;
+    return at == bytes->length || bytes->data[at] == (at ? ' ' : '\r');
+}
+
 static void run_undecided(http_filter *filter, http_stream *stream)
 {
     tls_filter *tls = (tls_filter *)filter;
@@ -269,7 +289,12 @@ static void run_undecided(http_filter *filter, http_stream *stream)
         return;
     }
     tls->greeting->secure = *stream->wire_in.data == HANDSHAKE_RECORD;
-    if (!tls->greeting->secure) {
+    tls->greeting->spoke = true;
+    if (!tls->greeting->secure && !tls->watching && !may_be_http(&stream->wire_in)) {
+        tls->greeting->other_protocol = true;
+        tls->failure = ch_copy("the client speaks neither TLS nor HTTP");
+        filter->run = run_failed;
+    } else if (!tls->greeting->secure) {
         filter->run = run_plain;
     } else if (open_session(tls, server_context(tls->contexts)) &&
                (tls->watching || take_identity(tls))) {
@@ -318,10 +343,13 @@ static bool expect_host(SSL *ssl, const char *host)
     return SSL_set_tlsext_host_name(ssl, name) && SSL_set1_host(ssl, host);
 }
 
-http_filter *tls_connect(tls_contexts *tls, const char *host)
+http_filter *tls_connect(tls_contexts *tls, const char *host, bool offer_http2)
 {
+    const char *offer = offer_http2 ? ALPN_BOTH : ALPN_HTTP1;
     tls_filter *made = new_filter(tls, NULL, false);
-    if (open_session(made, client_context(tls)) && expect_host(made->ssl, host)) {
+    if (open_session(made, client_context(tls)) && expect_host(made->ssl, host) &&
+        SSL_set_alpn_protos(made->ssl, (const unsigned char *)offer, (unsigned)strlen(offer)) ==
+            0) {
         SSL_set_connect_state(made->ssl);
         made->filter.run = run_session;
     } else {

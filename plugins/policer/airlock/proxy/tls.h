@@ -17,16 +17,18 @@ typedef struct tls_contexts {
 /* What a client turned out to speak after its CONNECT. */
 typedef struct tls_greeting {
     const char *host; /* that it asked for */
+    bool spoke;
     bool secure;
-    bool other_name; /* its handshake named another host */
+    bool other_protocol; /* neither TLS nor HTTP, so an intercepted connection was ended */
+    bool other_name;     /* its handshake named another host */
 } tls_greeting;
 
-/* Answers as `greeting->host`, if the client starts a handshake; else it changes nothing. */
+/* Answers as `greeting->host`, if the client starts a handshake. Plain HTTP passes unchanged. */
 http_filter *tls_intercept(tls_contexts *tls, tls_greeting *greeting);
 /* Changes nothing, but ends the stream if its handshake names another host. */
 http_filter *tls_watch(tls_contexts *tls, tls_greeting *greeting);
 /* Sends nothing until the server has shown a valid certificate for the host. */
-http_filter *tls_connect(tls_contexts *tls, const char *host);
+http_filter *tls_connect(tls_contexts *tls, const char *host, bool offer_http2);
 void tls_contexts_free(tls_contexts *tls);
 
 #endif

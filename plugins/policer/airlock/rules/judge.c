@@ -100,6 +100,14 @@ verdict rules_judge_tunnel(const rule_set *set, const url *target)
     return denied || (ruled && !result.named) ? (verdict){0} : result;
 }
 
+bool rules_allow_port(const rule_set *set, const url *target)
+{
+    EACH_RULE (item, set)
+        if (!item->deny && host_matches(item->host, target->host) && has_port(item, target->port))
+            return true;
+    return false;
+}
+
 bool rules_name_address(const rule_set *set, const char *address, const url *target)
 {
     bool loopback = ch_equal(address, "127.0.0.1") || ch_equal(address, "::1");

@@ -60,6 +60,8 @@ typedef struct verdict {
 verdict rules_judge(const rule_set *set, const char *method, const url *target);
 /* On a CONNECT: allowed only if it is to pass unread. */
 verdict rules_judge_tunnel(const rule_set *set, const url *target);
+/* Whether any rule allows something on this host and port. */
+bool rules_allow_port(const rule_set *set, const url *target);
 /* Whether an allowing rule names this very address, or its loopback as "localhost". */
 bool rules_name_address(const rule_set *set, const char *address, const url *target);
 /* The rule that would allow just this, as JSON. */
