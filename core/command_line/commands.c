@@ -191,7 +191,7 @@ static void check_runtimes(void)
 {
     struct plugin *usable;
     ch_error err;
-    if (runtimes_for(true, &usable, &err) < 0 && runtimes_for(false, &usable, &err) < 0)
+    if (runtimes_for(RUNTIME_ANY, &usable, &err) < 0)
         ui_finding(CH_LEVEL_FAULT, "no runtime works here", "mend one of those below");
     const ch_value *named = settings_value("runtime.name");
     struct plugin *runtime = named ? loader_find(CH_KIND_RUNTIME, named->text) : NULL;

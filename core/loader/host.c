@@ -310,6 +310,8 @@ const ch_host host_table = {
     .pull_image = runtimes_pull_image,
     .build_image = runtimes_build_image,
     .prune_images = runtimes_prune_images,
+    .image_runtime = runtimes_image_runtime,
+    .engine_with_image = runtimes_engine_with_image,
     .broadcast = broadcast,
     .copies_files = copies_files,
 };

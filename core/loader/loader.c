@@ -94,6 +94,10 @@ static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch
         return -1;
     plugin->info->ops = plugin->ops;
     plugin->info->runtime = plugin->runtime;
+    if (plugin->runtime->can & CH_CAN_IMAGES)
+        plugin->runtime->can |= CH_NEEDS_IMAGE | CH_IS_ENGINE;
+    if (plugin->runtime->can & CH_NEEDS_IMAGE)
+        plugin->runtime->can |= CH_CAN_RUN_IMAGE;
     plugin->host = host_table;
     plugin->host.state = keep_alloc(plugin->info->state_size);
     size_t at = plugins.count;

@@ -10,7 +10,7 @@ struct plugin {
     ch_host host; /* first, so that plugin_of() is a cast */
     ch_plugin *info;
     const ch_ops *ops;
-    const ch_runtime_ops *runtime;
+    ch_runtime_ops *runtime;
     const char *path; /* NULL for the core's own tables */
     bool probed;
     const char *unusable; /* why a runtime does not work here */

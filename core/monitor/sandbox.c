@@ -29,15 +29,15 @@ static int choose_link(ch_sandbox *sandbox, struct link_setup *setup, ch_error *
     if (forced && !ch_equal_any_case(forced, "stream"))
         return ch_fail(err, "COPILOT_HERE_GATES is \"%s\"; set it to \"stream\", or unset it",
                        forced);
-    const ch_engine *engine;
-    if (!(ops->can & CH_CAN_IMAGES) || !ops->describe_engine)
-        return 0;
-    if (runtimes_describe_engine(builtin_host(), &engine, err) < 0)
+    ch_sandbox_facts facts;
+    if (runtimes_describe_sandbox(sandbox->runtime, sandbox->plan, &facts, err) < 0)
         return -1;
-    setup->architecture = engine->architecture ? engine->architecture : HOST_ARCH;
-    setup->stream = sandbox->streams = forced || !engine->same_kernel;
+    setup->architecture = facts.architecture;
+    bool is_engine = (ops->can & CH_IS_ENGINE) && ops->describe_engine;
+    setup->stream = sandbox->streams = !facts.same_kernel || (forced && (is_engine || ops->stream));
     if (setup->stream && !ops->stream)
-        return ch_fail(err, "the runtime %s has no stream to reach its sandbox by", engine->name);
+        return ch_fail(err, "the runtime %s has no stream to reach its sandbox by",
+                       sandbox->runtime->info->name);
     return 0;
 }
 
@@ -131,7 +131,7 @@ int sandbox_launch(ch_sandbox *sandbox, const int streams[3], bool terminal, ch_
     if ((sandbox->streams && start_stream(sandbox, err) < 0) || await_guest(sandbox, err) < 0)
         return -1;
     PLAN_EACH (ch_mount, mount, sandbox->plan)
-        if ((runtime->runtime->can & CH_CAN_IMAGES) &&
+        if ((runtime->runtime->can & CH_IS_ENGINE) &&
             link_check_mount(sandbox->link, mount, err) < 0)
             return -1;
     return 0;

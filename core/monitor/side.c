@@ -22,7 +22,7 @@ static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_e
     for (int i = 0; i < 3; i++)
         given[i] = streams && streams[i] >= 0 ? streams[i] : nothing;
     struct plugin *runtime;
-    if (runtimes_for(PLAN_FIRST(ch_image, plan), &runtime, err) < 0)
+    if (runtimes_for_plan(plan, &runtime, err) < 0)
         return -1;
     const ch_ops *ops = runtime->ops;
     if ((ops->contribute && ops->contribute(&runtime->host, plan, err) < 0) ||

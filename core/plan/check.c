@@ -18,7 +18,9 @@ static struct need need_of(const ch_entry *entry, ch_network_mode network)
     };
     switch (entry->kind) {
     case ch_image_kind:
-        return (struct need){CH_CAN_IMAGES, "run an image"};
+        if (((const ch_image *)entry)->changes)
+            return (struct need){CH_CAN_CHANGE_IMAGE, "make an image writable"};
+        return (struct need){CH_CAN_RUN_IMAGE, "run an image"};
     case ch_mount_kind:
         if (((const ch_mount *)entry)->access != CH_ACCESS_READ_WRITE)
             return (struct need){CH_CAN_READ_ONLY, "mount read-only"};
@@ -70,7 +72,7 @@ int check_plan(const ch_plan *plan, const struct plugin *runtime, bool final, ch
     if (network == CH_NETWORK_OPEN && !(can & CH_CAN_OPEN_NETWORK))
         return ch_fail(err, "the runtime %s cannot give a network; add --airlock or --offline",
                        name);
-    if ((can & CH_CAN_IMAGES) && !PLAN_FIRST(ch_image, plan))
+    if ((can & CH_NEEDS_IMAGE) && !PLAN_FIRST(ch_image, plan))
         return ch_fail(err, "the runtime %s needs an image, and no plugin named one", name);
     for (ch_entry_kind kind = 0; (size_t)kind < KIND_COUNT; kind++) {
         for (const ch_entry *entry = NULL; (entry = plan_next(plan, kind, entry));) {

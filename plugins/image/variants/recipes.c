@@ -5,7 +5,7 @@
 #include "util/file.h"
 #include "util/path.h"
 
-/* Each engine has its own images, so each has its own record of a build. */
+/* Each runtime has its own images, so each has its own record of a build. */
 static char *record_of(const ch_host *host, const char *runtime, const variant *item)
 {
     return ch_format("%s/built-images/%s/%s", host->paths->state, item->name, runtime);
@@ -70,9 +70,9 @@ int build_variant(const ch_host *host, const char *name, ch_error *err)
 {
     const variant *item = catalogue_need(host, name, err);
     CH_AUTO_STRVEC ch_strvec files = {0};
-    const ch_engine *engine = NULL;
+    const ch_plugin *runtime = NULL;
     if (!item || find_recipes(host, item, &files, err) < 0 ||
-        host->describe_engine(host, &engine, err) < 0)
+        host->image_runtime(host, &runtime, err) < 0)
         return -1;
 
     /* Only the last step gets the name that runs use, so a failed build changes nothing. */
@@ -86,10 +86,11 @@ int build_variant(const ch_host *host, const char *name, ch_error *err)
             return -1;
         image = result;
     }
-    CH_AUTO char *record = record_of(host, engine->name, item);
+    CH_AUTO char *record = record_of(host, runtime->name, item);
     if (ch_write_file(record, image, 0600, true, err) < 0)
         return -1;
-    printf("Built %s. Runs of the variant %s on %s now use it.\n", image, item->name, engine->name);
+    printf("Built %s. Runs of the variant %s on %s now use it.\n", image, item->name,
+           runtime->name);
     return 0;
 }
 

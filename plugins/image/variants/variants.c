@@ -33,9 +33,6 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         /* Whoever chose the base, it is the project that decides what is in this image. */
         image.entry.layer = CH_LAYER_LOCAL;
         image.entry.origin = project->path;
-        if (CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
-                   .text = "image: with the additions of .copilot_here/" PROJECT_FILE) < 0)
-            return -1;
     }
     return host->add(host, plan, &image.entry, err);
 }
@@ -61,10 +58,14 @@ static int replace_image(const ch_host *host, ch_plan *plan, const ch_image *old
     return host->replace(host, plan, &old->entry, &image.entry, err);
 }
 
-/* Whether there is a local build depends on the runtime, which is known only now. */
+/* The runtime, which is known only now, decides whether the image is used and was built here. */
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_image *image = our_image(host, plan);
+    const ch_source *project = image ? project_file(host) : NULL;
+    if (project && CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
+                          .text = "image: with the additions of .copilot_here/" PROJECT_FILE) < 0)
+        return -1;
     const char *built = image ? chosen_build(host, host->runtime(host)->name) : NULL;
     return built ? replace_image(host, plan, image, built, ROLE_BUILT, err) : 0;
 }
@@ -78,6 +79,16 @@ static pull_policy chosen_policy(const ch_host *host)
         if (value->layer != CH_LAYER_LOCAL || value->number > policy)
             policy = value->number;
     return (pull_policy)policy;
+}
+
+/* The name of an installed runtime that needs no image, or NULL. */
+static const char *runtime_without_image(const ch_host *host)
+{
+    for (const ch_plugin *plugin = NULL; (plugin = host->next_plugin(host, plugin));)
+        if (plugin->kind == CH_KIND_RUNTIME &&
+            !(plugin->runtime->can & (CH_NEEDS_IMAGE | CH_ONLY_IF_NAMED)))
+            return plugin->name;
+    return NULL;
 }
 
 static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image, ch_error *err)
@@ -100,9 +111,11 @@ static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image
         return 0;
     const char *name = chosen_name(host);
     const variant *known = catalogue_find(host, name);
-    if (known && known->recipes.count)
-        return ch_fail_adding(err, ". --build-image %s builds it here%s", known->name,
-                              image->required ? "" : ". On Linux, --runtime bwrap needs no image");
+    if (known && known->recipes.count) {
+        const char *other = image->required ? NULL : runtime_without_image(host);
+        (void)ch_fail_adding(err, ". --build-image %s builds it here", known->name);
+        return other ? ch_fail_adding(err, ". --runtime %s needs no image", other) : -1;
+    }
     if (!known && !is_reference(name))
         return ch_fail_adding(err,
                               ". A bare word is a tag of ours: for the image \"%s\", write "
@@ -128,15 +141,23 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 
 /* ---- Commands -------------------------------------------------------------------------------- */
 
-/* The engine that runs would use, or NULL. Having none is no fault: bubblewrap needs no image. */
-static const ch_engine *engine_in_use(const ch_host *host)
+/* The runtime whose images runs would use, or NULL. Having none is no fault. */
+static const ch_plugin *image_runtime(const ch_host *host)
 {
-    const ch_engine *engine = NULL;
+    const ch_plugin *runtime = NULL;
     ch_error none;
-    if (ch_equal(ch_setting_text(host, "runtime.name"), "bwrap") ||
-        host->describe_engine(host, &engine, &none) < 0)
-        return NULL;
-    return engine;
+    return host->image_runtime(host, &runtime, &none) < 0 ? NULL : runtime;
+}
+
+/* A runtime that needs no image uses one only if it is named in its own layer or a higher one. */
+static bool uses_chosen_image(const ch_host *host, const ch_plugin *runtime)
+{
+    const ch_value *named = host->value(host, "runtime.name");
+    ch_layer layer = host->value(host, "image.name")->layer;
+    if (named && !ch_equal_any_case(named->text, runtime->name))
+        return false;
+    return (runtime->runtime->can & CH_NEEDS_IMAGE) ||
+           (layer != CH_LAYER_DEFAULT && (!named || named->layer <= layer));
 }
 
 static int refresh(const ch_host *host, const char *reference, ch_error *err)
@@ -150,15 +171,15 @@ static int refresh(const ch_host *host, const char *reference, ch_error *err)
 /* Pulls the chosen image again, and each variant that the engine has. */
 static int update(const ch_host *host, ch_error *err)
 {
-    const ch_engine *engine = engine_in_use(host);
-    if (!engine)
+    const ch_plugin *runtime = image_runtime(host);
+    if (!runtime || !uses_chosen_image(host, runtime))
         return 0;
     CH_AUTO_STRVEC ch_strvec due = {0};
-    if (!chosen_build(host, engine->name))
+    if (!chosen_build(host, runtime->name))
         ch_strvec_push(&due, reference_of(host, chosen_name(host)));
     for (const variant *item = catalogue_first(host); item; item = item->next) {
         const char *reference = reference_of(host, item->name);
-        if (built_image(host, engine->name, item))
+        if (built_image(host, runtime->name, item))
             printf("The variant %s was built here; --build-image %s builds it again.\n", item->name,
                    item->name);
         else if (!ch_list_has(ch_strvec_list(&due), reference) &&
@@ -180,10 +201,10 @@ static int update(const ch_host *host, ch_error *err)
 
 static void doctor(const ch_host *host)
 {
-    const ch_engine *engine = engine_in_use(host);
-    if (!engine)
+    const ch_plugin *runtime = image_runtime(host);
+    if (!runtime || !uses_chosen_image(host, runtime))
         return;
-    const char *built = chosen_build(host, engine->name);
+    const char *built = chosen_build(host, runtime->name);
     const char *reference = built ? built : reference_of(host, chosen_name(host));
     ch_error err;
     int present = engine_has(host, reference, &err);
@@ -191,7 +212,7 @@ static void doctor(const ch_host *host)
         host->finding(host, CH_LEVEL_FAULT, err.message, "check that the engine works");
         return;
     }
-    const char *text = host->keep(host, "%s %s the image %s", engine->name,
+    const char *text = host->keep(host, "%s %s the image %s", runtime->name,
                                   present ? "has" : "does not have", reference);
     if (present)
         host->finding(host, CH_LEVEL_INFO, text, NULL);

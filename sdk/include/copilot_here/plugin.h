@@ -341,6 +341,9 @@ typedef struct ch_image {
     const char *reference;
     const char *tag;
     bool required; /* asked for by name, so a runtime without images will not do */
+    /* Since 1.1: a folder that is laid over the image, as the upper layer of an overlay. The user
+     * may then change every file of the image, and the changes go there. */
+    const char *changes;
 } ch_image;
 
 /* The narrowest one wins. For a runtime, every mode but OPEN means no network but loopback. */
@@ -541,6 +544,8 @@ typedef struct ch_place {
 
 /* What a runtime enforces. A plan that needs more is refused. */
 enum {
+    /* Stands for CH_CAN_RUN_IMAGE, CH_NEEDS_IMAGE and CH_IS_ENGINE together. In what
+     * host->runtime() gives, it is set exactly if this run has an image. */
     CH_CAN_IMAGES = 1 << 0,
     CH_CAN_READ_ONLY = 1 << 1,
     CH_CAN_NO_NETWORK = 1 << 2,
@@ -549,6 +554,12 @@ enum {
     CH_CAN_LIMIT_CPU = 1 << 5,
     CH_CAN_LIMIT_PROCESSES = 1 << 6,
     CH_CAN_ENGINE_FLAGS = 1 << 7, /* and engine networks */
+    /* Since 1.1. */
+    CH_CAN_RUN_IMAGE = 1 << 8,     /* runs the plan's image, if the plan has one */
+    CH_NEEDS_IMAGE = 1 << 9,       /* cannot run without one; implies CH_CAN_RUN_IMAGE */
+    CH_IS_ENGINE = 1 << 10,        /* a container engine, which also serves other runtimes' runs */
+    CH_ONLY_IF_NAMED = 1 << 11,    /* never chosen unless --runtime or a setting names it */
+    CH_CAN_CHANGE_IMAGE = 1 << 12, /* honours ch_image.changes */
 };
 
 /* How to start a frozen plan. */
@@ -573,6 +584,13 @@ typedef struct ch_engine {
     bool same_kernel;         /* Unix sockets in a mount work across the wall */
     bool rootless;
 } ch_engine;
+
+/* Since 1.1: what the host must know of one sandbox to reach its guest. */
+typedef struct ch_sandbox_facts {
+    uint32_t size;
+    const char *architecture; /* "amd64" or "arm64" */
+    bool same_kernel;         /* if not, the runtime needs the operation `stream` */
+} ch_sandbox_facts;
 
 typedef struct ch_image_facts {
     uint32_t size;
@@ -660,6 +678,10 @@ typedef struct ch_runtime_ops {
      * parents first. After a failure the same mounts may be asked for again. */
     int (*cover_all)(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
                      ch_error *err);
+    /* Since 1.1. Called before each launch, with the facts of this machine or, if the runtime is
+     * an engine, of that engine. Change what differs for this plan. */
+    int (*describe_sandbox)(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
+                            ch_error *err);
 } ch_runtime_ops;
 
 /* ---- Plugins --------------------------------------------------------------------------------- */
@@ -677,7 +699,7 @@ typedef enum ch_kind {
 /*
  * Every operation is optional. In a run, each step from `contribute` to `attach` is taken by all
  * image, mount and policer plugins and by the chosen agent and runtime, before the next step. The
- * runtime is chosen after the image plugins have contributed; if it has no images, they are done.
+ * runtime is chosen after the image plugins have contributed; if it uses no image, they are done.
  */
 typedef struct ch_ops {
     uint32_t size;
@@ -894,8 +916,9 @@ struct ch_host {
     /* An empty side plan, with its folders made. It has no network until that entry is removed. */
     int (*new_plan)(const ch_host *host, ch_plan **plan, ch_error *err);
 
-    /* -- Sandboxes. A side plan runs once: on an engine if it has an image, else on a runtime
-     * that needs none. Its standard streams are the three descriptors; -1 is /dev/null. */
+    /* -- Sandboxes. A side plan runs once: on host->image_runtime() if it has an image, on an
+     * engine if it has an engine's network or flags, and else on a runtime that needs no image.
+     * Its standard streams are the three descriptors; -1 is /dev/null. */
     int (*launch)(const ch_host *host, ch_plan *plan, const int streams[3], ch_sandbox **sandbox,
                   ch_error *err);
     /* Waits for a side sandbox's command to end, or with `kill` ends it, and clears it away. */
@@ -919,8 +942,9 @@ struct ch_host {
 
     /* -- Runtimes. The chosen one, or NULL before the choice. */
     const ch_plugin *(*runtime)(const ch_host *host);
-    /* These go to the chosen runtime or, if it has no engine, to the first that works and has. */
+    /* The chosen runtime if that is an engine, or else the first engine that works. */
     int (*describe_engine)(const ch_host *host, const ch_engine **engine, ch_error *err);
+    /* These go to host->image_runtime(). If that cannot build, a build goes to an engine. */
     int (*inspect_image)(const ch_host *host, const char *reference, const ch_image_facts **facts,
                          ch_error *err);
     int (*pull_image)(const ch_host *host, const char *reference, ch_error *err);
@@ -939,6 +963,13 @@ struct ch_host {
     /* Like `cover`, for a list that ends with NULL and has parents first. */
     int (*cover_all)(const ch_host *host, ch_sandbox *sandbox, const ch_mount *const *mounts,
                      ch_error *err);
+
+    /* Since 1.1. The runtime whose images this invocation uses: the chosen one if the run has an
+     * image, and else an engine. Before the choice, the one that a run with an image would get. */
+    int (*image_runtime)(const ch_host *host, const ch_plugin **runtime, ch_error *err);
+    /* Since 1.1. The first engine that works and has the image, with its facts; or NULL. */
+    const ch_engine *(*engine_with_image)(const ch_host *host, const char *reference,
+                                          const ch_image_facts **facts);
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
