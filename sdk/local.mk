@@ -3,6 +3,7 @@ pkginclude_HEADERS = %D%/include/copilot_here/plugin.h
 noinst_LTLIBRARIES += %D%/libutil.la
 sdk_libutil_la_SOURCES = \
 	%D%/util/base.c %D%/util/base.h \
+	%D%/util/ca_files.c %D%/util/ca_files.h \
 	%D%/util/digest.c %D%/util/digest.h \
 	%D%/util/engine_sockets.c %D%/util/engine_sockets.h \
 	%D%/util/entries.c %D%/util/entries.h \
@@ -10,11 +11,13 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/options.c %D%/util/options.h \
 	%D%/util/path.c %D%/util/path.h \
 	%D%/util/sandbox_path.c %D%/util/sandbox_path.h \
+	%D%/util/settings_file.c %D%/util/settings_file.h \
 	%D%/util/socket.c %D%/util/socket.h \
 	%D%/util/spawn.c %D%/util/spawn.h \
 	%D%/util/strbuf.c %D%/util/strbuf.h \
 	%D%/util/strvec.c %D%/util/strvec.h \
 	%D%/util/tcp.c %D%/util/tcp.h \
+	%D%/util/url_parts.c %D%/util/url_parts.h \
 	%D%/util/text.c %D%/util/text.h
 sdk_libutil_la_LIBADD = $(MD_LIBS)
 

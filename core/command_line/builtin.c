@@ -69,6 +69,12 @@ static int check_model(CH_UNUSED const ch_host *host, const char *name, ch_error
 static int check_variable(CH_UNUSED const ch_host *host, const char *text, ch_error *err)
 {
     size_t length = strcspn(text, "= \t");
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] > '~' || text[i] == '"')
+            return ch_fail(err,
+                           "the name \"%.*s\" holds a quote, an invisible space or another "
+                           "character that is not plain ASCII; type it again",
+                           (int)length, text);
     if (length && (!text[length] || text[length] == '='))
         return 0;
     return ch_fail(err, "expected NAME or NAME=VALUE, with no space in or after the name");

@@ -65,6 +65,7 @@ static int become_command(const ch_strbuf *fields)
             return guest_fail("cannot enter %s in the sandbox", text);
     }
     guest_settle_term();
+    guest_apply_inheritance();
     restore_signals();
     return execute(&argv);
 }

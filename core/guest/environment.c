@@ -4,6 +4,8 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <sys/resource.h>
+
 static const char usual_path[] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 static const char usual_terminfo[] =
     "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:/usr/lib/terminfo:/usr/local/share/terminfo";
@@ -55,4 +57,31 @@ void guest_settle_term(void)
         return;
     bool plain_only = !is_described("xterm-256color") && is_described("xterm");
     (void)setenv("TERM", plain_only ? "xterm" : "xterm-256color", 1);
+}
+
+static void apply_limit(const char *variable, int resource)
+{
+    struct rlimit limit;
+    uint64_t wanted;
+    if (ch_getenv(variable) && ch_parse_number(getenv(variable), UINT64_MAX, &wanted) &&
+        getrlimit(resource, &limit) == 0) {
+        limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+        (void)setrlimit(resource, &limit);
+    }
+    (void)unsetenv(variable);
+}
+
+void guest_apply_inheritance(void)
+{
+    const char *mask = ch_getenv("COPILOT_HERE_UMASK");
+    if (mask)
+        umask((mode_t)strtoul(mask, NULL, 8) & 0777);
+    (void)unsetenv("COPILOT_HERE_UMASK");
+    apply_limit("COPILOT_HERE_ULIMIT_FILES", RLIMIT_NOFILE);
+    apply_limit("COPILOT_HERE_ULIMIT_STACK", RLIMIT_STACK);
+    apply_limit("COPILOT_HERE_ULIMIT_CORE", RLIMIT_CORE);
+    apply_limit("COPILOT_HERE_ULIMIT_SIZE", RLIMIT_FSIZE);
+    const char *path = ch_getenv("PATH");
+    if (path)
+        (void)setenv("COPILOT_HERE_PATH", path, 1);
 }

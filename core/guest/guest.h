@@ -29,6 +29,9 @@ void guest_give_terminal(pid_t group);
 /* environment.c */
 void guest_set_variable(const char *assignment, ch_join join);
 void guest_settle_term(void);
+/* Applies the umask and limits that the host sent as variables, and saves the PATH for ~/.profile.
+ */
+void guest_apply_inheritance(void);
 
 /* gates.c. The socket that a WIRE_LISTEN or WIRE_DIAL asks for, or -1 and errno. */
 int guest_open_socket(const struct wire_header *order, const ch_strbuf *bytes);

@@ -9,6 +9,7 @@ struct reader {
     const char *rest;
     int line;
     bool failed;
+    char *value; /* of the current line */
     ch_ini_handler *handler;
     void *data;
     ch_error *err;
@@ -22,7 +23,7 @@ static char *take_line(const char **rest)
     size_t length = strcspn(*rest, "\n");
     char *line = ch_copy_n(*rest, length);
     *rest += length + ((*rest)[length] == '\n');
-    return ch_trim(line);
+    return ch_trim_typed(line);
 }
 
 static bool is_comment(const char *line)
@@ -36,6 +37,8 @@ static int check_line(const char *line, ch_error *err)
         return ch_fail(err, "the line is longer than the limit of %d bytes", INI_LONGEST_LINE);
     if (line[0] == '[' && strcspn(line, "]") > INI_LONGEST_SECTION)
         return ch_fail(err, "a section's name is limited to %d bytes", INI_LONGEST_SECTION - 1);
+    if (line[0] != '[' && strcspn(line, "=:") > INI_LONGEST_KEY)
+        return ch_fail(err, "expected \"[section]\" or \"key = value\"");
     bool quoted = false;
     for (const char *at = line; *at; at++) {
         quoted ^= *at == '"';
@@ -45,8 +48,22 @@ static int check_line(const char *line, ch_error *err)
     return 0;
 }
 
-/* Feeds inih whole lines that it cannot misread: it would split a long one, and take an indented
- * one for more of the last value. */
+/* Cuts the value off a line "key = value ; comment", and gives it. */
+static char *take_value(char *line)
+{
+    char *value = line + strcspn(line, "=:");
+    if (line[0] == '[' || !*value)
+        return NULL;
+    char *end = ++value;
+    while (*end && !(*end == ';' && (end[-1] == ' ' || end[-1] == '\t')))
+        end++;
+    char *copy = ch_trim_typed(ch_copy_n(value, (size_t)(end - value)));
+    *value = '\0';
+    return copy;
+}
+
+/* Feeds inih lines that it cannot misread. It would split one of over 199 bytes, so it gets no
+ * values, and it would take an indented one for more of the last value. */
 static char *feed_line(char *buffer, int size, void *stream)
 {
     struct reader *reader = stream;
@@ -57,17 +74,19 @@ static char *feed_line(char *buffer, int size, void *stream)
     if (is_comment(line))
         line[0] = '\0';
     reader->failed = check_line(line, reader->err) < 0;
+    free(reader->value);
+    reader->value = take_value(line);
     (void)snprintf(buffer, (size_t)size, "%s\n", line);
     return reader->failed ? NULL : buffer;
 }
 
-static int take_pair(void *user, const char *section, const char *key, const char *value)
+static int take_pair(void *user, const char *section, const char *key, CH_UNUSED const char *empty)
 {
     struct reader *reader = user;
-    CH_AUTO char *heading = ch_trim(ch_copy(section));
-    CH_AUTO char *name = ch_lower(ch_copy(key));
+    CH_AUTO char *heading = ch_trim_typed(ch_copy(section));
+    CH_AUTO char *name = ch_lower(ch_trim_typed(ch_copy(key)));
     reader->failed =
-        reader->handler(reader->data, heading, name, value, reader->line, reader->err) < 0;
+        reader->handler(reader->data, heading, name, reader->value, reader->line, reader->err) < 0;
     return 1;
 }
 
@@ -76,6 +95,7 @@ int ini_read_text(const char *text, const char *name, ch_ini_handler *handler, v
 {
     struct reader reader = {.rest = text, .handler = handler, .data = data, .err = err};
     int bad_line = ini_parse_stream(feed_line, &reader, take_pair, &reader);
+    free(reader.value);
     if (bad_line)
         return ch_fail(err, "%s:%d: expected \"[section]\" or \"key = value\"", name, bad_line);
     return reader.failed ? ch_fail_within(err, "%s:%d", name, reader.line) : 0;
@@ -86,7 +106,7 @@ int ini_read_bytes(const char *path, ch_strbuf *bytes, ch_error *err)
     int found = ch_read_file(path, SETTINGS_FILE_LIMIT, bytes, err);
     struct stat status;
     if (found == 0 && lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
-        return ch_fail(err, "%s: it is a link to a file that is missing; mend or remove it", path);
+        return ch_fail(err, "%s: it is a link to a file that is missing; fix or remove it", path);
     return found;
 }
 
@@ -104,7 +124,7 @@ int ini_read_file(const char *path, ch_ini_handler *handler, void *data, ch_erro
 static bool starts_with_name(const char *line, const char *ends, const char *name)
 {
     CH_AUTO char *found = ch_copy_n(line, strcspn(line, ends));
-    return ch_equal_any_case(ch_trim(found), name);
+    return ch_equal_any_case(ch_trim_typed(found), name);
 }
 
 char *ini_change(const char *text, const char *section, const char *key, const char *value,

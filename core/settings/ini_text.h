@@ -4,9 +4,9 @@
 
 #include "util/strbuf.h"
 
-/* What inih reads whole on every distribution. Comments may be longer. */
 enum {
-    INI_LONGEST_LINE = 195,
+    INI_LONGEST_LINE = 64 << 10, /* comments may be longer */
+    INI_LONGEST_KEY = 150,       /* inih reads these two whole on every distribution */
     INI_LONGEST_SECTION = 48,
     SETTINGS_FILE_LIMIT = 1 << 20
 };

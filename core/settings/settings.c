@@ -172,8 +172,10 @@ static int read_pair(void *data, const char *section, const char *key, const cha
     else
         ch_strvec_split(&parts, text,
                         (setting->flags & CH_SETTING_LIST) && !strchr(text, '=') ? "," : "");
-    CH_EACH_STRING (part, ch_strvec_list(&parts))
-        if (read_value(reading, name, part, line, err) < 0)
+    for (size_t i = 0; i < parts.count; i++)
+        if (read_value(reading, name,
+                       text[0] == '"' ? parts.items[i] : ch_trim_typed(parts.items[i]), line,
+                       err) < 0)
             return ch_fail_within(err, "%s", key);
     return 0;
 }
@@ -186,7 +188,7 @@ static int read_one_value(struct reading *reading, ch_error *err)
     int number = 1;
     for (const char *at = source->public.text; *at; number++) {
         size_t length = strcspn(at, "\n");
-        CH_AUTO char *line = ch_trim(ch_copy_n(at, length));
+        CH_AUTO char *line = ch_trim_typed(ch_copy_n(at, length));
         at += length + (at[length] == '\n');
         if (!line[0] || line[0] == '#')
             continue;

@@ -1,5 +1,6 @@
 #include "util/sandbox_path.h"
 
+#include "util/entries.h"
 #include "util/path.h"
 #include "util/strvec.h"
 #include "util/text.h"
@@ -48,4 +49,14 @@ bool ch_is_system_path(const char *path)
         if (ch_path_below(path, tree))
             return true;
     return ch_list_has(shared_folders, path);
+}
+
+bool ch_plan_shows(const ch_host *host, const ch_plan *plan, const char *path)
+{
+    CH_EACH (ch_symlink, link, host, plan)
+        if (ch_path_below(path, link->path))
+            return true;
+    const ch_mount *holder = ch_mount_holding(host, plan, path);
+    return holder && holder->access != CH_ACCESS_HIDDEN &&
+           !ch_equal(holder->entry.role, CH_ROLE_HOME);
 }

@@ -39,6 +39,31 @@ char *ch_trim(char *text)
     return text;
 }
 
+char *ch_trim_typed(char *text)
+{
+    static const char *const blanks[] = {"\u00A0", "\u2002", "\u2003", "\u2007", "\u2009",
+                                         "\u200B", "\u200E", "\u200F", "\u202F", "\u2060",
+                                         "\u3000", "\uFEFF", NULL};
+    const char *start = ch_trim(text);
+    size_t length = strlen(text);
+    /* The search starts again after each blank that is removed. */
+    for (const char *const *blank = blanks; *blank && length;) {
+        size_t size = strlen(*blank);
+        size_t front = isspace((unsigned char)*start) ? 1 : 0;
+        size_t back = isspace((unsigned char)start[length - 1]) ? 1 : 0;
+        if (size <= length && memcmp(start, *blank, size) == 0)
+            front = size;
+        if (size <= length && memcmp(start + length - size, *blank, size) == 0)
+            back = size;
+        start += front;
+        length -= front ? front : back;
+        blank = front || back ? blanks : blank + 1;
+    }
+    memmove(text, start, length);
+    text[length] = '\0';
+    return text;
+}
+
 char *ch_lower(char *text)
 {
     for (char *at = text; *at; at++)

@@ -13,6 +13,8 @@ bool ch_has_suffix(const char *text, const char *suffix);
 /* These two work in place, and give the same pointer. */
 char *ch_trim(char *text);
 char *ch_lower(char *text);
+/* Like ch_trim(), for what people type or paste: it also removes no-break and zero-width spaces. */
+char *ch_trim_typed(char *text);
 
 /* The variable's value, or NULL if it is unset or empty. */
 const char *ch_getenv(const char *name);

@@ -102,7 +102,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(box, config, one_value)
     ("config.ini", "[sandbox\n", ":1: expected"),
     ("config.ini", "[run]\nyolo = true\n", ":2: unknown setting"),
     ("config.ini", "[agent]\nmodel = x\n", ":2: agent.model belongs in a file of its own"),
-    ("config.ini", "[sandbox]\nenv = A=" + "x" * 200, ":2: the line is longer"),
+    ("config.ini", "[sandbox]\nenv = A=" + "x" * 70000, ":2: the line is longer"),
     ("config.ini", '[sandbox]\nenv = "A=1 ;2"', ':2: " ;" starts a comment'),
     ("config.ini", "[sandbox]".encode("utf-16"), ": it is saved as UTF-16"),
     ("config.ini", "#" * (2 << 20), ": it is larger than the limit"),

@@ -51,7 +51,7 @@ static int add_provider(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     static const char key[] = "COPILOT_PROVIDER_API_KEY",
                       bearer[] = "COPILOT_PROVIDER_BEARER_TOKEN";
-    agent_endpoint endpoint;
+    ch_url_parts endpoint;
     if (agent_endpoint_of(host, &endpoint, err) < 0 ||
         agent_add_endpoint_secret(host, plan, &endpoint, key, ch_getenv(key), provider_key_header(),
                                   err) < 0 ||

@@ -50,7 +50,7 @@ static int print_models(const ch_host *host, const char *url, const char *const 
 
 static int list_providers(const ch_host *host, ch_error *err)
 {
-    agent_endpoint endpoint;
+    ch_url_parts endpoint;
     if (agent_endpoint_of(host, &endpoint, err) < 0)
         return -1;
     const char *header = provider_key_header(), *key = ch_getenv("COPILOT_PROVIDER_API_KEY");

@@ -4,6 +4,7 @@
 
 #include "common/agent/profile.h"
 #include "util/strbuf.h"
+#include "util/url_parts.h"
 
 typedef struct agent_kit {
     agent_profile *profiles;
@@ -66,21 +67,10 @@ typedef enum agent_verdict {
 int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,
                    ch_error *err);
 
-/* A server that the user named by its URL. */
-typedef struct agent_endpoint {
-    const char *host; /* NULL if the user named none */
-    const char *path; /* without a final slash */
-    uint32_t port;
-    bool secure;
-    bool loopback;
-} agent_endpoint;
-
-int agent_endpoint_parse(const ch_host *host, const char *url, agent_endpoint *endpoint,
-                         ch_error *err);
-/* The one that the chosen profile's variable names. */
-int agent_endpoint_of(const ch_host *host, agent_endpoint *endpoint, ch_error *err);
+/* The server that the chosen profile's variable names. Its host is NULL if the user named none. */
+int agent_endpoint_of(const ch_host *host, ch_url_parts *endpoint, ch_error *err);
 /* Adds a credential for the endpoint, unless its value is NULL. */
-int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_endpoint *endpoint,
+int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_parts *endpoint,
                               const char *name, const char *value, const char *header,
                               ch_error *err);
 

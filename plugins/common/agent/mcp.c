@@ -88,7 +88,7 @@ static bool plan_has_variable(const ch_host *host, const ch_plan *plan, const ch
     return false;
 }
 
-static bool plan_reaches(const ch_host *host, const ch_plan *plan, const agent_endpoint *endpoint)
+static bool plan_reaches(const ch_host *host, const ch_plan *plan, const ch_url_parts *endpoint)
 {
     if (endpoint->loopback) {
         CH_EACH (ch_gate, gate, host, plan)
@@ -107,8 +107,8 @@ static void find_address_lacks(const ch_host *host, const ch_plan *plan, const c
 {
     CH_EACH_STRING (member, CH_LIST("url", "httpUrl")) {
         const char *url = cJSON_GetStringValue(cJSON_GetObjectItem(server, member));
-        agent_endpoint endpoint;
-        if (!url || agent_endpoint_parse(host, url, &endpoint, &(ch_error){0}) < 0 ||
+        ch_url_parts endpoint;
+        if (!url || ch_url_split(host, url, &endpoint, &(ch_error){0}) < 0 ||
             plan_reaches(host, plan, &endpoint))
             continue;
         if (endpoint.loopback)

@@ -4,9 +4,6 @@
 #include "util/entries.h"
 #include "util/text.h"
 
-#include <arpa/inet.h>
-#include <strings.h>
-
 static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule *rule,
                            agent_verdict verdict, ch_error *err)
 {
@@ -31,53 +28,18 @@ int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_v
     return result;
 }
 
-static bool is_loopback(const char *name)
-{
-    struct in_addr address;
-    if (inet_pton(AF_INET, name, &address) == 1)
-        return ntohl(address.s_addr) >> 24 == 127 || address.s_addr == INADDR_ANY;
-    return ch_equal(name, "localhost") || ch_equal(name, "[::1]");
-}
-
-int agent_endpoint_parse(const ch_host *host, const char *url, agent_endpoint *endpoint,
-                         ch_error *err)
-{
-    bool secure = strncasecmp(url, "https://", strlen("https://")) == 0;
-    if (!secure && strncasecmp(url, "http://", strlen("http://")) != 0)
-        return ch_fail(err, "it must start with http:// or https://");
-    const char *start = strstr(url, "//") + 2, *path = start + strcspn(start, "/?#");
-    CH_AUTO char *authority = ch_lower(ch_copy_n(start, (size_t)(path - start)));
-    char *at = strrchr(authority, '@');
-    char *name = at ? at + 1 : authority;
-    char *colon = strchr(name + (name[0] == '[' ? strcspn(name, "]") : 0), ':');
-    uint64_t port = secure ? 443 : 80;
-    if (colon)
-        *colon = '\0';
-    if (!*name || (colon && (!ch_parse_number(colon + 1, UINT16_MAX, &port) || !port)))
-        return ch_fail(err, "it must have a host, and any port must be from 1 to 65535");
-    size_t length = strcspn(path, "?#");
-    while (length && path[length - 1] == '/')
-        length--;
-    *endpoint = (agent_endpoint){.host = host->keep(host, "%s", name),
-                                 .path = host->keep(host, "%.*s", (int)length, path),
-                                 .port = (uint32_t)port,
-                                 .secure = secure,
-                                 .loopback = is_loopback(name)};
-    return 0;
-}
-
-int agent_endpoint_of(const ch_host *host, agent_endpoint *endpoint, ch_error *err)
+int agent_endpoint_of(const ch_host *host, ch_url_parts *endpoint, ch_error *err)
 {
     const char *variable = agent_chosen(host)->endpoint;
     const char *url = variable ? ch_getenv(variable) : NULL;
-    *endpoint = (agent_endpoint){0};
-    if (url && agent_endpoint_parse(host, url, endpoint, err) < 0)
+    *endpoint = (ch_url_parts){0};
+    if (url && ch_url_split(host, url, endpoint, err) < 0)
         return ch_fail_within(err, "%s is not a URL such as http://localhost:11434/v1", variable);
     return 0;
 }
 
 static int add_endpoint(const ch_host *host, ch_plan *plan, const char *variable,
-                        const agent_endpoint *endpoint, ch_error *err)
+                        const ch_url_parts *endpoint, ch_error *err)
 {
     const char *url = getenv(variable);
     if (CH_ADD(host, plan, err, ch_variable, .name = variable, .value = url,
@@ -92,7 +54,7 @@ static int add_endpoint(const ch_host *host, ch_plan *plan, const char *variable
                   .paths = CH_LIST(paths), .ports = CH_LIST(port), .insecure = !endpoint->secure);
 }
 
-int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_endpoint *endpoint,
+int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_parts *endpoint,
                               const char *name, const char *value, const char *header,
                               ch_error *err)
 {
@@ -107,7 +69,7 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const agent_en
 }
 
 static int add_secret(const ch_host *host, ch_plan *plan, const agent_secret *secret,
-                      const agent_endpoint *endpoint, ch_error *err)
+                      const ch_url_parts *endpoint, ch_error *err)
 {
     const char *value = ch_getenv(secret->name);
     CH_EACH_STRING (other, ch_strvec_list(&secret->from))
@@ -147,7 +109,7 @@ static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines,
 int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const agent_profile *profile = agent_chosen(host);
-    agent_endpoint endpoint;
+    ch_url_parts endpoint;
     if (agent_endpoint_of(host, &endpoint, err) < 0 ||
         add_variables(host, plan, profile, err) < 0 ||
         (endpoint.host && add_endpoint(host, plan, profile->endpoint, &endpoint, err) < 0))

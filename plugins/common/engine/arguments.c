@@ -164,6 +164,7 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
     engine_begin_run(engine, network_name(host, plan), argv);
     ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine_detach_flag(engine),
                    "--interactive", launch->terminal ? "--tty" : NULL);
+    engine_add_account(host, plan, argv);
     if (needs_writable_run(host, plan))
         engine->dialect->add_writable_run(engine, argv);
     if (add_mounts(host, plan, argv, err) < 0)

@@ -49,6 +49,11 @@ void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bo
 const char *engine_detach_flag(const struct engine *engine);
 char *engine_container(const char *id);
 
+/* ---- account.c ---- */
+
+/* Adds the host name, the user's groups and the size of /dev/shm. */
+void engine_add_account(const ch_host *host, const ch_plan *plan, ch_strvec *argv);
+
 /* ---- run.c ---- */
 
 int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,

@@ -22,12 +22,19 @@ static const char *const wanted[] = {
     "/etc/crypto-policies", "/etc/pki/java", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem",
     "/etc/pki/tls/openssl.cnf", "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/openssl.cnf",
+    /* On NixOS the files in /etc are symlinks, which lead through these into the store. */
+    "/etc/static/ssl", "/etc/static/pki", "/etc/static/fonts", "/etc/zoneinfo",
+    /* The processors and memory, without the machine's devices and serial numbers. */
+    "/sys/devices/system",
     /* Tables. */
     "/etc/os-release", "/etc/localtime", "/etc/protocols", "/etc/services", 
     "/etc/fonts",
     /* What a language's own files in /usr link to. */
     "/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/php", "/etc/mono", "/etc/R",
     "/etc/dotnet", "/etc/texmf",
+    /* Settings without which a distribution's programs do not start. */
+    "/etc/chromium.d", "/etc/manpath.config", "/etc/man_db.conf", "/etc/man.conf", "/etc/groff",
+    "/etc/ImageMagick-*", "/etc/libreoffice", "/etc/matplotlibrc",
 };
 /* clang-format on */
 

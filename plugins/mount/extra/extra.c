@@ -178,8 +178,10 @@ static const ch_file files[] = {
     {0},
 };
 
-static const ch_ops ops = {
-    .size = sizeof ops, .contribute = contribute, .adjust = danger_check_plan};
+static const ch_ops ops = {.size = sizeof ops,
+                           .contribute = contribute,
+                           .adjust = danger_check_plan,
+                           .prepare = dangling_note_symlinks};
 
 CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 20, .name = "extra",
           .help = "further mounts, and paths to hide", .options = options, .settings = settings,

@@ -18,6 +18,9 @@ int danger_confirm(const ch_host *host, const char *path, const char *what, ch_e
 /* Does that for each of the user's mounts that would undo the sandbox. */
 int danger_check_plan(const ch_host *host, ch_plan *plan, ch_error *err);
 
+/* The operation `prepare`: adds a line to the banner for symlinks that lead nowhere inside. */
+int dangling_note_symlinks(const ch_host *host, ch_plan *plan, ch_error *err);
+
 typedef int saved_command(const ch_host *host, const ch_option *option, const char *argument,
                           ch_error *err);
 saved_command saved_list, saved_add, saved_remove;

@@ -93,7 +93,7 @@ int spec_each_line(const ch_source *source, spec_handler *handler, void *data, c
         at += *at == '\n';
         CH_AUTO char *origin = ch_format("%s:%d", source->path, ++number);
         CH_AUTO char *copy = ch_copy(line);
-        const char *text = ch_trim(copy);
+        const char *text = ch_trim_typed(copy);
         bool blank = !*text || *text == '#';
         AUTO_SPEC mount_spec spec = {0};
         if (!blank && ++count > SPEC_COUNT_LIMIT)

@@ -1,5 +1,6 @@
 #include "caches.h"
 
+#include "pnpm.h"
 #include "util/digest.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -24,7 +25,7 @@ static const cache caches[] = {
     {"go-build", ".cache/go-build", "GOCACHE"},  {"nuget", ".nuget/packages", "NUGET_PACKAGES"},
     {"cargo-registry", ".cargo/registry", NULL}, {"cargo-git", ".cargo/git", NULL},
     {"maven", ".m2/repository", NULL},           {"gradle", ".gradle/caches", NULL},
-    {"gradle-wrapper", ".gradle/wrapper", NULL},
+    {"gradle-wrapper", ".gradle/wrapper", NULL}, {"pnpm", PNPM_STORE, NULL},
 };
 
 const char *caches_root(const ch_host *host)
@@ -85,13 +86,16 @@ static int link_cache(const char *home, int folder, const cache *item, ch_error 
     /* A sandbox may have put anything at this name, and then it gets what it asked for. */
     if (mkdirat(folder, item->name, 0755) < 0 && errno != EEXIST)
         return ch_fail_errno(err, "cannot make the package cache %s", item->name);
-    CH_AUTO char *link = ch_path_join(home, item->usual);
+    CH_AUTO char *link = ch_path_join("/", item->usual);
     CH_AUTO char *parent = ch_path_parent(link);
     CH_AUTO char *target = ch_path_join(CACHES, item->name);
-    if (ch_make_folders(parent, 0755, err) < 0)
-        return -1;
-    if (symlink(target, link) < 0 && errno != EEXIST)
-        return ch_fail_errno(err, "cannot make %s", link);
+    /* A named sandbox keeps its home, and may have put a symlink on the way. */
+    CH_AUTO_FD int holder =
+        ch_open_below(home, parent, O_RDONLY | O_CREAT | O_DIRECTORY, 0755, err);
+    if (holder < 0)
+        return errno == ELOOP || errno == ENOTDIR ? 0 : -1;
+    if (symlinkat(target, holder, ch_path_name(link)) < 0 && errno != EEXIST)
+        return ch_fail_errno(err, "cannot make %s%s", home, link);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "caches.h"
 #include "common/git/glob.h"
+#include "local_bin.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -212,6 +213,29 @@ static int add_named_folder(const ch_host *host, ch_plan *plan, const ch_value *
     return hide_usual_credentials(host, plan, folder, err);
 }
 
+/* Gives 1 if any of the folder's tools is shown. */
+static int add_local_bin(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err)
+{
+    CH_CLEANUP(local_bin_free) local_bin found = {0};
+    if (!ch_has_suffix(folder, "/.local/bin") || readable_mount(host, plan, folder) ||
+        is_denied(host, plan, folder))
+        return 0;
+    local_bin_list(host, folder, &found);
+    CH_EACH_STRING (path, ch_strvec_list(&found.shown)) {
+        if (holds_too_much(host, path) || is_denied(host, plan, path))
+            continue;
+        /* pipx records the arguments that it gave pip, which may hold an index's password. */
+        if (show(host, plan, path, NULL, err) < 0 ||
+            hide_matches(host, plan, path, "*/pipx_metadata.json", err) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < found.symlinks.count; i += 2)
+        if (CH_ADD(host, plan, err, ch_symlink, .path = found.symlinks.items[i],
+                   .target = found.symlinks.items[i + 1]) < 0)
+            return -1;
+    return found.shown.count > 0;
+}
+
 /* The folders on the PATH, resolved, each once. */
 static void list_path(ch_strvec *folders)
 {
@@ -241,7 +265,10 @@ int installed_add(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_AUTO_STRVEC ch_strvec shown = {0};
     CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
         const ch_mount *mount = readable_mount(host, plan, folder);
-        if (mount && ch_equal(mount->entry.role, ROLE_TOOLCHAIN))
+        int has_tools = add_local_bin(host, plan, folder, err);
+        if (has_tools < 0)
+            return -1;
+        if (has_tools || (mount && ch_equal(mount->entry.role, ROLE_TOOLCHAIN)))
             ch_strvec_push(&shown, folder);
     }
     if (!shown.count)

@@ -1,6 +1,7 @@
 /* Gives a sandbox what builds need: lasting package caches and, with no image, the user's tools. */
 #include "caches.h"
 #include "installed.h"
+#include "pnpm.h"
 #include "util/entries.h"
 #include "util/file.h"
 
@@ -10,12 +11,17 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     bool has_image = host->runtime(host)->runtime->can & CH_CAN_IMAGES;
     if (!has_image && ch_setting_on(host, "toolchain.host") && installed_add(host, plan, err) < 0)
         return -1;
+    /* uv would warn that it cannot make hard links, as the project is a mount of its own. */
+    if (CH_ADD(host, plan, err, ch_variable, .name = "UV_LINK_MODE", .value = "copy",
+               .join = CH_JOIN_IF_UNSET) < 0 ||
+        pnpm_add(host, plan, err) < 0)
+        return -1;
     return ch_setting_on(host, "toolchain.caches") ? caches_add(host, plan, err) : 0;
 }
 
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    return caches_prepare(host, plan, err);
+    return caches_prepare(host, plan, err) < 0 ? -1 : pnpm_prepare(host, plan, err);
 }
 
 static int uninstall(const ch_host *host, bool purge, ch_error *err)

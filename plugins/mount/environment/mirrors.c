@@ -1,0 +1,251 @@
+/*
+ * Carries in the addresses of the user's package mirrors, and no credential. A variable stays a
+ * variable and a file stays a file, so that a project's own settings rank as they do on the host.
+ */
+#include "environment.h"
+
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/settings_file.h"
+#include "util/text.h"
+#include "util/url_parts.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+enum {
+    FILE_LIMIT = 1 << 20,
+    TOKEN_LENGTH = 16
+};
+
+/* A settings file whose lines are a key and a value. */
+typedef struct settings_file {
+    const char *inside;           /* below the sandbox's home */
+    const char *const *on_host;   /* the later ones win; $NAME stands for a variable's value */
+    const char *const *keys;      /* patterns in lower case, with - for _ */
+    const char *heading, *format; /* of what is written */
+} settings_file;
+
+typedef struct package_manager {
+    const char *const *projects; /* files that show that a project uses it */
+    const char *const *variables;
+    const settings_file *files;
+    const char *const *unread; /* pairs of a file in another format and a word for a mirror in it */
+} package_manager;
+
+#define FILES(...) ((const settings_file[]){__VA_ARGS__, {0}})
+
+static const package_manager managers[] = {
+    {CH_LIST("package.json"),
+     CH_LIST("npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_REGISTRY",
+             "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY", "BUN_CONFIG_REGISTRY"),
+     FILES({".npmrc", CH_LIST("~/.npmrc", "$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig"),
+            CH_LIST("registry", "@*:registry"), "", "="},
+           {".yarnrc.yml", CH_LIST("~/.yarnrc.yml"), CH_LIST("npmregistryserver"), "", ": "}),
+     CH_LIST("~/.yarnrc", "registry", "~/.bunfig.toml", "registry", "~/.yarnrc.yml", "npmScopes")},
+    {CH_LIST("pyproject.toml", "requirements.txt", "setup.py"),
+     CH_LIST("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL",
+             "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX"),
+     FILES({".config/pip/pip.conf",
+            CH_LIST("/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf",
+                    "~/Library/Application Support/pip/pip.conf", "$XDG_CONFIG_HOME/pip/pip.conf",
+                    "$PIP_CONFIG_FILE"),
+            CH_LIST("index-url", "extra-index-url", "trusted-host"), "[global]\n", " = "}),
+     CH_LIST("~/.config/uv/uv.toml", "index", "~/.condarc", "://")},
+    {CH_LIST("go.mod"), CH_LIST("GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB"),
+     FILES({".config/go/env",
+            CH_LIST("~/.config/go/env", "~/Library/Application Support/go/env",
+                    "$XDG_CONFIG_HOME/go/env", "$GOENV"),
+            CH_LIST("goproxy", "gosumdb", "goprivate", "gonoproxy", "gonosumdb"), "", "="})},
+    {CH_LIST("Cargo.toml"), CH_LIST("RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"),
+     .unread = CH_LIST("~/.cargo/config.toml", "replace-with", "~/.cargo/config", "replace-with")},
+    {CH_LIST("pom.xml"), CH_LIST("MVNW_REPOURL"), .unread = CH_LIST("~/.m2/settings.xml", "<url>")},
+    {CH_LIST("build.gradle", "build.gradle.kts"),
+     .unread = CH_LIST("~/.gradle/init.gradle", "://", "~/.gradle/init.gradle.kts", "://")},
+    {CH_LIST("Gemfile"), .unread = CH_LIST("~/.bundle/config", "MIRROR", "~/.gemrc", "sources")},
+    {CH_LIST("global.json", "Directory.Build.props"),
+     .unread = CH_LIST("~/.nuget/NuGet/NuGet.Config", "<clear")},
+};
+
+typedef struct carrier {
+    const ch_host *host;
+    ch_plan *plan;
+    const package_manager *manager;
+    ch_error *err;
+} carrier;
+
+/* The banner speaks only of package managers that this project uses. */
+static int tell(const carrier *to, const char *text)
+{
+    CH_EACH_STRING (name, to->manager->projects) {
+        CH_AUTO char *path = ch_path_join(to->host->paths->current, name);
+        if (ch_exists(path))
+            return CH_ADD(to->host, to->plan, to->err, ch_note, .text = text);
+    }
+    return 0;
+}
+
+/* Some services put the token in the path, where only its looks give it away. */
+static bool may_hold_token(const char *path)
+{
+    size_t length = 0;
+    bool digit = false;
+    for (; *path; path++) {
+        length = isalnum((unsigned char)*path) ? length + 1 : 0;
+        digit = length && (digit || isdigit((unsigned char)*path));
+        if ((length >= TOKEN_LENGTH && digit) || *path == '$')
+            return true;
+    }
+    return false;
+}
+
+static bool is_forwarded(const carrier *to, uint32_t port)
+{
+    CH_EACH (ch_gate, gate, to->host, to->plan)
+        if (gate->use == CH_GATE_HOST_PORT && gate->port == port)
+            return true;
+    return false;
+}
+
+/* Adds the address without its user, password and query. Gives what keeps it out, or NULL. */
+static const char *add_address(const carrier *to, const char *word, ch_strbuf *clean)
+{
+    const ch_host *host = to->host;
+    const char *scheme = strstr(word, "http");
+    ch_url_parts url;
+    if (!strstr(word, "://") && !strpbrk(word, "@$")) { /* a host, a pattern or a keyword */
+        ch_strbuf_puts(clean, word);
+        return NULL;
+    }
+    if (!scheme || ch_url_split(host, scheme, &url, &(ch_error){0}) < 0 || strchr(url.host, '$'))
+        return "it is no plain HTTP address; set it for the sandbox with --env";
+    if (may_hold_token(url.path) || strchr(url.path, '@'))
+        return "its path may hold a token; set it for the sandbox with --env";
+    if (url.loopback && !is_forwarded(to, url.port))
+        return host->keep(host, "it is on the host's loopback; pass --host-port %u", url.port);
+    size_t length = strcspn(word, "?#");
+    ch_strbuf_printf(clean, "%.*s%s://%s", (int)(scheme - word), word,
+                     url.secure ? "https" : "http", url.host);
+    if (url.port != (url.secure ? 443 : 80))
+        ch_strbuf_printf(clean, ":%u", url.port);
+    ch_strbuf_printf(clean, "%s%s", url.path, word[length - 1] == '/' ? "/" : "");
+    return NULL;
+}
+
+/* Cleans each address of a list. Gives 1, or 0 if the value stays out, or -1. */
+static int clean_value(const carrier *to, const char *source, const char *value, ch_strbuf *clean)
+{
+    static const char separators[] = " \t,|";
+    while (*value) {
+        CH_AUTO char *word = ch_copy_n(value, strcspn(value, separators));
+        const char *reason = add_address(to, word, clean);
+        if (reason)
+            return tell(to, to->host->keep(to->host, "The package mirror in %s is not used: %s",
+                                           source, reason));
+        value += strlen(word);
+        ch_strbuf_add(clean, value, strspn(value, separators));
+        value += strspn(value, separators);
+    }
+    return clean->length > 0;
+}
+
+static bool has_variable(const carrier *to, const char *name)
+{
+    CH_EACH (ch_variable, variable, to->host, to->plan)
+        if (ch_equal_any_case(variable->name, name) && variable->entry.layer > CH_LAYER_DEFAULT)
+            return true;
+    return false;
+}
+
+static int carry_variable(const carrier *to, const char *name)
+{
+    CH_AUTO_STRBUF ch_strbuf clean = {0};
+    if (!ch_getenv(name) || has_variable(to, name))
+        return 0;
+    int result = clean_value(to, name, getenv(name), &clean);
+    return result > 0 ? ch_add_variable(to->host, to->plan, name, clean.data, to->err) : result;
+}
+
+static bool is_wanted(const settings_file *file, const char *key)
+{
+    CH_AUTO char *plain = ch_lower(ch_copy(key));
+    for (char *at = plain; (at = strchr(at, '_'));)
+        *at = '-';
+    CH_EACH_STRING (pattern, file->keys)
+        if (fnmatch(pattern, plain, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool is_set_again(const ch_strvec *pairs, size_t index)
+{
+    for (size_t later = index + 2; later < pairs->count; later += 2)
+        if (ch_equal(pairs->items[later], pairs->items[index]))
+            return true;
+    return false;
+}
+
+static int carry_file(const carrier *to, const settings_file *file)
+{
+    CH_AUTO_STRVEC ch_strvec pairs = {0};
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    if (home_is_mounted_at(to->host, to->plan, file->inside))
+        return 0;
+    CH_EACH_STRING (place, ch_setting_on(to->host, "environment.mirrors") ? file->on_host : NULL)
+        if (ch_read_settings_file(place, &pairs, to->err) < 0)
+            to->host->say(to->host, CH_LEVEL_WARNING, "no package mirror is read from %s",
+                          to->err->message);
+    for (size_t i = 0; i < pairs.count; i += 2) {
+        CH_AUTO_STRBUF ch_strbuf clean = {0};
+        if (!is_wanted(file, pairs.items[i]) || is_set_again(&pairs, i))
+            continue;
+        int result = clean_value(to, ch_path_name(file->inside), pairs.items[i + 1], &clean);
+        if (result < 0)
+            return -1;
+        if (result)
+            ch_strbuf_printf(&text, "%s%s%s%s\n", text.length ? "" : file->heading, pairs.items[i],
+                             file->format, clean.data);
+    }
+    home_files_add(to->host, file->inside, ch_strbuf_text(&text));
+    return 0;
+}
+
+static int name_unread_file(const carrier *to, const char *place, const char *word)
+{
+    CH_AUTO char *path = ch_path_expand(place, to->host->paths->home, "/");
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    if (ch_read_file(path, FILE_LIMIT, &text, &(ch_error){0}) <= 0 ||
+        !strstr(ch_strbuf_text(&text), word) ||
+        home_is_mounted_at(to->host, to->plan, place + strlen("~/")))
+        return 0;
+    return tell(to, to->host->keep(to->host,
+                                   "The package mirror in %s is not used; if that file holds no "
+                                   "credential, pass --mount %s",
+                                   place, place));
+}
+
+static int carry(const carrier *to)
+{
+    const package_manager *manager = to->manager;
+    for (const settings_file *file = manager->files; file && file->inside; file++)
+        if (carry_file(to, file) < 0)
+            return -1;
+    if (!ch_setting_on(to->host, "environment.mirrors"))
+        return 0;
+    CH_EACH_STRING (name, manager->variables)
+        if (carry_variable(to, name) < 0)
+            return -1;
+    for (const char *const *pair = manager->unread; pair && *pair; pair += 2)
+        if (name_unread_file(to, pair[0], pair[1]) < 0)
+            return -1;
+    return 0;
+}
+
+int mirrors_add(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    for (size_t i = 0; i < CH_COUNT(managers); i++)
+        if (carry(&(carrier){host, plan, &managers[i], err}) < 0)
+            return -1;
+    return 0;
+}
