@@ -4,6 +4,7 @@ noinst_LTLIBRARIES += %D%/libutil.la
 sdk_libutil_la_SOURCES = \
 	%D%/util/base.c %D%/util/base.h \
 	%D%/util/ca_files.c %D%/util/ca_files.h \
+	%D%/util/copier.c %D%/util/copier.h \
 	%D%/util/digest.c %D%/util/digest.h \
 	%D%/util/engine_sockets.c %D%/util/engine_sockets.h \
 	%D%/util/entries.c %D%/util/entries.h \

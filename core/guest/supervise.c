@@ -1,6 +1,7 @@
 /* The sandbox's first process: takes orders, passes on signals, reaps, and stops everything. */
 #include "guest.h"
 
+#include "outbound/start.h"
 #include "util/file.h"
 #include "util/spawn.h"
 
@@ -81,6 +82,8 @@ static void obey(struct guest *guest, const struct wire_header *order, const ch_
     if (order->type == WIRE_LISTEN || order->type == WIRE_DIAL) {
         CH_AUTO_FD int fd = guest_open_socket(order, bytes);
         answer(guest, order, fd >= 0, fd);
+    } else if (order->type == WIRE_OUTBOUND) {
+        answer(guest, order, guest_outbound_start(order->number, bytes) == 0, -1);
     } else if (order->type == WIRE_LOOK) {
         answer(guest, order, all_exist(bytes), -1);
     } else if (order->type == WIRE_SIGNAL) {
@@ -174,6 +177,7 @@ int guest_supervise(int link, bool relayed)
         (void)kill(-guest.command, SIGKILL);
     while (kill_children())
         continue;
+    guest_outbound_drain();
     if (relayed)
         drain_relay(guest.link);
     return guest.exit_code;

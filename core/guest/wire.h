@@ -25,11 +25,12 @@ enum wire_type {
     /* From the host's relay: the stream held something that is not allowed. */
     WIRE_BROKEN,
     /* Orders. The first three are answered, but for a WIRE_DIAL on a stream. */
-    WIRE_LISTEN, /* number: a port; or else the bytes are a path */
-    WIRE_DIAL,   /* number: a port; bytes: an address, or none for the loopback */
-    WIRE_LOOK,   /* bytes: paths, each ending in NUL; does every one exist? */
-    WIRE_RUN,    /* bytes: fields, each an enum wire_field, text and a NUL */
-    WIRE_SIGNAL, /* number: from wire_from_signal() */
+    WIRE_LISTEN,   /* number: a port; or else the bytes are a path */
+    WIRE_DIAL,     /* number: a port; bytes: an address, or none for the loopback */
+    WIRE_LOOK,     /* bytes: paths, each ending in NUL; does every one exist? */
+    WIRE_RUN,      /* bytes: fields, each an enum wire_field, text and a NUL */
+    WIRE_SIGNAL,   /* number: from wire_from_signal() */
+    WIRE_OUTBOUND, /* answered; number: ch_outbound << 16 | port; bytes: destinations, with NULs */
     /* Between the relays; `id` is a channel. */
     WIRE_OPEN,      /* from the guest; number: the id of the WIRE_LISTEN */
     WIRE_DATA,      /* bytes: within the credit that was given */

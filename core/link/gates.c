@@ -103,11 +103,26 @@ static int check_port(uint32_t port, ch_error *err)
     return port >= 1 && port <= UINT16_MAX ? 0 : ch_fail(err, "%u is not a port", port);
 }
 
+static int start_outbound(struct link *link, const ch_gate *gate, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf texts = {0};
+    CH_EACH_STRING (destination, gate->destinations)
+        ch_strbuf_add(&texts, destination, strlen(destination) + 1);
+    struct wire_header order = {WIRE_OUTBOUND, link_new_id(link),
+                                (uint32_t)gate->outbound << 16 | gate->port,
+                                (uint32_t)texts.length};
+    if (link_ask(link, &order, texts.data, NULL) < 0)
+        return ch_fail_errno(err, "cannot start a DNS server on port 53 in the sandbox");
+    return 0;
+}
+
 int link_listen(struct link *link, const ch_gate *gate, int *fd, ch_error *err)
 {
     if (gate->path && gate->path[0] != '/')
         return ch_fail(err, "the gate %s is not an absolute path", gate->path);
     if (!gate->path && check_port(gate->port, err) < 0)
+        return -1;
+    if (gate->outbound && start_outbound(link, gate, err) < 0)
         return -1;
     struct wire_header order = {WIRE_LISTEN, gate_id(link, gate), gate->port,
                                 length_of(gate->path)};

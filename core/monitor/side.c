@@ -15,6 +15,18 @@ int side_new_plan(const ch_host *host, ch_plan **plan, ch_error *err)
     return CH_ADD(host, *plan, err, ch_network, .mode = CH_NETWORK_NONE);
 }
 
+static int serve_outbound_gate(ch_sandbox *sandbox, const ch_gate *gate, ch_error *err)
+{
+    EACH_PLUGIN (plugin) {
+        int taken =
+            plugin->ops->add_gate ? plugin->ops->add_gate(&plugin->host, sandbox, gate, err) : 0;
+        if (taken)
+            return taken < 0 ? -1 : 0;
+    }
+    return ch_fail(err, "no proxy is running that could serve the outbound gate of %s",
+                   gate->entry.origin);
+}
+
 static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_error *err)
 {
     CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -29,6 +41,9 @@ static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_e
         sandbox_open(plan, runtime, sandbox, err) < 0 ||
         sandbox_launch(*sandbox, given, false, err) < 0)
         return -1;
+    PLAN_EACH (ch_gate, gate, plan)
+        if (gate->outbound && serve_outbound_gate(*sandbox, gate, err) < 0)
+            return -1;
     return sandbox_run(*sandbox, err);
 }
 

@@ -68,7 +68,9 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    return ((const airlock *)host->state)->on ? secrets_hide(host, plan, err) : 0;
+    if (!((const airlock *)host->state)->on)
+        return 0;
+    return environment_write_files(host, plan, err) < 0 ? -1 : secrets_hide(host, plan, err);
 }
 
 static void release(const ch_host *host)
@@ -160,6 +162,7 @@ static const ch_ops ops = {
     .stop = proxy_stop,
     .release = release,
     .doctor = doctor,
+    .add_gate = proxy_add_gate,
 };
 
 CH_PLUGIN(.kind = CH_KIND_POLICER, .order = 20, .name = "airlock",

@@ -76,11 +76,14 @@ int secrets_hide(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* environment.c: the gate, and the variables that lead programs to it. */
 int environment_add(const ch_host *host, ch_plan *plan, ch_error *err);
+int environment_write_files(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 /* launch.c */
 int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err);
 int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err);
 int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+/* Serves the outbound gate of a side sandbox too. */
+int proxy_add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err);
 int proxy_stop(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 /* engine_network.c */

@@ -2,8 +2,17 @@
 #include "airlock.h"
 
 #include "util/entries.h"
+#include "util/file.h"
 
 #define TRUST_PATH CH_SANDBOX_SHARE "/" TRUST_FOLDER "/"
+
+#define RESOLVER_FILE "resolv.conf" /* in a run's private folder */
+
+/* Not every client reads a range, so the usual addresses in 127.0.0.0/8 are listed too. */
+#define LOCAL_HOSTS                                                                                \
+    "localhost,127.0.0.1,::1,0.0.0.0,.localhost," CH_SANDBOX_HOSTNAME                              \
+    ",127.0.0.2,127.0.1.1,127.0.0.0/8"
+#define JAVA_LOCAL_HOSTS "localhost|*.localhost|127.*|[::1]|0.0.0.0|[::0]|" CH_SANDBOX_HOSTNAME
 
 static const char *const bundle_variables[] = {
     "SSL_CERT_FILE", /* OpenSSL, Go, .NET, Python, Ruby, rustls */
@@ -35,6 +44,7 @@ static int set_java(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *options = ch_format("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
                                       "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d "
+                                      "-Dhttp.nonProxyHosts=" JAVA_LOCAL_HOSTS " "
                                       "-Daether.connector.http.useSystemProperties=true "
                                       "-Daether.transport.apache.useSystemProperties=true "
                                       "-Djavax.net.ssl.trustStore=" TRUST_PATH TRUST_STORE
@@ -44,20 +54,47 @@ static int set_java(const ch_host *host, ch_plan *plan, ch_error *err)
                   .join = CH_JOIN_APPEND_WORDS);
 }
 
+static void list_destinations(const rule_set *rules, ch_strvec *destinations)
+{
+    EACH_RULE (item, rules) {
+        const char *const *usual = item->insecure ? CH_LIST("443", "80") : CH_LIST("443");
+        const char *const *ports = item->ports.count ? ch_strvec_list(&item->ports) : usual;
+        CH_EACH_STRING (port, item->deny ? NULL : ports)
+            ch_strvec_pushf(destinations, "%s:%s", item->host, port);
+    }
+}
+
+static int add_outbound_gate(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const airlock *state = host->state;
+    CH_AUTO_STRVEC ch_strvec destinations = {0};
+    list_destinations(&state->rules, &destinations);
+    if (CH_ADD(host, plan, err, ch_gate, .entry.flags = CH_ENTRY_CLAIMED,
+               .entry.role = CH_ROLE_PROXY, .use = CH_GATE_SERVICE, .port = PROXY_PORT,
+               .outbound = CH_OUTBOUND_COMMANDS, .destinations = ch_strvec_list(&destinations)) < 0)
+        return -1;
+    CH_AUTO char *file = ch_format("%s/" RESOLVER_FILE, host->place(plan)->folder);
+    return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_LAUNCHER, .source = file,
+                  .target = "/etc/resolv.conf");
+}
+
+int environment_write_files(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    static const char text[] = "nameserver " CH_SANDBOX_RESOLVER "\n";
+    return ch_write_below(host->place(plan)->folder, RESOLVER_FILE, text, strlen(text), 0644, false,
+                          err);
+}
+
 int environment_add(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *address = ch_format("http://127.0.0.1:%d", PROXY_PORT);
-    if (CH_ADD(host, plan, err, ch_gate, .entry.role = "proxy", .use = CH_GATE_SERVICE,
-               .port = PROXY_PORT) < 0)
-        return -1;
-    host->claim(plan, host->find(plan, ch_gate_kind, "proxy"));
-    if (set_all(host, plan, "proxy",
+    if (add_outbound_gate(host, plan, err) < 0 ||
+        set_all(host, plan, CH_ROLE_PROXY,
                 CH_LIST("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), address,
                 err) < 0 ||
-        set_all(host, plan, "proxy", CH_LIST("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1",
-                err) < 0 ||
-        set_all(host, plan, "proxy", CH_LIST("NODE_USE_ENV_PROXY"), "1", err) < 0 ||
-        set_all(host, plan, "trust", bundle_variables, TRUST_PATH TRUST_BUNDLE, err) < 0)
+        set_all(host, plan, CH_ROLE_PROXY, CH_LIST("NO_PROXY", "no_proxy"), LOCAL_HOSTS, err) < 0 ||
+        set_all(host, plan, CH_ROLE_PROXY, CH_LIST("NODE_USE_ENV_PROXY"), "1", err) < 0 ||
+        set_all(host, plan, CH_ROLE_TRUST, bundle_variables, TRUST_PATH TRUST_BUNDLE, err) < 0)
         return -1;
     return set_java(host, plan, err);
 }

@@ -114,14 +114,43 @@ static int on_proxy(const ch_host *host, int channel, CH_UNUSED void *data, ch_e
     return 0;
 }
 
+/* Where the sandbox cannot have a resolver, the proxy variables still work. */
+static int open_gate(const ch_host *host, ch_sandbox *sandbox, int *listener, ch_error *err)
+{
+    ch_gate gate =
+        *(const ch_gate *)host->find(host->plan_of(sandbox), ch_gate_kind, CH_ROLE_PROXY);
+    ch_error cause;
+    if (host->listen(host, sandbox, &gate, listener, &cause) == 0)
+        return 0;
+    gate.outbound = CH_OUTBOUND_NONE;
+    if (host->listen(host, sandbox, &gate, listener, err) < 0)
+        return -1;
+    host->say(host, CH_LEVEL_WARNING,
+              "%s; only programs that follow HTTPS_PROXY can reach Airlock. To fix it, have the "
+              "runtime set the sysctl net.ipv4.ip_unprivileged_port_start=0",
+              cause.message);
+    return 0;
+}
+
+int proxy_add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err)
+{
+    const airlock *state = host->state;
+    CH_AUTO_FD int listener = -1;
+    if (!state->proxy || !gate->outbound)
+        return 0;
+    if (host->listen(host, sandbox, gate, &listener, err) < 0 ||
+        message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err) < 0)
+        return -1;
+    return 1;
+}
+
 int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
 {
     const airlock *state = host->state;
     if (!state->on)
         return 0;
-    const ch_entry *gate = host->find(host->plan_of(sandbox), ch_gate_kind, "proxy");
     CH_AUTO_FD int listener = -1;
-    if (host->listen(host, sandbox, (const ch_gate *)gate, &listener, err) < 0)
+    if (open_gate(host, sandbox, &listener, err) < 0)
         return -1;
     AUTO_MESSAGE(ready);
     if (message_receive(state->channel, &ready, err) <= 0 || ready.type != MESSAGE_READY)

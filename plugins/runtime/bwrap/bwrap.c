@@ -66,7 +66,7 @@ static char *choose_uplink(bool online, ch_error *err)
 static bool needs_low_ports(const ch_host *host, const ch_plan *plan)
 {
     CH_EACH (ch_gate, gate, host, plan)
-        if (gate->port && gate->port < FIRST_HIGH_PORT)
+        if (gate->outbound || (gate->port && gate->port < FIRST_HIGH_PORT))
             return true;
     return false;
 }

@@ -297,6 +297,8 @@ typedef struct ch_entry {
 #define CH_ROLE_LAUNCHER "launcher"   /* the guest and its files */
 #define CH_ROLE_COVER "cover"         /* narrows a part of another mount */
 #define CH_ROLE_DERIVED "derived"   /* an image built, in `prepare`, on the one that was checked */
+#define CH_ROLE_PROXY "proxy"       /* the outbound gate, and the variables that lead to it */
+#define CH_ROLE_TRUST "trust"       /* a variable that names the CA file of that gate's proxy */
 #define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
 #define CH_ROLE_PIN "pin"           /* keeps a folder above a cover from being renamed */
 
@@ -476,6 +478,21 @@ typedef enum ch_gate_use {
     CH_GATE_ENGINE,    /* a service that gives the use of a container engine */
 } ch_gate_use;
 
+/*
+ * Since 1.1. An outbound gate leads to an HTTP proxy. Once it is open, the guest answers DNS at
+ * CH_SANDBOX_RESOLVER with made-up addresses, and sends connections to those through the gate with
+ * CONNECT. This says for whom. In a side plan, add such a gate as claimed: host->launch() has the
+ * plugin that runs the proxy serve it, through `add_gate`.
+ */
+typedef enum ch_outbound {
+    CH_OUTBOUND_NONE,
+    CH_OUTBOUND_COMMANDS, /* the sandbox's own */
+    CH_OUTBOUND_LOOPBACK, /* containers that share the sandbox's network namespace */
+    CH_OUTBOUND_NETWORK,  /* containers on its engine network, that have it as their DNS server */
+} ch_outbound;
+
+#define CH_SANDBOX_RESOLVER "127.0.0.53"
+
 /* A way through the sandbox's wall. A plugin must claim it, and serve it from `attach`. */
 typedef struct ch_gate {
     ch_entry entry;
@@ -483,6 +500,9 @@ typedef struct ch_gate {
     uint32_t port;    /* on the sandbox's loopback, */
     const char *path; /* or a Unix socket there, below /run: a runtime then makes /run writable */
     uint32_t host_port;
+    /* Since 1.1. */
+    ch_outbound outbound;
+    const char *const *destinations; /* each HOST:PORT that the proxy has a rule for */
 } ch_gate;
 
 typedef enum ch_resource {
