@@ -2,11 +2,10 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from airlock_support import Shell, echo, rule, set_global_rules, traffic
+from airlock_support import Shell, echo, proxy_of, rule, set_global_rules, traffic
 from mocks import CertificateAuthority, Response
 from support import wait_until
 
@@ -199,16 +198,6 @@ def test_the_log_has_each_verdict_and_no_query_and_stays_bounded(box, network):
     log.symlink_to(victim := box.write(box.home / ".profile", "mine\n"))
     assert "traffic.jsonl" in box.sh("true", status=125).stderr
     assert victim.read_text() == "mine\n"
-
-
-def proxy_of(box):
-    def is_proxy(process):
-        try:
-            words = (process / "cmdline").read_text().split("\0")
-        except OSError:
-            return False
-        return words[0].endswith("airlock-proxy") and words[1].startswith(str(box.root))
-    return next(filter(is_proxy, Path("/proc").glob("[0-9]*")))
 
 
 def test_the_proxy_is_confined_and_its_death_leaves_no_network(box, network):

@@ -162,6 +162,19 @@ static http_progress pass_body(body_route *route)
     return give_up_on_failure(route, progress);
 }
 
+void http_pass_upgraded(http_connection *connection)
+{
+    http_exchange *exchange = &connection->exchange;
+    http_stream *from = connection->upstream;
+    exchange->received += from->in.length;
+    http_buffer_move(&from->in, &connection->to_rewrite);
+    run_rewriter(&(body_route){connection, &(http_message){0}, .from = from,
+                               .to = connection->client, .rewrite = exchange->rewrite_response},
+                 from->ended);
+    if (connection->refused)
+        http_give_up(connection, 502, "%s", connection->cause);
+}
+
 http_progress http_pass_request(http_connection *connection, bool hold)
 {
     http_exchange *exchange = &connection->exchange;

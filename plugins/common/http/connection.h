@@ -125,6 +125,8 @@ bool http_advance(http_connection *connection);
  * HTTP_MALFORMED the exchange has been given up. */
 http_progress http_pass_request(http_connection *connection, bool hold);
 http_progress http_pass_response(http_connection *connection, bool hold);
+/* After an upgrade: passes what the origin has sent through rewrite_response. It may give up. */
+void http_pass_upgraded(http_connection *connection);
 
 /* upstream.c */
 /* Finds or makes a connection to `origin`, and sends the request. */

@@ -164,6 +164,10 @@ static bool splice_streams(http_connection *connection)
     http_stream *client = connection->client, *upstream = connection->upstream;
     if (!connection->uploading)
         pour(client, upstream, &connection->exchange.sent);
+    if (connection->exchange.rewrite_response && upstream->in.length)
+        http_pass_upgraded(connection);
+    if (connection->phase != PHASE_SPLICE)
+        return true;
     pour(upstream, client, &connection->exchange.received);
     client->aborting |= upstream->ended && upstream->failure;
     if (upstream->ended && (upstream->finished || upstream->failure))

@@ -57,8 +57,8 @@ struct http_exchange {
     ch_strbuf rewritten;
     bool take_over; /* the same after a 200 with no framing, as Docker's attach and exec give */
     http_inspector *inspect_response;
-    /* In the place of inspect_response. If it may change the length, set response.framing to
-     * HTTP_BY_CHUNKS. */
+    /* In the place of inspect_response, and after an upgrade too. If it may change the length, set
+     * response.framing to HTTP_BY_CHUNKS. */
     http_rewriter *rewrite_response;
 };
 

@@ -37,6 +37,29 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
     http_connection_enter(connection, PHASE_ANSWERED);
 }
 
+static bool is_grpc(const http_exchange *exchange)
+{
+    const char *type = http_header_value(&exchange->request, "Content-Type");
+    return exchange->over_http2 && type && ch_skip_prefix(type, "application/grpc");
+}
+
+/* A gRPC client shows its user nothing of an HTTP error, so it gets one of gRPC's own. */
+static void refuse_grpc(http_connection *connection, int status, const char *text)
+{
+    const char *permission_denied = "7", *unavailable = "14";
+    CH_AUTO_STRBUF ch_strbuf encoded = {0};
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        ch_strbuf_printf(&encoded, *at < ' ' || *at > '~' || *at == '%' ? "%%%02X" : "%c", *at);
+    CH_CLEANUP(http_message_free) http_message answer = {.status = 200};
+    http_add_header(&answer, "Content-Type", "application/grpc");
+    http_add_header(&answer, "Grpc-Status", status < 500 ? permission_denied : unavailable);
+    http_add_header(&answer, "Grpc-Message", ch_strbuf_text(&encoded));
+    http_send_head(connection->client, &answer, true);
+    http_stream_close(&connection->upstream);
+    connection->exchange.response.status = status;
+    http_connection_enter(connection, PHASE_ANSWERED);
+}
+
 void http_refuse(http_exchange *exchange, int status, const char *format, ...)
 {
     va_list arguments;
@@ -51,7 +74,10 @@ void http_refuse(http_exchange *exchange, int status, const char *format, ...)
         type = hooks->explain(message, &body);
     else
         ch_strbuf_printf(&body, "%s\n", message);
-    http_reply(exchange, status, type, ch_strbuf_text(&body));
+    if (is_grpc(exchange))
+        refuse_grpc(connection_of(exchange), status, ch_strbuf_text(&body));
+    else
+        http_reply(exchange, status, type, ch_strbuf_text(&body));
 }
 
 void http_give_up(http_connection *connection, int status, const char *format, ...)

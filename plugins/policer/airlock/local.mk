@@ -10,6 +10,9 @@ AIRLOCK_JUDGING_FILES = \
 	%D%/proxy/authority.c %D%/proxy/authority.h %D%/proxy/trust.c \
 	%D%/proxy/company.c %D%/proxy/company.h \
 	%D%/proxy/credentials.c %D%/proxy/credentials.h \
+	%D%/proxy/decompress.c %D%/proxy/decompress.h %D%/proxy/framed.c %D%/proxy/framed.h \
+	%D%/proxy/range.c %D%/proxy/range.h %D%/proxy/redact.c %D%/proxy/redact.h \
+	%D%/proxy/responses.c \
 	%D%/proxy/proxy.h %D%/proxy/record.c %D%/proxy/requests.c \
 	%D%/proxy/tls.c %D%/proxy/tls.h
 
@@ -36,6 +39,7 @@ airlock_rules_FUZZ_FILES = $(AIRLOCK_RULES_FILES) $(JSON_SOURCE_FILES)
 airlock_rules_FUZZ_FLAGS = $(CJSON_LIBS)
 airlock_FUZZ_FILES = $(airlock_rules_FUZZ_FILES) $(AIRLOCK_JUDGING_FILES) $(HTTP_RELAY_SOURCE_FILES)
 airlock_FUZZ_FLAGS = $(EVENT_CFLAGS) $(HTTP_CFLAGS) $(OPENSSL_CFLAGS) \
+	$(DECOMPRESSORS_CFLAGS) $(DECOMPRESSORS_LIBS) \
 	$(EVENT_LIBS) $(HTTP_LIBS) $(OPENSSL_LIBS) $(CJSON_LIBS)
 
 if HAVE_CMOCKA

@@ -28,6 +28,8 @@ typedef struct proxy {
     ch_strvec reported;          /* blocks that the launcher knows of */
 } proxy;
 
+typedef struct response_search response_search;
+
 /* One request, as it was judged. */
 typedef struct passage {
     url target;
@@ -37,12 +39,22 @@ typedef struct passage {
     bool fixable; /* by --allow-host */
     bool needs_tunnel;
     char *reason;
+    response_search *search; /* NULL unless its host has a secret */
 } passage;
 
 /* requests.c */
 extern const http_hooks proxy_hooks;
 /* A verdict on the exchange: 403. */
 void proxy_block(http_exchange *exchange, const char *format, ...) CH_PRINTF(2, 3);
+
+/* responses.c */
+/* Once a request has its real credentials: readies the search of its response, and has it ask for
+ * nothing that could not be searched. */
+void responses_prepare(http_exchange *exchange, const char *given_authorization);
+http_step responses_deliver;
+/* These two take NULL for `search`. */
+void responses_redact_fields(response_search *search, http_message *fields);
+void responses_free(response_search *search);
 
 /* dial.c */
 http_step proxy_dial;

@@ -179,7 +179,9 @@ static void judge_request(http_exchange *exchange)
     judged->named = result.named;
     judged->via = company_route(&state->company, &judged->target);
     judged->reason = ch_format("%s%s", result.allowed ? "" : "only monitored: ", result.why);
+    CH_AUTO char *authorization = ch_copy(http_header_value(request, "Authorization"));
     rewrite(state, judged, request);
+    responses_prepare(exchange, authorization);
     /* Any other protocol, such as h2c, would carry requests that nobody judges. */
     exchange->may_upgrade = ch_equal_any_case(request->upgrade, "websocket");
     /* With no TLS there is nothing to negotiate with, so the client's choice is followed. */
@@ -197,13 +199,15 @@ static void on_request(http_exchange *exchange)
         judge_request(exchange);
 }
 
-/* A server may read a request's trailers as headers. */
 static void on_trailers(http_exchange *exchange, http_message *message)
 {
     const proxy *state = exchange->owner;
     const passage *judged = exchange->data;
-    if (message != &exchange->request)
+    if (message == &exchange->response) {
+        responses_redact_fields(judged->search, message->trailers);
         return;
+    }
+    /* A server may read a request's trailers as headers. */
     CH_EACH_STRING (name, overriding_headers)
         http_set_header(message->trailers, name, NULL);
     credentials_remove(&state->secrets, &judged->target, message->trailers);
@@ -221,12 +225,14 @@ static void on_done(http_exchange *exchange)
                 (url){inside->greeting.secure, ch_copy(inside->target.host), inside->target.port};
     } else if (judged->reason && !judged->blocked && inside && inside->greeting.other_name) {
         free(judged->reason);
-        *judged = (passage){judged->target, .blocked = true, .reason = ch_copy(other_name)};
+        judged->reason = ch_copy(other_name);
+        judged->blocked = true;
     }
     /* An intercepted CONNECT has no verdict of its own. */
     if (judged->reason)
         proxy_record(exchange->owner, exchange, judged);
     url_free(&judged->target);
+    responses_free(judged->search);
     free(judged->reason);
 }
 
@@ -257,6 +263,7 @@ static const char *explain(const char *message, ch_strbuf *body)
 
 const http_hooks proxy_hooks = {
     .request = on_request,
+    .response = responses_deliver,
     .trailers = on_trailers,
     .done = on_done,
     .closed = on_closed,
