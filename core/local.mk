@@ -30,6 +30,7 @@ copilot_here_SOURCES = %D%/main.c \
 	%D%/settings/effects.c %D%/settings/effects.h \
 	%D%/settings/ini_text.c %D%/settings/ini_text.h \
 	%D%/settings/policy.c %D%/settings/policy.h \
+	%D%/settings/model.c %D%/settings/model.h \
 	%D%/settings/save.c %D%/settings/save.h \
 	%D%/settings/settings.c %D%/settings/settings.h \
 	%D%/settings/sources.c %D%/settings/sources.h \

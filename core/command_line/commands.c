@@ -5,6 +5,7 @@
 #include "builtin.h"
 #include "plan/runtimes.h"
 #include "request.h"
+#include "settings/model.h"
 #include "settings/policy.h"
 #include "settings/save.h"
 #include "settings/settings.h"
@@ -35,7 +36,9 @@ static void show_layers(const char *name)
 {
     EACH (const struct value, value, &setting_values) {
         const ch_value *shown = &value->public;
-        if (!ch_equal(value->declared->setting.name, name) || shown->layer == CH_LAYER_DEFAULT)
+        bool listed = ch_equal(name, MODEL_SETTING) ? model_is_for(shown, request.agent)
+                                                    : ch_equal(value->declared->setting.name, name);
+        if (!listed || shown->layer == CH_LAYER_DEFAULT)
             continue;
         /* A variable's value may be a secret. */
         int length =
@@ -47,7 +50,8 @@ static void show_layers(const char *name)
 
 static void show(const ch_setting *setting)
 {
-    const ch_value *value = settings_value(setting->name);
+    const ch_value *value = ch_equal(setting->name, MODEL_SETTING) ? model_of(request.agent)
+                                                                   : settings_value(setting->name);
     if (value && ((setting->flags & CH_SETTING_LIST) || strchr(setting->name, '*')))
         ui_print("%s:", setting->name);
     else
@@ -59,14 +63,19 @@ static void show(const ch_setting *setting)
 static int save(const struct declared_option *declared, const char *text, ch_error *err)
 {
     const ch_option *option = &declared->option;
-    if (save_setting(&declared->owner->host, option->setting, option->layer, text, err) < 0)
+    const ch_host *host = &declared->owner->host;
+    const struct declared_setting *setting = tables_setting(option->setting);
+    const char *file = setting ? setting->setting.file : NULL;
+    bool model = ch_equal(option->setting, MODEL_SETTING) && request.agent;
+    if ((model ? model_save(host, request.agent, option->layer, text, &file, err)
+               : save_setting(host, option->setting, option->layer, text, err)) < 0)
         return ch_fail_within(err, "%s", option->name);
-    const char *file = tables_setting(option->setting)->setting.file;
     const struct source *source =
         sources_locate(tables_file(file ? file : CONFIG_FILE), option->layer);
     const char *path = paths_short(source->public.path);
     if (text)
-        ui_print("Saved %s in %s", text, path);
+        ui_print("Saved %s in %s%s", text, path,
+                 model ? keep(", for %s", request.agent->name) : "");
     else
         ui_print("Cleared %s from %s", option->setting, path);
     return 0;

@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "base/ui.h"
+#include "settings/model.h"
 #include "settings/settings.h"
 #include "util/path.h"
 #include "util/strvec.h"
@@ -61,7 +62,6 @@ static const char *text_of(const char *name)
 void request_refresh(void)
 {
     const ch_value *agent = settings_value("agent.name");
-    const char *model = text_of("agent.model");
     const char *session = text_of("run.resume");
     request.exec = request_args.exec != NULL;
     if (request.exec && !(agent && agent->layer == CH_LAYER_FLAG))
@@ -69,7 +69,8 @@ void request_refresh(void)
     else
         request.agent = agent_named(agent ? agent->text : NULL);
     request.prompt = text_of("run.prompt");
-    request.model = ch_equal_any_case(model, "default") ? NULL : model;
+    const ch_value *model = model_of(request.agent);
+    request.model = !model || ch_equal_any_case(model->text, "default") ? NULL : model->text;
     request.resume = session != NULL;
     request.session = session && *session ? session : NULL;
     request.resume_last = settings_on("run.continue");

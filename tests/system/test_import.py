@@ -41,7 +41,7 @@ def all_text(folder):
     return "".join(path.read_text() for path in folder.rglob("*") if path.is_file())
 
 
-def test_imported_servers_work_in_copilot_once_they_have_what_they_lacked(
+def test_imported_servers_work_in_copilot_once_they_have_what_they_need(
         box, network, install_agent):
     install_agent("github-copilot")
     model, local = network.provider(), network.serve(loopback_server)
@@ -51,12 +51,12 @@ def test_imported_servers_work_in_copilot_once_they_have_what_they_lacked(
                   "env": {"NOTES_TOKEN": SECRET}},
         "local": {"type": "http", "url": f"{local.url}/mcp", "tools": ["*"]}}})
     report = box.launch("--import-agent-config").stdout
-    assert "notes lacks the secret NOTES_TOKEN" in report
-    assert f"local lacks the port {local.port}: pass --host-port {local.port}" in report
+    assert "notes needs the secret NOTES_TOKEN" in report
+    assert f"local needs the port {local.port}: pass --host-port {local.port}" in report
     assert SECRET not in all_text(box.home / ".config/copilot-cli-docker")
 
     flags = ["--env", "NOTES_TOKEN=inside", "--host-port", local.port]
-    assert box.launch(*flags, "--import-agent-config").stdout.count("lacks nothing") == 2
+    assert box.launch(*flags, "--import-agent-config").stdout.count(": ready") == 2
     box.launch(*flags, "hello")
     offered = b"".join(request.body for request in model.requests)
     assert b"given_inside" in offered and b"from_loopback" in offered
@@ -117,13 +117,14 @@ def test_a_servers_credentials_become_references_and_the_rest_of_the_state_stays
                         "--port", "1", "${MCP_DB_ARGUMENT_7}", "${MCP_DB_ARGUMENT_8}"]},
         "web": {"url": "https://mcp.example.com/mcp", "headers": {
             "Authorization": "Bearer ${MCP_WEB_AUTHORIZATION}", "X-Team": "${TEAM:-none}"}}}}
-    assert "db lacks the command no-such-server" in report
-    assert "web lacks the host mcp.example.com" in report
-    assert "web lacks the secret MCP_WEB_AUTHORIZATION" in report
+    assert "db needs the command no-such-server" in report
+    assert "web needs the host mcp.example.com" in report
+    assert "web needs the secret MCP_WEB_AUTHORIZATION" in report
     assert "TEAM" not in report and SECRET not in report
 
 
-def test_codexs_servers_are_read_from_toml_and_written_back(box):
+def test_codexs_servers_are_read_from_toml_and_written_back(box, install_agent):
+    install_agent("codex")
     box.write(box.home / ".codex/config.toml", f"""\ufeffmodel = "the host's"\r
         [mcp_servers.docs] # mine
         command = 'sh'
@@ -134,6 +135,8 @@ lines "quoted\\" \"\"\", 'C:\\x',
         ]
         startup_timeout_sec = 1_0
         env = {{ LEVEL = "info", DOCS_KEY = "{SECRET}" }}
+        [mcp_servers."a b"]
+        url = "https://mcp.example.com"
         [mcp_servers."a b".http_headers]
         X-Token = "{SECRET}"
         """)
@@ -146,11 +149,35 @@ lines "quoted\\" \"\"\", 'C:\\x',
             "old": {"command": "x"},
             "docs": {"command": "sh", "args": ["-c", 'two\nlines "quoted" ', "C:\\x"],
                      "startup_timeout_sec": 10, "env": {"LEVEL": "info"}, "env_vars": ["DOCS_KEY"]},
-            "a b": {"http_headers": {}, "env_http_headers": {"X-Token": "MCP_A_B_X_TOKEN"}}}}
+            "a b": {"url": "https://mcp.example.com", "http_headers": {},
+                    "env_http_headers": {"X-Token": "MCP_A_B_X_TOKEN"}}}}
 
 
-def test_a_broken_file_is_named_and_changes_nothing(box):
+def test_a_broken_file_is_named_and_changes_nothing(box, install_agent):
+    install_agent("codex")
     box.write(box.home / ".codex/config.toml", "[mcp_servers.a]\ncommand = 'x'\nargs = [1 2}\n")
     refusal = box.launch("--tool", "codex", "--import-agent-config", status=125).stderr
-    assert "config.toml: line 3" in refusal
+    assert "config.toml:3" in refusal
     assert not (state_of(box, "codex") / "config.toml").exists()
+
+
+def test_deny_rules_are_brought_in_and_the_other_settings_are_named(box):
+    box.write(box.home / ".claude/settings.json", {
+        "env": {"KEY": SECRET}, "permissions": {"deny": ["Read(.env)"], "allow": ["Bash"]}})
+    inside = box.write(state_of(box, "claude") / "settings.json",
+                       {"theme": "dark", "permissions": {"deny": ["WebFetch"]}})
+    for _ in range(2):
+        report = box.launch("--tool", "claude", "--import-agent-config").stdout
+    assert json.loads(inside.read_text()) == {
+        "theme": "dark", "permissions": {"deny": ["WebFetch", "Read(.env)"]}}
+    assert "Left out these settings of ~/.claude/settings.json: env, permissions.allow" in report
+
+
+def test_a_server_that_names_a_host_path_is_given_the_mount_that_it_needs(box):
+    script = box.write(box.home / "tools/mcp.py", "print('served')\n")
+    box.write(box.home / ".claude.json",
+              {"mcpServers": {"mine": {"command": "python3", "args": [str(script)]}}})
+    flags = ["--tool", "claude", "--import-agent-config"]
+    assert f"pass --mount {script.parent}\n" in box.launch(*flags).stdout
+    assert "mine: ready" in box.launch("--mount", script.parent, *flags).stdout
+    assert box.sh(f"python3 {script}", "--mount", script.parent).stdout == "served\n"

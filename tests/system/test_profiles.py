@@ -19,6 +19,7 @@ AGENTS = {
     "opencode": ("ANTHROPIC_API_KEY", "api.anthropic.com", "x-api-key",
                  "anthropic/claude-sonnet-4-6"),
 }
+CODEX_ASKS = "--sandbox danger-full-access --ask-for-approval on-request"
 LOOK_AROUND = "cat /proc/[0-9]*/environ > seen.txt 2>/dev/null; echo hello > proof.txt"
 
 
@@ -42,6 +43,7 @@ def test_a_real_agent_makes_a_shell_call_under_airlock_with_its_key_outside(
     assert box.read("proof.txt") == "hello\n"
     seen = (box.project / "seen.txt").read_bytes()
     assert b"PATH=" in seen and KEY.encode() not in seen
+    assert any(b"copilot_here --allow-host" in request.body for request in api.requests)
     assert any(request.headers.get(header, "").endswith(KEY) for request in api.requests)
 
     if runtime == "bwrap":
@@ -65,8 +67,9 @@ def test_the_profile_in_the_manual_runs_a_sixth_agent(box, network):
 @pytest.mark.parametrize("agent, given, expected", [
     ("claude", ["--resume"], "claude --resume"),
     ("claude", ["--permission-mode", "plan", "hi"], "claude --print --permission-mode plan -- hi"),
-    ("codex", ["--resume"], "codex resume"),
-    ("codex", ["--resume", "abc"], "codex resume abc"),
+    ("codex", ["--resume"], f"codex resume {CODEX_ASKS}"),
+    ("codex", ["--resume", "abc"], f"codex resume abc {CODEX_ASKS}"),
+    ("codex", ["-s", "read-only"], "codex -s read-only"),
     ("codex", ["--yolo", "login"], "codex login"),
     ("gemini", ["--continue", "--model", "m"], "gemini --resume=latest --model m"),
     ("gemini", ["hi"], "gemini --skip-trust --prompt=hi"),
@@ -74,13 +77,6 @@ def test_the_profile_in_the_manual_runs_a_sixth_agent(box, network):
 ])
 def test_each_agent_gets_its_own_forms(box, agent, given, expected):
     assert command_of(box.plan("--tool", agent, *given)) == expected.split()
-
-
-def test_codex_says_what_its_own_sandbox_needs_unless_that_is_off(box):
-    def notes(*flags):
-        return str(entries_of(box.plan("--tool", "codex", *flags), "note"))
-
-    assert "own sandbox" in notes() and "own sandbox" not in notes("--yolo")
 
 
 def test_an_agent_gets_only_its_own_credentials_and_state(box):

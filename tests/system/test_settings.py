@@ -168,3 +168,17 @@ def test_a_projects_link_may_not_lead_to_another_file(box):
     assert model(box) == "shared"
     box.run("--set-model", "changed")
     assert link.is_symlink() and box.read("team/model.conf") == "changed\n"
+
+
+def test_a_model_is_saved_for_one_agent_and_an_older_file_holds_for_all(box):
+    claude = ["--tool", "claude"]
+    box.write(box.config / "model.conf", "older\n")
+    assert model(box) == model(box, *claude) == "older"
+    box.run("--set-model", "gpt-5-mini")
+    assert (model(box), model(box, *claude)) == ("gpt-5-mini", "older")
+    box.run(*claude, "--set-model", "opus")
+    assert (model(box), model(box, *claude)) == ("gpt-5-mini", "opus")
+    shown = box.run(*claude, "--show-model").stdout
+    assert "opus" in shown and "gpt-5-mini" not in shown
+    box.run(*claude, "--clear-model")
+    assert (model(box), model(box, *claude)) == ("gpt-5-mini", "older")

@@ -54,14 +54,34 @@ def test_a_token_that_will_do_is_checked_once(box, base, network, scopes):
     assert kept and not any(TOKEN in f"{path}{path.read_text()}" for path in kept)
 
 
-def test_a_missing_scope_stops_the_run_until_it_is_added(box, base, network):
-    github = network.github(scopes=("repo", "copilot"))
+def test_a_missing_scope_is_mentioned_once_and_stops_nothing(box, base, network):
+    network.github(scopes=("repo", "copilot"))
     box.gh_login(TOKEN)
-    refusal = box.launch(status=125).stderr
-    assert "gh auth refresh -h github.com -s copilot,read:packages" in refusal
-    assert "copilot.check_scopes" in refusal
-    github.app.scopes = GOOD
-    assert TOKEN in box.launch().stdout
+    first, second = box.launch(), box.launch()
+    assert "gh auth refresh -h github.com -s copilot,read:packages" in first.stderr
+    assert TOKEN in first.stdout and "gh auth refresh" not in second.stderr
+
+
+def test_a_classic_token_gives_way_to_ghs_login(box, base, network):
+    network.github(token=TOKEN)
+    classic = {"GITHUB_TOKEN": "ghp_classic"}
+    assert "GITHUB_TOKEN is a classic token" in box.launch(env=classic, status=125).stderr
+    assert "classic token" in box.run("--doctor", env=classic, status=1).stdout
+    box.script("gh", f'echo "${{GITHUB_TOKEN:-{TOKEN}}}"')  # as the real one does
+    result = box.launch(env=classic)
+    assert result.stdout.split() == [TOKEN] * 2 and "using the token from gh" in result.stderr
+
+
+def test_doctors_last_line_says_whether_a_run_would_work(box, network):
+    def verdict(*flags, **options):
+        return box.launch(*flags, "--doctor", **options).stdout.splitlines()[-1]
+
+    assert verdict(status=1).startswith("Not ready")
+    assert verdict("--tool", "claude", status=1).startswith("Not ready")
+    assert verdict("--tool", "claude", env={"ANTHROPIC_API_KEY": "k"}).startswith("Ready")
+    network.github(token=TOKEN)
+    box.gh_login(TOKEN)
+    assert verdict().startswith("Ready")
 
 
 def test_a_token_that_github_refuses_is_named_by_its_source(box, base, network):
@@ -131,8 +151,7 @@ def test_the_models_listed_with_a_provider_are_the_providers(box, network):
 def test_doctor_gives_the_fix_for_a_missing_scope(box, network):
     network.github(scopes=("repo",))
     box.gh_login(TOKEN)
-    result = box.run("--doctor", status=None)
-    assert result.returncode != 0 and "gh auth refresh" in result.stdout + result.stderr
+    assert "gh auth refresh" in box.run("--doctor").stdout
 
 
 @pytest.mark.parametrize("url, kind, fields", [

@@ -154,6 +154,12 @@ static int sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
             host->request->exec || agent_subcommand(host) || agent_is_signed_in(host, plan);
         return optional && !state->search.token ? settle_secrets(host, plan, NULL, err) : -1;
     }
+    if (state->search.classic &&
+        CH_ADD(host, plan, err, ch_note,
+               .text = host->keep(
+                   host, "%s is a classic token, which Copilot refuses; using the token from %s",
+                   state->search.classic, state->search.source)) < 0)
+        return -1;
     if (scopes_check(host, &state->site, &state->search, !has_provider(), err) < 0)
         return -1;
     return settle_secrets(host, plan, state->search.token, err);
@@ -162,7 +168,7 @@ static int sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const struct state *state = host->state;
-    if (sign_in(host, plan, err) < 0 || agent_supply(host, plan, err) < 0)
+    if (sign_in(host, plan, err) < 0 || agent_prepare(host, plan, err) < 0)
         return -1;
     languages_merge(host, plan, &state->kit.facts.fragments);
     return 0;
@@ -189,10 +195,13 @@ static void doctor(const ch_host *host)
     if (has_provider())
         host->finding(host, CH_LEVEL_INFO,
                       "Copilot uses " COPILOT_PROVIDER_URL ", and needs no GitHub account", NULL);
-    else if (token_find(host, &site, &found, &err) < 0)
-        host->finding(host, CH_LEVEL_WARNING, err.message, NULL);
-    else
+    else if (token_find(host, &site, &found, &err) == 0)
         scopes_doctor(host, &site, &found);
+    else if (agent_to_examine(host) && agent_is_signed_in(host, NULL))
+        host->finding(host, CH_LEVEL_INFO, "Copilot is signed in from inside the sandbox", NULL);
+    else
+        host->finding(host, agent_to_examine(host) ? CH_LEVEL_FAULT : CH_LEVEL_WARNING, err.message,
+                      NULL);
 }
 
 static const ch_setting settings[] = {

@@ -37,8 +37,9 @@ int github_get(const ch_host *host, const github *site, const char *path, const 
 
 /* Start it as {0}. */
 typedef struct token_search {
-    const char *token;  /* NULL until one is found */
-    const char *source; /* a variable's name, or "gh" */
+    const char *token;   /* NULL until one is found */
+    const char *source;  /* a variable's name, or "gh" */
+    const char *classic; /* a variable that was passed over, since it holds a classic token */
     ch_job gh;
 } token_search;
 
@@ -53,7 +54,7 @@ int token_find(const ch_host *host, github *site, token_search *search, ch_error
 
 /* ---- scopes.c */
 
-/* Fails if the token is refused, lacks a scope that Copilot needs, or is too broad. */
+/* Fails if the token is refused, or is too broad. */
 int scopes_check(const ch_host *host, const github *site, const token_search *found,
                  bool for_copilot, ch_error *err);
 void scopes_doctor(const ch_host *host, const github *site, const token_search *found);

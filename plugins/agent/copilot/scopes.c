@@ -1,5 +1,5 @@
 /*
- * Checking that a token has the scopes that Copilot needs, and none that are dangerous.
+ * Checking that a token is accepted, and has no scopes that are dangerous.
  *
  * A token that passed is remembered by its digest, with its scopes and those that the user agreed
  * to. GitHub is asked again after a week, since a token's scopes can be edited.
@@ -40,25 +40,26 @@ static const char *way_to_fix(const ch_host *host, const github *site, const tok
     return host->keep(host, "set %s to another token, or unset it to use gh's", found->source);
 }
 
-static int check_needed(const ch_host *host, const github *site, const token_search *found,
-                        const ch_strvec *scopes, ch_error *err)
+/* Copilot CLI's own sign-in asks for neither of these scopes, so their absence stops nothing. Older
+ * releases needed them. Gives the advice, or NULL if the token has them. */
+static const char *advise_on_scopes(const ch_host *host, const github *site,
+                                    const token_search *found, const ch_strvec *scopes)
 {
     const char *const *list = ch_strvec_list(scopes);
     bool copilot = ch_list_has(list, "copilot");
     bool packages = ch_list_has(list, "read:packages") || ch_list_has(list, "write:packages");
     if (!scopes->count || (copilot && packages))
-        return 0;
+        return NULL;
     const char *missing = packages  ? "copilot"
                           : copilot ? "read:packages"
                                     : "copilot, read:packages";
     bool from_gh = ch_equal(found->source, "gh");
-    return ch_fail(err,
-                   "the token from %s lacks scopes that Copilot needs: %s. %s:\n"
-                   "  gh auth refresh -h %s -s copilot,read:packages\n"
-                   "To skip this check, set copilot.check_scopes = false in config.ini",
-                   found->source, missing,
-                   from_gh ? "Run" : host->keep(host, "Unset %s and run", found->source),
-                   site->web);
+    return host->keep(
+        host,
+        "the token from %s does not have the scopes %s, which only older releases of Copilot "
+        "need. If Copilot refuses it, %s: gh auth refresh -h %s -s copilot,read:packages",
+        found->source, missing,
+        from_gh ? "run" : host->keep(host, "unset %s and run", found->source), site->web);
 }
 
 /* Those that are broad and not agreed to, with commas between them. */
@@ -98,7 +99,7 @@ static int ask_github(const ch_host *host, const github *site, const token_searc
         return 0;
     if (reply.status == 401)
         return ch_fail(err, "%s refused the token from %s; %s", site->web, found->source,
-                       way_to_fix(host, site, found, "login -s copilot,read:packages"));
+                       way_to_fix(host, site, found, "login"));
     if (reply.status != 200) {
         (void)ch_fail(err, "%s answered %d", site->api, reply.status);
         return 0;
@@ -150,18 +151,15 @@ int scopes_check(const ch_host *host, const github *site, const token_search *fo
     CH_AUTO_STRVEC ch_strvec scopes = {0};
     CH_AUTO_STRVEC ch_strvec agreed = {0};
     bool known = recall(path, &scopes, &agreed);
-    /* A scope that was missing may have been added since. */
-    if (known && for_copilot && check_needed(host, site, found, &scopes, err) < 0) {
-        ch_strvec_free(&scopes);
-        known = false;
-    }
     int answered = known ? 1 : ask_github(host, site, found, &scopes, err);
     if (!answered)
         host->say(host, CH_LEVEL_WARNING, "the token's scopes were not checked: %s", err->message);
     if (answered <= 0)
         return answered;
-    if (for_copilot && check_needed(host, site, found, &scopes, err) < 0)
-        return -1;
+    const char *advice =
+        for_copilot && !known ? advise_on_scopes(host, site, found, &scopes) : NULL;
+    if (advice)
+        host->say(host, CH_LEVEL_INFO, "%s", advice);
     int changed = check_broad(host, site, found, &scopes, &agreed, err);
     if (changed < 0)
         return -1;
@@ -174,17 +172,19 @@ void scopes_doctor(const ch_host *host, const github *site, const token_search *
     ch_error err;
     int answered = ask_github(host, site, found, &scopes, &err);
     CH_AUTO char *broad = broad_scopes(&scopes, &(ch_strvec){0});
+    const char *advice = advise_on_scopes(host, site, found, &scopes);
     if (!answered)
         host->finding(host, CH_LEVEL_WARNING,
                       host->keep(host, "the token's scopes were not checked: %s", err.message),
                       "check the network, HTTPS_PROXY and SSL_CERT_FILE");
-    else if (answered < 0 || (ch_setting_on(host, "copilot.check_scopes") &&
-                              check_needed(host, site, found, &scopes, &err) < 0))
+    else if (answered < 0)
         host->finding(host, CH_LEVEL_FAULT, err.message, NULL);
     else if (*broad)
         host->finding(host, CH_LEVEL_WARNING,
                       host->keep(host, "the token has broad scopes: %s", broad),
                       way_to_fix(host, site, found, host->keep(host, "refresh -r %s", broad)));
+    else if (advice)
+        host->finding(host, CH_LEVEL_INFO, advice, NULL);
     else
         host->finding(host, CH_LEVEL_INFO,
                       host->keep(host, "%s accepts the token from %s, and its scopes will do",

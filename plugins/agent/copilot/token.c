@@ -9,11 +9,22 @@ enum {
     GH_SECONDS = 120 /* the user may have to unlock a keyring */
 };
 
+/* Copilot refuses a classic personal access token. */
+static bool is_classic(const char *token)
+{
+    return ch_skip_prefix(token + strspn(token, " \t"), "ghp_") != NULL;
+}
+
 void token_from_environment(token_search *search)
 {
     CH_EACH_STRING (
         name, CH_LIST("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GH_COPILOT_TOKEN")) {
-        if (!search->token && ch_getenv(name)) {
+        if (search->token || !ch_getenv(name))
+            continue;
+        /* With a provider of the user's own, the token is only for git and gh, which take any. */
+        if (is_classic(getenv(name)) && !ch_getenv(COPILOT_PROVIDER_URL)) {
+            search->classic = search->classic ? search->classic : name;
+        } else {
             search->token = getenv(name);
             search->source = name;
         }
@@ -27,7 +38,9 @@ int token_start(const github *site, token_search *search, ch_error *err)
     if (!gh)
         return 0;
     const ch_process process = {.argv = CH_LIST(gh, "auth", "token", "--hostname", site->web),
-                                .env = CH_LIST("GH_NO_UPDATE_NOTIFIER=1"),
+                                /* gh would give these back in place of its own login. */
+                                .env =
+                                    CH_LIST("GH_NO_UPDATE_NOTIFIER=1", "GH_TOKEN", "GITHUB_TOKEN"),
                                 .tied = true};
     return ch_job_start(&search->gh, &process, err);
 }
@@ -52,15 +65,24 @@ int token_finish(const ch_host *host, const github *site, token_search *search, 
         search->token = *ch_trim(output.data) ? host->keep(host, "%s", output.data) : NULL;
         search->source = "gh";
     }
+    if (search->token && is_classic(search->token) && ch_equal(search->source, "gh")) {
+        (void)ch_fail(&why, "Copilot refuses the classic one that it has");
+        search->token = NULL;
+    }
     if (search->token)
         return tidy(host, search, err);
-    return ch_fail(err,
-                   "you are not signed in to %s: GH_TOKEN is not set, and gh has no token (%s). "
-                   "Do one of these:\n"
-                   "  gh auth login -h %s -s copilot,read:packages\n"
-                   "  copilot_here login\n"
-                   "  set " COPILOT_PROVIDER_URL " and COPILOT_MODEL, to use a model of your own",
-                   site->web, why.message, site->web);
+    return ch_fail(
+        err,
+        "you are not signed in to %s: %s, and gh has no token (%s). "
+        "Do one of these:\n"
+        "  gh auth login -h %s\n"
+        "  copilot_here login\n"
+        "  set " COPILOT_PROVIDER_URL " and COPILOT_MODEL, to use a model of your own",
+        site->web,
+        search->classic
+            ? host->keep(host, "%s is a classic token, which Copilot refuses", search->classic)
+            : "GH_TOKEN is not set",
+        why.message, site->web);
 }
 
 int token_find(const ch_host *host, github *site, token_search *search, ch_error *err)

@@ -49,13 +49,35 @@ static const struct origin *origin_of(const ch_host *host)
     return origin;
 }
 
+/* Plans a run. With no image to fetch, it also starts an empty sandbox, which costs little. */
+static int try_run(const ch_host *host, ch_error *err)
+{
+    ch_plan *plan, *empty;
+    ch_sandbox *sandbox;
+    if (host->build_plan(host, &plan, err) < 0)
+        return -1;
+    if (CH_FIRST(ch_image, host, plan))
+        return 0;
+    if (host->new_plan(host, &empty, err) < 0 || host->launch(host, empty, NULL, &sandbox, err) < 0)
+        return -1;
+    return host->wait(host, sandbox, true, NULL, err);
+}
+
 static int doctor(const ch_host *host, CH_UNUSED const ch_option *option,
                   CH_UNUSED const char *argument, ch_error *err)
 {
-    if (host->broadcast(host, CH_EVENT_DOCTOR, err) == 0)
+    if (host->broadcast(host, CH_EVENT_DOCTOR, err) < 0) {
+        printf("Not ready to run: %s. Fix each line marked FAULT.\n", err->message);
+        return 1;
+    }
+    if (try_run(host, err) == 0) {
+        puts("Ready: a run would work here.");
         return 0;
-    host->say(host, CH_LEVEL_FAULT, "%s", err->message);
-    return 1;
+    }
+    /* The set-up is sound, and the trouble may be only this folder's. */
+    host->finding(host, CH_LEVEL_WARNING, err->message, NULL);
+    puts("Not ready to run in this folder: see the last warning.");
+    return 0;
 }
 
 static int update(const ch_host *host, CH_UNUSED const ch_option *option,

@@ -1,6 +1,7 @@
 /* A plugin's profiles, and the steps of a run that are the same for every agent. */
 #include "common/agent/agent.h"
 
+#include "util/entries.h"
 #include "util/text.h"
 
 const char *const agent_sources[] = {"auto", "store", "system", NULL};
@@ -54,14 +55,40 @@ const ch_image *agent_image(const ch_host *host, const ch_plan *plan)
 
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    if (agent_add_program(host, plan, err) < 0 || agent_add_state(host, plan, err) < 0)
+    if (agent_add_program(host, plan, err) < 0 || agent_add_state(host, plan, err) < 0 ||
+        agent_add_files(host, plan, err) < 0 || agent_add_reach(host, plan, err) < 0)
         return -1;
-    return agent_add_reach(host, plan, err);
+    return agent_add_providers(host, plan, err);
 }
 
 int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     return agent_note_sign_in(host, plan, err) < 0 ? -1 : agent_add_command(host, plan, err);
+}
+
+/* Says what to install where the agent would download a program, and the network forbids that. */
+static int note_downloads(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const agent_kit *kit = host->state;
+    const agent_profile *profile = agent_chosen(host);
+    if (ch_network_of(host, plan) < CH_NETWORK_FILTERED)
+        return 0;
+    for (const char *const *pair = ch_strvec_list(&profile->downloads); *pair; pair += 2)
+        if (!ch_list_has(ch_strvec_list(&kit->facts.found), pair[0]) &&
+            CH_ADD(host, plan, err, ch_note,
+                   .text = host->keep(
+                       host, "%s uses %s and cannot download it here; install the package %s %s",
+                       profile->name, pair[0], pair[1],
+                       agent_image(host, plan) ? "in the image" : "on the host")) < 0)
+            return -1;
+    return 0;
+}
+
+int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    if (agent_supply(host, plan, err) < 0 || note_downloads(host, plan, err) < 0)
+        return -1;
+    return agent_write_files(host, plan, err);
 }
 
 void agent_release(const ch_host *host)

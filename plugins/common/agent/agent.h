@@ -25,6 +25,8 @@ extern const char *const agent_sources[];
                .fallback = "auto", .grant = "take the agent's program from",                       \
                .help = "where the agent comes from: the store, the image or host (system), or "    \
                        "the first that has it"),                                                   \
+        CH_SETTING(.name = "agent.briefing", .type = CH_BOOLEAN, .fallback = "true",               \
+                   .help = "tell the agent what is mounted, hidden and blocked"),                  \
         CH_SETTING(.name = "agent.updates", .type = CH_BOOLEAN, .fallback = "true",                \
                    .flags = CH_SETTING_NOT_LOCAL,                                                  \
                    .help = "look for a newer version of the agent daily, in the background")
@@ -44,6 +46,7 @@ const ch_image *agent_image(const ch_host *host, const ch_plan *plan);
 
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
 void agent_release(const ch_host *host);
 
 /* ---- command.c */
@@ -53,9 +56,26 @@ const char *agent_subcommand(const ch_host *host);
 
 int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err);
 
+/* ---- briefing.c and files.c */
+
+/* Tells the agent where it is. The text is empty if the user has switched it off. */
+char *agent_briefing(const ch_host *host, const ch_plan *plan);
+int agent_add_files(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_write_files(const ch_host *host, const ch_plan *plan, ch_error *err);
+
+/* ---- providers.c */
+
+bool agent_provider_is_on(const agent_provider *provider);
+int agent_add_providers(const ch_host *host, ch_plan *plan, ch_error *err);
+
 /* ---- reach.c: variables, credentials and hosts */
 
 int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Passes in those of the variables that the host has. */
+int agent_pass_variables(const ch_host *host, ch_plan *plan, const char *const *names,
+                         ch_error *err);
+/* Whether the host has a variable for one of the profile's [secret] sections. */
+bool agent_has_key(const agent_profile *profile);
 
 typedef enum agent_verdict {
     AGENT_ALLOW,
@@ -83,20 +103,20 @@ int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path,
                      ch_error *err);
 int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path,
                       const ch_strbuf *content, mode_t mode, ch_error *err);
-/* Whether the user has signed in from inside. */
+/* Whether the user has signed in from inside. Outside a run, `plan` is NULL. */
 bool agent_is_signed_in(const ch_host *host, const ch_plan *plan);
 /* Says so in the banner. */
 int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* ---- compiled.c: what Node.js compiled from the files in `unpacked` */
 
-int agent_lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked,
-                             ch_error *err);
+int agent_add_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked,
+                            ch_error *err);
 
 /* ---- supply.c: the agent's program */
 
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
-/* The operation `prepare`. */
+/* Mounts the program and puts it on the PATH. It also serves a side plan. */
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Fills the kit's facts. */
 int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
@@ -112,6 +132,10 @@ int agent_refresh(const ch_host *host, const ch_option *option, const char *name
 int agent_update(const ch_host *host, ch_error *err);
 int agent_uninstall(const ch_host *host, bool purge, ch_error *err);
 void agent_doctor(const ch_host *host);
+/* The profile of the agent that a run would use, or NULL if that is another plugin's. */
+const agent_profile *agent_to_examine(const ch_host *host);
+/* agent_doctor(), and whether the chosen agent has a key or is signed in. */
+void agent_doctor_with_sign_in(const ch_host *host);
 
 /* ---- import.c */
 

@@ -63,6 +63,53 @@ static int check_forms(const ch_request *request, const agent_profile *profile, 
     return 0;
 }
 
+/* Whether the user gave one of these words to the agent, alone or as WORD=VALUE. */
+static bool has_any(const ch_request *request, const ch_strvec *words)
+{
+    CH_EACH_STRING (argument, request->arguments) {
+        CH_AUTO char *name = ch_copy_n(argument, strcspn(argument, "="));
+        if (ch_list_has(ch_strvec_list(words), name))
+            return true;
+    }
+    return false;
+}
+
+/* Some agents need more words on a terminal: to ask before they act, and to use a key. */
+static void add_interactive_words(const ch_host *host, const ch_plan *plan,
+                                  const agent_profile *profile, ch_strvec *argv)
+{
+    const ch_request *request = host->request;
+    if (!request->yolo && !has_any(request, &profile->forms.ask_choices))
+        add_form(argv, &profile->forms.ask, NULL);
+    if (profile->forms.key.count && agent_has_key(profile) && !agent_is_signed_in(host, plan))
+        add_form(argv, &profile->forms.key, NULL);
+}
+
+/* A browser on the host cannot call back into the sandbox, so signing in takes a device code. */
+static void add_login_words(const ch_host *host, const agent_forms *forms, ch_strvec *argv)
+{
+    const ch_request *request = host->request;
+    const char *const *words = ch_strvec_list(&forms->login);
+    if (words[0] && ch_equal(agent_subcommand(host), words[0]) &&
+        (request->terminal || request->attended) && !has_any(request, &forms->login_choices))
+        ch_strvec_extend(argv, words + 1);
+}
+
+static int add_notes(const ch_host *host, ch_plan *plan, const agent_profile *profile,
+                     ch_error *err)
+{
+    const ch_request *request = host->request;
+    if (request->yolo || has_any(request, &profile->yolo_flags))
+        return 0;
+    if (profile->note && CH_ADD(host, plan, err, ch_note, .text = profile->note) < 0)
+        return -1;
+    if (!request->prompt || !profile->forms.yolo.count)
+        return 0;
+    return CH_ADD(host, plan, err, ch_note,
+                  .text = "With a prompt nobody can approve a command or an edit, so they are "
+                          "refused; pass --yolo to allow them");
+}
+
 static void add_session(const ch_host *host, const ch_plan *plan, const agent_forms *forms,
                         ch_strvec *argv)
 {
@@ -92,14 +139,14 @@ int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_AUTO_STRVEC ch_strvec argv = {0};
     ch_strvec_push(&argv, profile->package.command);
     if (!request->agent_help && !agent_subcommand(host)) {
-        if (check_forms(request, profile, err) < 0)
-            return -1;
-        if (profile->note && !request->yolo &&
-            CH_ADD(host, plan, err, ch_note, .text = profile->note) < 0)
+        if (check_forms(request, profile, err) < 0 || add_notes(host, plan, profile, err) < 0)
             return -1;
         add_session(host, plan, &profile->forms, &argv);
+        if (!request->prompt)
+            add_interactive_words(host, plan, profile, &argv);
     }
     ch_strvec_extend(&argv, request->arguments);
+    add_login_words(host, &profile->forms, &argv);
     if (request->agent_help)
         add_form(&argv, &profile->forms.help, NULL);
     else if (request->prompt)

@@ -20,8 +20,7 @@ static bool temporary_files_may_last(const ch_host *host, const ch_plan *plan)
 
 /* Node.js has one folder for each of its versions. Links leave room for other programs' folders,
  * whereas the variable makes the cache read-only for all of them. */
-int agent_lend_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked,
-                             ch_error *err)
+int agent_add_compiled_code(const ch_host *host, ch_plan *plan, const char *unpacked, ch_error *err)
 {
     if (temporary_files_may_last(host, plan))
         return ch_add_variable(host, plan, "NODE_COMPILE_CACHE", STORED, err);

@@ -1,4 +1,5 @@
 /* Copying the user's own skills and instructions from the host into an agent's state. */
+#include "common/agent/config.h"
 #include "common/agent/mcp.h"
 
 #include "util/entries.h"
@@ -132,8 +133,11 @@ int agent_import(const ch_host *host, const ch_agent *agent, ch_error *err)
         if (files)
             printf("Copied ~/%s (%zu file%s)\n", path, files, files == 1 ? "" : "s");
     }
+    int settings = profile->settings_file ? settings_import(host, plan, profile, err) : 0;
+    if (settings < 0)
+        return -1;
     int servers = profile->mcp_file ? mcp_import(host, plan, profile, err) : 0;
-    if (!servers && !copier.copied)
+    if (!servers && !settings && !copier.copied)
         printf("The host has no skills, instructions or MCP servers for %s\n", agent->name);
     return servers < 0 ? -1 : 0;
 }

@@ -44,7 +44,7 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
     if (host->build_plan(host, &plan, err) < 0)
         return -1;
     const ch_image *image = agent_image(host, plan);
-    if ((image && side_get_image(host, image->reference, err) < 0) ||
+    if ((image && side_get_image(host, image, err) < 0) ||
         agent_probe(host, plan, profile, err) < 0 ||
         agent_check_fit(host, profile, image, err) < 0 ||
         store_fill(host, package, kit->facts.id, hold ? version : "latest", &version, err) < 0 ||
@@ -134,4 +134,30 @@ void agent_doctor(const ch_host *host)
                               NULL);
         }
     }
+}
+
+const agent_profile *agent_to_examine(const ch_host *host)
+{
+    return host->request->agent ? agent_chosen(host) : NULL;
+}
+
+void agent_doctor_with_sign_in(const ch_host *host)
+{
+    agent_doctor(host);
+    const agent_profile *profile = agent_to_examine(host);
+    if (!profile || !profile->secrets)
+        return;
+    bool ready = agent_has_key(profile) || agent_is_signed_in(host, NULL) ||
+                 (profile->endpoint && ch_getenv(profile->endpoint));
+    for (const agent_provider *each = profile->providers; each; each = each->next)
+        ready = ready || agent_provider_is_on(each);
+    if (ready)
+        host->finding(
+            host, CH_LEVEL_INFO,
+            host->keep(host, "%s has a key or is signed in; it was not tried", profile->name),
+            NULL);
+    else
+        host->finding(host, CH_LEVEL_FAULT, host->keep(host, "%s is not signed in", profile->name),
+                      host->keep(host, "set %s, or sign in from inside: copilot_here --tool %s",
+                                 profile->secrets->name, profile->name));
 }

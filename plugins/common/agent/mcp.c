@@ -1,74 +1,18 @@
 #include "common/agent/mcp.h"
 
-#include "common/agent/toml.h"
+#include "common/agent/config.h"
 #include "common/store/side.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/sandbox_path.h"
 #include "util/text.h"
 
 #include <fnmatch.h>
 
-enum {
-    FILE_LIMIT = 16 << 20
-};
-
-/* A settings file, as its servers and all the rest. Start it as {0}. */
-struct config {
-    cJSON *servers;
-    cJSON *json; /* the rest: one of these two */
-    ch_strbuf toml;
-};
-
-static void config_free(struct config *config)
-{
-    cJSON_Delete(config->servers);
-    cJSON_Delete(config->json);
-    ch_strbuf_free(&config->toml);
-}
-
 static bool is_toml(const agent_profile *profile)
 {
     return ch_has_suffix(profile->mcp_file, ".toml");
-}
-
-static int config_parse(const agent_profile *profile, ch_strbuf *text, struct config *config,
-                        ch_error *err)
-{
-    ch_strbuf_puts(text, "");
-    if (ch_clean_text(text, err) < 0)
-        return -1;
-    if (is_toml(profile)) {
-        config->servers = cJSON_CreateObject();
-        return toml_take_table(text->data, profile->mcp_member, config->servers, &config->toml,
-                               err);
-    }
-    cJSON_Minify(text->data); /* it may have comments */
-    config->json = cJSON_ParseWithOpts(*text->data ? text->data : "{}", NULL, true);
-    if (!cJSON_IsObject(config->json))
-        return ch_fail(err, "it is not a JSON object");
-    config->servers = cJSON_DetachItemFromObjectCaseSensitive(config->json, profile->mcp_member);
-    if (!config->servers)
-        config->servers = cJSON_CreateObject();
-    if (!cJSON_IsObject(config->servers))
-        return ch_fail(err, "its \"%s\" is not an object", profile->mcp_member);
-    return 0;
-}
-
-static int config_save(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
-                       struct config *config, ch_error *err)
-{
-    if (is_toml(profile)) {
-        toml_write_table(profile->mcp_member, config->servers, &config->toml);
-        return agent_write_state(host, plan, profile->mcp_file, &config->toml, 0600, err);
-    }
-    cJSON_AddItemToObject(config->json, profile->mcp_member, CH_TAKE(config->servers));
-    CH_AUTO char *json = cJSON_Print(config->json);
-    if (!json)
-        return ch_fail(err, "cannot write ~/%s as JSON", profile->mcp_file);
-    CH_AUTO_STRBUF ch_strbuf text = {0};
-    ch_strbuf_printf(&text, "%s\n", json);
-    return agent_write_state(host, plan, profile->mcp_file, &text, 0600, err);
 }
 
 static const char *command_of(const cJSON *server)
@@ -102,8 +46,8 @@ static bool plan_reaches(const ch_host *host, const ch_plan *plan, const ch_url_
     return ch_network_of(host, plan) != CH_NETWORK_FILTERED;
 }
 
-static void find_address_lacks(const ch_host *host, const ch_plan *plan, const cJSON *server,
-                               ch_strvec *lacks)
+static void find_address_needs(const ch_host *host, const ch_plan *plan, const cJSON *server,
+                               ch_strvec *needs)
 {
     CH_EACH_STRING (member, CH_LIST("url", "httpUrl")) {
         const char *url = cJSON_GetStringValue(cJSON_GetObjectItem(server, member));
@@ -112,36 +56,76 @@ static void find_address_lacks(const ch_host *host, const ch_plan *plan, const c
             plan_reaches(host, plan, &endpoint))
             continue;
         if (endpoint.loopback)
-            ch_strvec_pushf(lacks, "the port %u: pass --host-port %u", endpoint.port,
+            ch_strvec_pushf(needs, "the port %u: pass --host-port %u", endpoint.port,
                             endpoint.port);
         else
-            ch_strvec_pushf(lacks, "the host %s: run copilot_here --allow-host %s", endpoint.host,
+            ch_strvec_pushf(needs, "the host %s: run copilot_here --allow-host %s", endpoint.host,
                             endpoint.host);
     }
 }
 
-/* Scrubs the server, and adds a line about it for each thing that it lacks. */
+/* The file or folder of the host's that a word names, as /path or --flag=/path does, or NULL. */
+static const char *host_path_in(const char *word)
+{
+    const char *path = word && word[0] == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
+    return path && path[0] == '/' && !ch_is_system_path(path) && ch_exists(path) ? path : NULL;
+}
+
+/* A script needs the files beside it, and a program in a virtual environment all of that. */
+static char *mount_for(const ch_host *host, const char *path)
+{
+    CH_AUTO char *folder = ch_is_folder(path) ? ch_copy(path) : ch_path_parent(path);
+    CH_AUTO char *above = ch_path_parent(folder);
+    CH_AUTO char *marker = ch_path_join(above, "pyvenv.cfg");
+    const char *wanted = ch_exists(marker) ? above : folder;
+    return ch_copy(ch_path_below(host->paths->home, wanted) || ch_is_system_path(wanted) ? path
+                                                                                         : wanted);
+}
+
+static void find_path_need(const ch_host *host, const ch_plan *plan, const cJSON *item,
+                           ch_strvec *needs)
+{
+    const char *path = host_path_in(cJSON_GetStringValue(item));
+    if (!path || ch_plan_shows(host, plan, path))
+        return;
+    CH_AUTO char *mount = mount_for(host, path);
+    ch_strvec_pushf(needs, "the path %s: pass --mount %s", path, mount);
+}
+
+static void find_path_needs(const ch_host *host, const ch_plan *plan, const cJSON *server,
+                            ch_strvec *needs)
+{
+    CH_EACH_STRING (name, CH_LIST("command", "args", "cwd", "env", "environment")) {
+        const cJSON *member = cJSON_GetObjectItem(server, name);
+        find_path_need(host, plan, member, needs);
+        for (const cJSON *item = member ? member->child : NULL; item; item = item->next)
+            find_path_need(host, plan, item, needs);
+    }
+}
+
+/* Scrubs the server, and adds a line about it for each thing that it needs. */
 static void review(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                    cJSON *server, ch_strbuf *report)
 {
     const platform_facts *facts = &((const agent_kit *)host->state)->facts;
-    CH_AUTO_STRVEC ch_strvec lacks = {0};
+    CH_AUTO_STRVEC ch_strvec needs = {0};
     CH_AUTO_STRVEC ch_strvec variables = {0};
     const char *command = command_of(server);
-    if (command && !ch_list_has(ch_strvec_list(&facts->found), command))
-        ch_strvec_pushf(&lacks, "the command %s: install it in the sandbox's image, or mount it",
+    if (command && !host_path_in(command) && !ch_list_has(ch_strvec_list(&facts->found), command))
+        ch_strvec_pushf(&needs, "the command %s: install it in the sandbox's image, or mount it",
                         command);
-    find_address_lacks(host, plan, server, &lacks);
+    find_path_needs(host, plan, server, &needs);
+    find_address_needs(host, plan, server, &needs);
     const char *reference = profile->mcp_reference ? profile->mcp_reference : "${{}}";
     mcp_scrub(server, is_toml(profile) ? NULL : reference, &variables);
     CH_EACH_STRING (name, ch_strvec_list(&variables))
         if (!plan_has_variable(host, plan, name))
-            ch_strvec_pushf(&lacks, "the secret %s: set that variable, and pass --env %s", name,
+            ch_strvec_pushf(&needs, "the secret %s: set that variable, and pass --env %s", name,
                             name);
-    CH_EACH_STRING (lack, ch_strvec_list(&lacks))
-        ch_strbuf_printf(report, "MCP server %s lacks %s\n", server->string, lack);
-    if (!lacks.count)
-        ch_strbuf_printf(report, "MCP server %s lacks nothing\n", server->string);
+    CH_EACH_STRING (need, ch_strvec_list(&needs))
+        ch_strbuf_printf(report, "MCP server %s needs %s\n", server->string, need);
+    if (!needs.count)
+        ch_strbuf_printf(report, "MCP server %s: ready\n", server->string);
 }
 
 static int probe_commands(const ch_host *host, const ch_plan *plan, const cJSON *servers,
@@ -154,49 +138,57 @@ static int probe_commands(const ch_host *host, const ch_plan *plan, const cJSON 
     const ch_image *image = agent_image(host, plan);
     if (!commands.count)
         return 0;
-    if (image && side_get_image(host, image->reference, err) < 0)
+    if (image && side_get_image(host, image, err) < 0)
         return -1;
+    platform_facts_free(&kit->facts);
     return platform_probe(host, image, ch_strvec_list(&commands), NULL, &kit->facts, err);
 }
 
-static int read_both(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
-                     struct config *users, struct config *ours, ch_error *err)
+static int save_servers(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
+                        const cJSON *servers, ch_error *err)
 {
-    CH_AUTO_STRBUF ch_strbuf users_text = {0};
-    CH_AUTO_STRBUF ch_strbuf our_text = {0};
-    CH_AUTO char *path = ch_path_join(
-        host->paths->home, profile->mcp_host_file ? profile->mcp_host_file : profile->mcp_file);
-    if (ch_read_file(path, FILE_LIMIT, &users_text, err) < 0 ||
-        agent_read_state(host, plan, profile->mcp_file, &our_text, err) < 0)
+    if (is_toml(profile))
+        return app_server_set(host, plan, profile->mcp_file, profile->mcp_member, servers, err);
+    AUTO_CJSON cJSON *settings = NULL;
+    if (config_read_state(host, plan, profile->mcp_file, &settings, err) < 0)
         return -1;
-    if (config_parse(profile, &users_text, users, err) < 0)
-        return ch_fail_within(err, "%s", path);
-    if (config_parse(profile, &our_text, ours, err) < 0)
-        return ch_fail_within(err, "~/%s in the sandbox", profile->mcp_file);
-    return 0;
+    cJSON *kept = cJSON_GetObjectItemCaseSensitive(settings, profile->mcp_member);
+    kept = kept ? kept : cJSON_AddObjectToObject(settings, profile->mcp_member);
+    if (!cJSON_IsObject(kept))
+        return ch_fail(err, "~/%s in the sandbox: its \"%s\" is not an object; correct it",
+                       profile->mcp_file, profile->mcp_member);
+    for (const cJSON *server = servers->child; server; server = server->next) {
+        cJSON_DeleteItemFromObjectCaseSensitive(kept, server->string);
+        cJSON_AddItemToObject(kept, server->string, cJSON_Duplicate(server, true));
+    }
+    return config_write_state(host, plan, profile->mcp_file, settings, err);
 }
 
 int mcp_import(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                ch_error *err)
 {
-    CH_CLEANUP(config_free) struct config users = {0};
-    CH_CLEANUP(config_free) struct config ours = {0};
-    if (read_both(host, plan, profile, &users, &ours, err) < 0 ||
-        probe_commands(host, plan, users.servers, err) < 0)
+    const char *path = profile->mcp_host_file ? profile->mcp_host_file : profile->mcp_file;
+    AUTO_CJSON cJSON *settings = NULL;
+    AUTO_CJSON cJSON *servers = cJSON_CreateObject();
+    if (config_read_host(host, plan, path, &settings, err) < 0)
+        return -1;
+    const cJSON *found = cJSON_GetObjectItemCaseSensitive(settings, profile->mcp_member);
+    if (found && !cJSON_IsObject(found))
+        return ch_fail(err, "~/%s: its \"%s\" is not an object; correct it", path,
+                       profile->mcp_member);
+    for (const cJSON *server = found ? found->child : NULL; server; server = server->next)
+        if (cJSON_IsObject(server))
+            cJSON_AddItemToObject(servers, server->string, cJSON_Duplicate(server, true));
+    if (probe_commands(host, plan, servers, err) < 0)
         return -1;
     CH_AUTO_STRBUF ch_strbuf report = {0};
-    int count = 0;
-    for (cJSON *server = users.servers->child; server; server = server->next) {
-        if (!cJSON_IsObject(server))
-            continue;
+    for (cJSON *server = servers->child; server; server = server->next)
         review(host, plan, profile, server, &report);
-        cJSON_DeleteItemFromObjectCaseSensitive(ours.servers, server->string);
-        cJSON_AddItemToObject(ours.servers, server->string, cJSON_Duplicate(server, true));
-        count++;
-    }
-    if (count && config_save(host, plan, profile, &ours, err) < 0)
+    if (servers->child && save_servers(host, plan, profile, servers, err) < 0)
         return -1;
     CH_AUTO char *shown = ch_printable(ch_strbuf_text(&report), true);
     printf("%s", shown);
-    return count;
+    if (is_toml(profile))
+        settings_name_left_out(profile, path, settings);
+    return cJSON_GetArraySize(servers);
 }

@@ -6,7 +6,7 @@
 
 #include <cJSON.h>
 
-/* Copies them without their credentials, and prints what each still lacks. Gives their number. */
+/* Copies them without their credentials, and prints what each still needs. Gives their number. */
 int mcp_import(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                ch_error *err);
 

@@ -76,6 +76,12 @@ static int check_rule(const char *text, ch_error *err)
     return result;
 }
 
+static int check_file_path(const char *text, ch_error *err)
+{
+    const char *rest = text[0] == '/' ? text + 1 : ch_skip_prefix(text, "~/");
+    return rest ? check_path(rest, err) : ch_fail(err, "\"%s\" must start with / or ~/", text);
+}
+
 #define AT(field) offsetof(agent_profile, field)
 
 static const struct key profile_keys[] = {
@@ -85,6 +91,7 @@ static const struct key profile_keys[] = {
     {"agent", "package", ONE, AT(package.name), check_package},
     {"agent", "command", ONE, AT(package.command), check_name},
     {"agent", "needs", WORDS, AT(needs), check_name},
+    {"agent", "downloads", WORDS, AT(downloads), check_name},
     {"agent", "invocations", WORDS, AT(invocations)},
     {"agent", "unpack_variable", ONE, AT(package.unpack_variable), check_variable},
     {"agent", "unpack_argument", ONE, AT(package.unpack_argument)},
@@ -97,11 +104,16 @@ static const struct key profile_keys[] = {
     {"forms", "resume", WORDS, AT(forms.resume)},
     {"forms", "interactive", WORDS, AT(forms.interactive)},
     {"forms", "model", WORDS, AT(forms.model)},
+    {"forms", "ask", WORDS, AT(forms.ask)},
+    {"forms", "key", WORDS, AT(forms.key)},
+    {"forms", "login", WORDS, AT(forms.login)},
     {"forms", "yolo", WORDS, AT(forms.yolo)},
     {"forms", "add_dir", WORDS, AT(forms.add_dir)},
     {"forms", "help", WORDS, AT(forms.help)},
     {"forms", "prompt", WORDS, AT(forms.prompt)},
     {"arguments", "subcommands", WORDS, AT(subcommands)},
+    {"arguments", "login", WORDS, AT(forms.login_choices)},
+    {"arguments", "ask", WORDS, AT(forms.ask_choices)},
     {"arguments", "plain", WORDS, AT(plain_flags)},
     {"arguments", "value", WORDS, AT(value_flags)},
     {"arguments", "optional", WORDS, AT(optional_flags)},
@@ -111,13 +123,17 @@ static const struct key profile_keys[] = {
     {"state", "folders", WORDS, AT(state), check_path},
     {"state", "shared_at", ONE, AT(shared_state), check_path},
     {"state", "sign_in", WORDS, AT(sign_in), check_path},
+    {"state", "other_sign_in", WORDS, AT(other_sign_in), check_path},
     {"environment", "set", LINES, AT(set), check_assignment},
     {"environment", "pass", WORDS, AT(pass), check_variable},
     {"environment", "endpoint", ONE, AT(endpoint), check_variable},
     {"airlock", "allow", LINES, AT(allow), check_rule},
+    {"airlock", "sign_in", LINES, AT(allow_sign_in), check_rule},
     {"airlock", "deny", LINES, AT(deny), check_rule},
     {"airlock", "expected", LINES, AT(expected), check_rule},
     {"import", "copy", WORDS, AT(import), check_path},
+    {"import", "settings_file", ONE, AT(settings_file), check_path},
+    {"import", "settings", WORDS, AT(kept_settings), check_name},
     {"import", "mcp_file", ONE, AT(mcp_file), check_path},
     {"import", "mcp_host_file", ONE, AT(mcp_host_file), check_path},
     {"import", "mcp_member", ONE, AT(mcp_member), check_name},
@@ -131,6 +147,48 @@ static const struct key secret_keys[] = {
     {"secret", "from", WORDS, offsetof(agent_secret, from), check_variable},
     {0},
 };
+
+static const struct key provider_keys[] = {
+    {"provider", "pass", WORDS, offsetof(agent_provider, pass), check_variable},
+    {"provider", "allow", LINES, offsetof(agent_provider, allow)},
+    {"provider", "secret", ONE, offsetof(agent_provider, secret), check_variable},
+    {"provider", "header", ONE, offsetof(agent_provider, header), check_name},
+    {"provider", "hosts", WORDS, offsetof(agent_provider, hosts)},
+    {"provider", "own", WORDS, offsetof(agent_provider, own), check_variable},
+    {"provider", "otherwise", ONE, offsetof(agent_provider, otherwise)},
+    {0},
+};
+
+static const struct key file_keys[] = {
+    {"file", "path", ONE, offsetof(agent_file, path), check_file_path},
+    {"file", "text", LINES, offsetof(agent_file, text)},
+    {0},
+};
+
+/* The start of a section that has a name, such as [secret NAME]. */
+struct __attribute__((may_alias)) named {
+    struct named *next;
+    const char *name;
+};
+
+static const struct section_kind {
+    const struct key *keys;
+    size_t list; /* where the profile points to the first one */
+    size_t size;
+    checker *check_name;
+} section_kinds[] = {
+    {secret_keys, AT(secrets), sizeof(agent_secret), check_variable},
+    {provider_keys, AT(providers), sizeof(agent_provider), check_variable},
+    {file_keys, AT(files), sizeof(agent_file), check_name},
+    {0},
+};
+
+static struct named *first_section(const agent_profile *profile, const struct section_kind *kind)
+{
+    struct named *first;
+    memcpy(&first, (const char *)profile + kind->list, sizeof(void *));
+    return first;
+}
 
 struct reader {
     const ch_host *host;
@@ -146,7 +204,8 @@ static int refuse_key(const struct key *keys, const char *section, const char *n
     if (!known.count)
         return ch_fail(err,
                        "unknown section [%s]; a profile has agent, builds, forms, arguments, "
-                       "state, environment, secret NAME, airlock and import",
+                       "state, environment, secret NAME, provider NAME, file NAME, airlock and "
+                       "import",
                        section);
     CH_AUTO char *all = ch_list_join(ch_strvec_list(&known), ", ");
     return ch_fail(err, "unknown key \"%s\" in [%s], which has %s", name, section, all);
@@ -181,16 +240,21 @@ static int set_key(const ch_host *host, const struct key *keys, void *object, co
     return refuse_key(keys, section, name, err);
 }
 
-static agent_secret *secret_named(const struct reader *reader, const char *name)
+/* Finds the section of that name in a profile's list, or adds it at the end. */
+static struct named *find_section(const struct reader *reader, const struct section_kind *kind,
+                                  const char *name)
 {
-    agent_profile *profile = reader->profile;
-    for (size_t i = 0; i < profile->secret_count; i++)
-        if (ch_equal(profile->secrets[i].name, name))
-            return &profile->secrets[i];
-    profile->secrets = ch_resize(profile->secrets, profile->secret_count + 1, sizeof(agent_secret));
-    agent_secret *secret = &profile->secrets[profile->secret_count++];
-    *secret = (agent_secret){.name = reader->host->keep(reader->host, "%s", name)};
-    return secret;
+    struct named *last = NULL;
+    for (struct named *each = first_section(reader->profile, kind); each; each = each->next) {
+        if (ch_equal(each->name, name))
+            return each;
+        last = each;
+    }
+    struct named *added = ch_alloc(kind->size);
+    added->name = reader->host->keep(reader->host, "%s", name);
+    memcpy(last ? (char *)&last->next : (char *)reader->profile + kind->list, &added,
+           sizeof(void *));
+    return added;
 }
 
 static int read_line(void *data, const char *section, const char *key, const char *value,
@@ -199,14 +263,17 @@ static int read_line(void *data, const char *section, const char *key, const cha
     const struct reader *reader = data;
     CH_AUTO_STRVEC ch_strvec heading = {0};
     ch_strvec_split(&heading, section, " \t");
-    if (heading.count != 2 || !ch_equal_any_case(heading.items[0], "secret")) {
-        CH_AUTO char *plain = ch_lower(ch_list_join(ch_strvec_list(&heading), " "));
-        return set_key(reader->host, profile_keys, reader->profile, plain, key, value, err);
+    for (const struct section_kind *kind = section_kinds; heading.count == 2 && kind->keys;
+         kind++) {
+        if (!ch_equal_any_case(heading.items[0], kind->keys->section))
+            continue;
+        if (kind->check_name(heading.items[1], err) < 0)
+            return -1;
+        return set_key(reader->host, kind->keys, find_section(reader, kind, heading.items[1]),
+                       kind->keys->section, key, value, err);
     }
-    if (check_variable(heading.items[1], err) < 0)
-        return -1;
-    return set_key(reader->host, secret_keys, secret_named(reader, heading.items[1]), "secret", key,
-                   value, err);
+    CH_AUTO char *plain = ch_lower(ch_list_join(ch_strvec_list(&heading), " "));
+    return set_key(reader->host, profile_keys, reader->profile, plain, key, value, err);
 }
 
 static int check_whole(const agent_profile *profile, ch_error *err)
@@ -217,10 +284,14 @@ static int check_whole(const agent_profile *profile, ch_error *err)
         return ch_fail(err, "[agent] has no \"command\"; add the name of the agent's program");
     if (profile->mcp_file && !profile->mcp_member)
         return ch_fail(err, "[import] has \"mcp_file\" and no \"mcp_member\"; add it");
-    for (size_t i = 0; i < profile->secret_count; i++)
-        if (!profile->secrets[i].header || !profile->secrets[i].hosts.count)
-            return ch_fail(err, "[secret %s] needs both \"hosts\" and \"header\"",
-                           profile->secrets[i].name);
+    if (profile->downloads.count % 2)
+        return ch_fail(err, "\"downloads\" needs a package's name after each program's");
+    for (const agent_secret *secret = profile->secrets; secret; secret = secret->next)
+        if (!secret->header || !secret->hosts.count)
+            return ch_fail(err, "[secret %s] needs both \"hosts\" and \"header\"", secret->name);
+    for (const agent_file *file = profile->files; file; file = file->next)
+        if (!file->path)
+            return ch_fail(err, "[file %s] has no \"path\"; add it", file->name);
     return 0;
 }
 
@@ -252,9 +323,13 @@ static void free_lists(const struct key *keys, void *object)
 
 void agent_profile_free(agent_profile *profile)
 {
-    for (size_t i = 0; i < profile->secret_count; i++)
-        free_lists(secret_keys, &profile->secrets[i]);
-    free(profile->secrets);
+    for (const struct section_kind *kind = section_kinds; kind->keys; kind++) {
+        for (struct named *each = first_section(profile, kind), *next; each; each = next) {
+            next = each->next;
+            free_lists(kind->keys, each);
+            free(each);
+        }
+    }
     free_lists(profile_keys, profile);
 }
 

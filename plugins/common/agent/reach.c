@@ -68,12 +68,26 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_p
                   .hosts = CH_LIST(endpoint->host), .header = header);
 }
 
-static int add_secret(const ch_host *host, ch_plan *plan, const agent_secret *secret,
-                      const ch_url_parts *endpoint, ch_error *err)
+static const char *value_of(const agent_secret *secret)
 {
     const char *value = ch_getenv(secret->name);
     CH_EACH_STRING (other, ch_strvec_list(&secret->from))
         value = value ? value : ch_getenv(other);
+    return value;
+}
+
+bool agent_has_key(const agent_profile *profile)
+{
+    for (const agent_secret *secret = profile->secrets; secret; secret = secret->next)
+        if (value_of(secret))
+            return true;
+    return false;
+}
+
+static int add_secret(const ch_host *host, ch_plan *plan, const agent_secret *secret,
+                      const ch_url_parts *endpoint, ch_error *err)
+{
+    const char *value = value_of(secret);
     if (endpoint->host)
         return agent_add_endpoint_secret(host, plan, endpoint, secret->name, value, secret->header,
                                          err);
@@ -81,6 +95,15 @@ static int add_secret(const ch_host *host, ch_plan *plan, const agent_secret *se
         return 0;
     return CH_ADD(host, plan, err, ch_secret, .name = secret->name, .value = value,
                   .hosts = ch_strvec_list(&secret->hosts), .header = secret->header);
+}
+
+int agent_pass_variables(const ch_host *host, ch_plan *plan, const char *const *names,
+                         ch_error *err)
+{
+    CH_EACH_STRING (name, names)
+        if (ch_getenv(name) && ch_add_variable(host, plan, name, getenv(name), err) < 0)
+            return -1;
+    return 0;
 }
 
 static int add_variables(const ch_host *host, ch_plan *plan, const agent_profile *profile,
@@ -91,10 +114,7 @@ static int add_variables(const ch_host *host, ch_plan *plan, const agent_profile
         if (ch_add_variable(host, plan, name, assignment + strlen(name) + 1, err) < 0)
             return -1;
     }
-    CH_EACH_STRING (name, ch_strvec_list(&profile->pass))
-        if (ch_getenv(name) && ch_add_variable(host, plan, name, getenv(name), err) < 0)
-            return -1;
-    return 0;
+    return agent_pass_variables(host, plan, ch_strvec_list(&profile->pass), err);
 }
 
 static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines,
@@ -114,9 +134,14 @@ int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err)
         add_variables(host, plan, profile, err) < 0 ||
         (endpoint.host && add_endpoint(host, plan, profile->endpoint, &endpoint, err) < 0))
         return -1;
-    for (size_t i = 0; i < profile->secret_count; i++)
-        if (add_secret(host, plan, &profile->secrets[i], &endpoint, err) < 0)
+    for (const agent_secret *secret = profile->secrets; secret; secret = secret->next)
+        if (add_secret(host, plan, secret, &endpoint, err) < 0)
             return -1;
+    /* Such a request is answered with a credential, so a key that is kept outside must not sign it.
+     */
+    if (!agent_has_key(profile) &&
+        add_rules(host, plan, &profile->allow_sign_in, AGENT_ALLOW, err) < 0)
+        return -1;
     if (add_rules(host, plan, &profile->allow, AGENT_ALLOW, err) < 0 ||
         add_rules(host, plan, &profile->deny, AGENT_DENY, err) < 0)
         return -1;

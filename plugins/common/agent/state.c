@@ -79,29 +79,61 @@ int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path
     return ch_write_below(folder, rest, ch_strbuf_text(content), content->length, mode, false, err);
 }
 
-bool agent_is_signed_in(const ch_host *host, const ch_plan *plan)
+static bool holds_credential(const char *text, const char *const *words)
 {
-    const char *const *words = ch_strvec_list(&agent_chosen(host)->sign_in);
-    CH_AUTO_STRBUF ch_strbuf text = {0};
-    if (!words[0] || agent_read_state(host, plan, words[0], &text, &(ch_error){0}) <= 0)
-        return false;
     /* Signing out can leave an empty object. */
-    if (!words[1])
-        return strchr(text.data, ':') != NULL;
-    CH_EACH_STRING (word, words + 1) {
-        const char *found = strstr(text.data, word);
+    if (!words[0])
+        return strchr(text, ':') != NULL;
+    CH_EACH_STRING (word, words) {
+        const char *found = strstr(text, word);
         if (found && found[strlen(word) + strspn(found + strlen(word), "\":{ \t\r\n")] != '}')
             return true;
     }
     return false;
 }
 
+/* Reads from the folder that a run would mount. */
+static int read_without_plan(const ch_host *host, const char *path, ch_strbuf *text)
+{
+    const agent_profile *profile = agent_chosen(host);
+    for (size_t i = 0; host->state_folder(host) && i < profile->state.count; i++) {
+        const char *rest = ch_path_below(path, profile->state.items[i]);
+        CH_AUTO char *source = source_of(host, profile, i);
+        if (rest && !is_nested(&profile->state, i))
+            return ch_read_below(source, rest, FILE_LIMIT, text, &(ch_error){0});
+    }
+    return 0;
+}
+
+/* The file of the state that holds a credential, or NULL. `plan` may be NULL. */
+static const char *find_sign_in(const ch_host *host, const ch_plan *plan)
+{
+    const agent_profile *profile = agent_chosen(host);
+    const ch_strvec *places[] = {&profile->sign_in, &profile->other_sign_in};
+    for (size_t i = 0; i < CH_COUNT(places); i++) {
+        const char *const *words = ch_strvec_list(places[i]);
+        CH_AUTO_STRBUF ch_strbuf text = {0};
+        if (!words[0])
+            continue;
+        int found = plan ? agent_read_state(host, plan, words[0], &text, &(ch_error){0})
+                         : read_without_plan(host, words[0], &text);
+        if (found > 0 && holds_credential(ch_strbuf_text(&text), words + 1))
+            return words[0];
+    }
+    return NULL;
+}
+
+bool agent_is_signed_in(const ch_host *host, const ch_plan *plan)
+{
+    return find_sign_in(host, plan) != NULL;
+}
+
 int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    if (!agent_is_signed_in(host, plan))
+    const char *file = find_sign_in(host, plan);
+    if (!file)
         return 0;
     CH_AUTO char *text =
-        ch_format("A credential is inside the sandbox, in ~/%s, from signing in there",
-                  agent_chosen(host)->sign_in.items[0]);
+        ch_format("A credential is inside the sandbox, in ~/%s, from signing in there", file);
     return CH_ADD(host, plan, err, ch_note, .text = text);
 }

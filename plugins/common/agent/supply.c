@@ -39,13 +39,16 @@ int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *p
 {
     agent_kit *kit = host->state;
     CH_AUTO_STRVEC ch_strvec programs = {0};
+    platform_facts_free(&kit->facts);
     ch_strvec_extend(&programs, ch_strvec_list(&profile->needs));
     ch_strvec_push(&programs, profile->package.command);
+    for (size_t i = 0; i < profile->downloads.count; i += 2)
+        ch_strvec_push(&programs, profile->downloads.items[i]);
     if (platform_probe(host, agent_image(host, plan), ch_strvec_list(&programs), kit->fragments,
                        &kit->facts, err) < 0)
         return -1;
-    CH_EACH_STRING (need, ch_strvec_list(&profile->needs))
-        if (is_mounted(host, plan, need))
+    CH_EACH_STRING (need, ch_strvec_list(&programs))
+        if (!ch_equal(need, profile->package.command) && is_mounted(host, plan, need))
             ch_strvec_push(&kit->facts.found, need);
     return 0;
 }
@@ -128,7 +131,7 @@ static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *pr
     if (package->unpack_variable &&
         (store_unpack(host, package, version, image, &unpacked, err) < 0 ||
          mount_program(host, plan, unpacked, STORE_SANDBOX_UNPACKED, err) < 0 ||
-         agent_lend_compiled_code(host, plan, unpacked, err) < 0 ||
+         agent_add_compiled_code(host, plan, unpacked, err) < 0 ||
          ch_add_variable(host, plan, package->unpack_variable, STORE_SANDBOX_UNPACKED, err) < 0))
         return -1;
     CH_AUTO char *files = ch_path_join(version->folder, "files");
@@ -163,7 +166,8 @@ static int use_host_copy(const ch_host *host, ch_plan *plan, const char *command
 
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    const agent_kit *kit = host->state;
+    agent_kit *kit = host->state;
+    store_release(&kit->version); /* a command may supply more than one side plan */
     const agent_profile *profile = agent_chosen(host);
     const char *command = profile->package.command, *source = ch_setting_text(host, "agent.source");
     const ch_image *image = agent_image(host, plan);

@@ -81,7 +81,8 @@ static int run_in_image(const ch_host *host, const char *folder, const char *con
 {
     /* What npm installs is run in every project, so no project may choose this image. */
     const char *image = ch_default_image(host);
-    if (side_get_image(host, image, err) < 0)
+    if (side_get_image(host, &(ch_image){.reference = image, .no_pull = ch_pulling_is_off(host)},
+                       err) < 0)
         return -1;
 
     CH_AUTO_STRVEC ch_strvec argv = {0};

@@ -10,17 +10,17 @@ enum {
     COMPLAINT_LIMIT = 1000
 };
 
-int side_get_image(const ch_host *host, const char *image, ch_error *err)
+int side_get_image(const ch_host *host, const ch_image *image, ch_error *err)
 {
     const ch_image_facts *facts;
-    if (host->inspect_image(host, image, &facts, err) < 0)
+    if (host->inspect_image(host, image->reference, &facts, err) < 0)
         return -1;
     if (facts->id)
         return 0;
-    if (ch_equal(ch_setting_text(host, "image.pull"), "never"))
+    if (image->no_pull)
         return ch_fail(err, "the engine does not have %s, and pulling is off; pull it first",
-                       image);
-    return host->pull_image(host, image, err);
+                       image->reference);
+    return host->pull_image(host, image->reference, err);
 }
 
 int side_plan(const ch_host *host, const char *image, const char *const *argv, ch_plan **plan,

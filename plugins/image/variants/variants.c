@@ -25,8 +25,11 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_value *name = host->value(host, "image.name");
     const ch_source *project = project_file(host);
-    ch_image image = {CH_ENTRY(ch_image), CH_FROM(name),
-                      .reference = reference_of(host, name->text), .tag = tag_of(host, name->text),
+    ch_image image = {CH_ENTRY(ch_image),
+                      CH_FROM(name),
+                      .reference = reference_of(host, name->text),
+                      .tag = tag_of(host, name->text),
+                      .no_pull = ch_pulling_is_off(host),
                       .required = project || name->layer != CH_LAYER_DEFAULT};
     if (project) {
         image.entry.flags |= CH_ENTRY_PENDING;

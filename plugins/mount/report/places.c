@@ -74,19 +74,36 @@ static void add_servers(const cJSON *holder, ch_strbuf *all)
     ch_strbuf_puts(all, text ? text : "");
 }
 
-char *report_claude_servers(const char *folder)
+static void add_digest(const char *folder, const char *name, ch_strvec *digests)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
     CH_AUTO_STRBUF ch_strbuf all = {0};
-    ch_error ignored;
-    if (ch_read_below(folder, ".claude.json", STATE_FILE_LIMIT, &text, &ignored) > 0) {
-        cJSON *root = cJSON_Parse(text.data);
-        const cJSON *projects = cJSON_GetObjectItemCaseSensitive(root, "projects");
-        add_servers(root, &all);
-        for (const cJSON *project = projects ? projects->child : NULL; project;
-             project = project->next)
-            add_servers(project, &all);
-        cJSON_Delete(root);
-    }
-    return ch_digest(ch_strbuf_text(&all), all.length);
+    if (ch_read_below(folder, name, STATE_FILE_LIMIT, &text, &(ch_error){0}) <= 0)
+        return;
+    cJSON *root = cJSON_Parse(text.data);
+    const cJSON *projects = cJSON_GetObjectItemCaseSensitive(root, "projects");
+    add_servers(root, &all);
+    for (const cJSON *project = projects ? projects->child : NULL; project; project = project->next)
+        add_servers(project, &all);
+    cJSON_Delete(root);
+    CH_AUTO char *digest = ch_digest(ch_strbuf_text(&all), all.length);
+    if (all.length)
+        ch_strvec_pushf(digests, "%s%s/%s", digest, folder, name);
+}
+
+static bool is_reported_whole(const char *name)
+{
+    for (const report_place *place = report_state_places; place->what; place++)
+        if (ch_list_has(place->patterns, name))
+            return true;
+    return false;
+}
+
+void report_list_servers(const char *folder, ch_strvec *digests)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    (void)ch_list_folder(folder, &names, &(ch_error){0});
+    CH_EACH_STRING (name, ch_strvec_list(&names))
+        if (ch_has_suffix(name, ".json") && !is_reported_whole(name))
+            add_digest(folder, name, digests);
 }

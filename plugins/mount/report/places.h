@@ -2,7 +2,7 @@
 #ifndef CH_REPORT_PLACES_H
 #define CH_REPORT_PLACES_H
 
-#include "util/base.h"
+#include "util/strvec.h"
 
 /* How easily the host comes to run what a file holds. The report lists the worst first. */
 typedef enum report_risk {
@@ -28,8 +28,8 @@ extern const report_place report_state_places[];
  * opencode's settings while they are blank. */
 bool report_is_routine(const char *path);
 
-/* A digest of the MCP servers in a state folder's .claude.json, which changes in every run for
- * other reasons. */
-char *report_claude_servers(const char *folder);
+/* An agent may keep its MCP servers in a JSON file that changes in every run for other reasons. For
+ * each such file at the top of a state folder, this adds a digest of the servers, then its path. */
+void report_list_servers(const char *folder, ch_strvec *digests);
 
 #endif

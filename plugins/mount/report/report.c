@@ -23,7 +23,7 @@
 
 typedef struct report_state {
     struct timespec start; /* zero until the command starts */
-    ch_strvec servers;     /* report_claude_servers() of each state mount, at that time */
+    ch_strvec servers;     /* report_list_servers() of each state mount, at that time */
 } report_state;
 
 typedef struct search_state {
@@ -130,12 +130,13 @@ static void search_mount(search_state *s, const report_place *places, const char
     free(CH_TAKE(s->places));
 }
 
-static void search_agent_state(search_state *s, const char *servers_before)
+static void search_agent_state(search_state *s, const ch_strvec *servers_before)
 {
-    CH_AUTO char *servers = report_claude_servers(s->mount->source);
-    CH_AUTO char *path = ch_path_join(s->mount->source, ".claude.json");
-    if (!ch_equal(servers, servers_before))
-        findings_add(s->host, &s->findings, path, &mcp_servers);
+    CH_AUTO_STRVEC ch_strvec servers = {0};
+    report_list_servers(s->mount->source, &servers);
+    CH_EACH_STRING (digest, ch_strvec_list(&servers))
+        if (!ch_list_has(ch_strvec_list(servers_before), digest))
+            findings_add(s->host, &s->findings, strchr(digest, '/'), &mcp_servers);
     search_mount(s, report_state_places, "/");
 }
 
@@ -147,7 +148,7 @@ static int attach(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED ch_error *
     clock_gettime(FILE_CLOCK, &state->start);
     CH_EACH (ch_mount, mount, host, host->plan_of(sandbox))
         if (ch_equal(mount->entry.role, CH_ROLE_STATE))
-            ch_strvec_adopt(&state->servers, report_claude_servers(mount->source));
+            report_list_servers(mount->source, &state->servers);
     return 0;
 }
 
@@ -158,11 +159,10 @@ static int stop(const ch_host *host, const ch_plan *plan, CH_UNUSED ch_error *er
     if (!state->start.tv_sec)
         return 0;
     search_state s = {.host = host, .plan = plan};
-    size_t states = 0;
     CH_EACH (ch_mount, mount, host, plan) {
         s.mount = mount;
         if (ch_equal(mount->entry.role, CH_ROLE_STATE))
-            search_agent_state(&s, state->servers.items[states++]);
+            search_agent_state(&s, &state->servers);
         else if (tree_is_live(mount) && mount->access == CH_ACCESS_READ_WRITE)
             search_mount(&s, report_project_places, "/**/");
     }

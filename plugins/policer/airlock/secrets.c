@@ -3,18 +3,20 @@
 
 #include "util/digest.h"
 #include "util/entries.h"
+#include "util/file.h"
 #include "util/text.h"
 
 enum {
     LEAST_RANDOM = 24,
     MOST_RANDOM = 256,
+    SALT_LENGTH = 64,
 };
 
 /* Clients check a token's start before they send it. Nothing else of it is safe to show. */
 static const char *const prefixes[] = {
-    "github_pat_",   "ghp_",          "gho_",    "ghu_",     "ghs_",      "ghr_",
-    "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-or-v1-", "sk-",
-    "AIza",          "npm_",          "glpat-",  "pypi-",    "hf_",       NULL};
+    "github_pat_",   "ghp_",    "gho_",     "ghu_",      "ghs_", "ghr_", "sk-ant-api03-",
+    "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-or-v1-", "sk-",  "AIza", "npm_",
+    "glpat-",        "pypi-",   "hf_",      "at-",       NULL};
 
 int secrets_check_host(CH_UNUSED const ch_host *host, const char *value, ch_error *err)
 {
@@ -92,16 +94,35 @@ static const char *known_placeholder(const cJSON *secrets, const char *value)
     return NULL;
 }
 
-static char *new_placeholder(const char *value)
+/* A random text of the user's, which keeps a placeholder from telling anything about its secret. If
+ * it cannot be saved, the placeholders only change from run to run. */
+static char *read_salt(const ch_host *host)
+{
+    CH_AUTO char *path = ch_format("%s/placeholder-salt.1", host->paths->state);
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    if (ch_read_file(path, SALT_LENGTH, &text, &(ch_error){0}) > 0 && text.length == SALT_LENGTH)
+        return ch_strbuf_take(&text);
+    char *salt = ch_random_hex(SALT_LENGTH);
+    (void)ch_write_file(path, salt, 0600, false, &(ch_error){0});
+    return salt;
+}
+
+/* It is the same in every run, since Claude Code asks about each key that it has not seen. */
+static char *new_placeholder(const ch_host *host, const char *value)
 {
     const char *const *prefix = prefixes;
     while (*prefix && !ch_skip_prefix(value, *prefix))
         prefix++;
     size_t rest = strlen(value) - (*prefix ? strlen(*prefix) : 0);
-    CH_AUTO char *random = ch_random_hex(rest < LEAST_RANDOM  ? LEAST_RANDOM
-                                         : rest > MOST_RANDOM ? MOST_RANDOM
-                                                              : rest);
-    return ch_format("%s%s", *prefix ? *prefix : "", random);
+    size_t length = rest < LEAST_RANDOM ? LEAST_RANDOM : rest > MOST_RANDOM ? MOST_RANDOM : rest;
+    CH_AUTO char *salt = read_salt(host);
+    CH_AUTO_STRBUF ch_strbuf digits = {0};
+    while (digits.length < length) {
+        CH_AUTO char *input = ch_format("%s %zu %s", salt, digits.length, value);
+        CH_AUTO char *digest = ch_digest(input, strlen(input));
+        ch_strbuf_puts(&digits, digest);
+    }
+    return ch_format("%s%.*s", *prefix ? *prefix : "", (int)length, digits.data);
 }
 
 static int hide_secret(const ch_host *host, ch_plan *plan, const ch_secret *secret, ch_error *err)
@@ -114,7 +135,7 @@ static int hide_secret(const ch_host *host, ch_plan *plan, const ch_secret *secr
                            "header can carry",
                            secret->name);
     const char *known = known_placeholder(state->secrets, secret->value);
-    CH_AUTO char *placeholder = known ? ch_copy(known) : new_placeholder(secret->value);
+    CH_AUTO char *placeholder = known ? ch_copy(known) : new_placeholder(host, secret->value);
     cJSON *item = cJSON_CreateObject();
     cJSON_AddStringToObject(item, "placeholder", placeholder);
     cJSON_AddStringToObject(item, "value", secret->value);

@@ -346,6 +346,7 @@ typedef struct ch_image {
     /* Since 1.1: a folder that is laid over the image, as the upper layer of an overlay. The user
      * may then change every file of the image, and the changes go there. */
     const char *changes;
+    bool no_pull; /* Since 1.1: it must not be pulled, even if the engine does not have it */
 } ch_image;
 
 /* The narrowest one wins. For a runtime, every mode but OPEN means no network but loopback. */

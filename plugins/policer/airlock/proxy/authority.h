@@ -29,7 +29,8 @@ void authority_free(run_authority *ca);
 /* Writes the bundle and the Java trust store. They hold the authority alone, which clients load
  * far faster than a system's bundle, unless `with_roots` adds the host's, as tunnels need. */
 int authority_publish(const run_authority *ca, const char *folder, bool with_roots, ch_error *err);
-/* The files of the host's own trusted certificates. */
-void authority_host_bundles(const char *paths[5]);
+/* The files of the host's own trusted certificates. The first call, before the proxy is confined,
+ * finds them. */
+const char *const *authority_host_bundles(void);
 
 #endif

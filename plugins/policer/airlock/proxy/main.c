@@ -107,10 +107,9 @@ static bool has_tunnel(const rule_set *rules)
 static int drop_privileges(ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec readable = {0};
-    const char *bundles[5], *folders = ch_getenv(X509_get_default_cert_dir_env());
-    authority_host_bundles(bundles);
+    const char *folders = ch_getenv(X509_get_default_cert_dir_env());
     ch_strvec_extend(&readable, system_paths);
-    ch_strvec_extend(&readable, bundles);
+    ch_strvec_extend(&readable, authority_host_bundles());
     ch_strvec_split(&readable, folders ? folders : X509_get_default_cert_dir(), ":");
     return ch_confine(&(ch_confinement){.readable = ch_strvec_list(&readable), .network = true},
                       err);

@@ -145,9 +145,7 @@ static SSL_CTX *client_context(tls_contexts *tls)
         tls->client = new_context(TLS_client_method());
         SSL_CTX_set_verify(tls->client, SSL_VERIFY_PEER, NULL);
         SSL_CTX_set_default_verify_dir(tls->client);
-        const char *bundles[5];
-        authority_host_bundles(bundles);
-        CH_EACH_STRING (path, bundles)
+        CH_EACH_STRING (path, authority_host_bundles())
             SSL_CTX_load_verify_file(tls->client, path);
     }
     return tls->client;

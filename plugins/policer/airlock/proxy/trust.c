@@ -1,6 +1,7 @@
 /* The files through which programs in the sandbox trust the authority. */
 #include "../rules/channel.h"
 #include "authority.h"
+#include "util/ca_files.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -12,14 +13,15 @@ typedef struct trust_files {
     size_t count;
 } trust_files;
 
-void authority_host_bundles(const char *paths[5])
+const char *const *authority_host_bundles(void)
 {
-    const char *standard = ch_getenv(X509_get_default_cert_file_env());
-    *paths++ = standard ? standard : X509_get_default_cert_file();
-    CH_EACH_STRING (name, CH_LIST("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"))
-        if (ch_getenv(name) && !ch_equal(ch_getenv(name), paths[-1]))
-            *paths++ = ch_getenv(name);
-    *paths = NULL;
+    static ch_strvec paths;
+    if (!paths.count) {
+        const char *standard = ch_getenv(X509_get_default_cert_file_env());
+        ch_strvec_push(&paths, standard ? standard : X509_get_default_cert_file());
+        ch_host_ca_files(&paths);
+    }
+    return ch_strvec_list(&paths);
 }
 
 static void add_number(ch_strbuf *out, uint64_t number, int bytes)
@@ -102,8 +104,7 @@ int authority_publish(const run_authority *ca, const char *folder, bool with_roo
     add_certificate(&files, der, length);
     OPENSSL_free(der);
 
-    const char *bundles[5];
-    authority_host_bundles(bundles);
+    const char *const *bundles = authority_host_bundles();
     CH_EACH_STRING (path, with_roots ? bundles : NULL)
         add_bundle(&files, path);
     char *text;
