@@ -45,6 +45,8 @@ int guest_relay(int link);
 
 /* tools.c */
 int guest_probe(char **words);
+/* Lets a plugin's script use a gate, in an image that has no program for that. */
+int guest_call_socket(const char *path);
 int guest_session_info(void);
 
 #endif

@@ -3,6 +3,7 @@
  * guest await ID       the same, through a relay
  * guest relay ID       that relay, on one of the engine's streams
  * guest probe WORD...  prints the paths that exist and the programs that are on the PATH
+ * guest call SOCKET    sends its input to a Unix socket, and prints the answer
  * session-info         describes the sandbox
  */
 #include "guest.h"
@@ -55,6 +56,8 @@ int main(int count, char **words)
         return guest_session_info();
     if (count > 1 && ch_equal(words[1], "probe"))
         return guest_probe(words + 2);
+    if (count == 3 && ch_equal(words[1], "call"))
+        return guest_call_socket(words[2]);
     /* The command has our UID: keep it from our memory and our descriptors. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return guest_fail("cannot protect the sandbox's first process");

@@ -1,6 +1,8 @@
 /* What the guest does when it is run as an ordinary program. */
 #include "guest.h"
 
+#include "util/file.h"
+#include "util/socket.h"
 #include "util/spawn.h"
 #include "util/text.h"
 
@@ -12,6 +14,20 @@ int guest_probe(char **words)
             puts(*words);
     }
     return fflush(stdout) == 0 ? 0 : guest_fail("cannot write the probe's result");
+}
+
+int guest_call_socket(const char *path)
+{
+    ch_error err;
+    CH_AUTO_STRBUF ch_strbuf request = {0}, answer = {0};
+    if (ch_read_all(STDIN_FILENO, CH_OUTPUT_LIMIT, &request) < 0)
+        return guest_fail("cannot read the request for %s", path);
+    CH_AUTO_FD int fd = ch_unix_connect(path, &err);
+    if (fd < 0 || ch_set_blocking(fd, true) < 0 ||
+        ch_write_all(fd, request.data, request.length) < 0 || shutdown(fd, SHUT_WR) < 0 ||
+        ch_read_all(fd, CH_OUTPUT_LIMIT, &answer) < 0)
+        return guest_fail("cannot call %s", path);
+    return ch_write_all(STDOUT_FILENO, answer.data, answer.length) < 0;
 }
 
 /* The length of the JSON string that starts here, with its quotes. */

@@ -46,12 +46,12 @@ def test_a_commit_carries_the_users_identity_and_no_other_setting(box, runtime):
     assert sorted(os.listdir(box.project / ".git")) == before
 
 
-def test_a_missing_address_and_a_refused_remote_are_explained(box):
+def test_a_missing_address_and_a_remote_that_stays_inside_are_explained(box):
     make_repository(box)
     (box.home / ".gitconfig").unlink()
-    result = box.sh("! git remote add other https://example.com/other")
+    result = box.sh("git remote add other https://example.com/other && git remote get-url other")
     assert "git config --global user.email" in result.stderr
-    assert "`git remote add`, husky or `pre-commit install` on the host" in result.stderr
+    assert "git config remote.other.url https://example.com/other" in result.stderr
     assert not git(box, "remote") and not list(box.project.glob(".git/*.lock"))
 
 

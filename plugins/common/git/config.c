@@ -14,7 +14,7 @@ typedef struct source {
     git_config *config;
     const git_repository *repository;
     const char *home;
-    const char *folder;
+    const char *path, *folder;
     const ch_strvec *urls; /* of the repository's remotes */
     bool local;
     bool dormant;
@@ -84,6 +84,7 @@ static int read_file(source from, const char *path, ch_error *err)
     if (strlen(text.data) != text.length)
         return ch_fail(err, "%s: it holds a NUL byte; correct it", path);
     CH_AUTO char *folder = ch_path_parent(path);
+    from.path = path;
     from.folder = folder;
     if (git_config_parse(text.data, add_setting, &from, err) < 0)
         return ch_fail_within(err, "%s", path);
@@ -96,6 +97,7 @@ static int add_setting(void *data, const char *key, const char *value, ch_error 
     if (git_config_collect(from.config, key, value, err) < 0)
         return -1;
     git_setting *added = &from.config->items[from.config->count - 1];
+    added->origin = ch_copy(from.path);
     added->local = from.local;
     added->dormant = from.dormant;
 
@@ -162,6 +164,24 @@ int git_config_load(git_config *config, const char *home, const git_repository *
     return read_file(from, own, err);
 }
 
+int git_config_load_file(git_config *config, const char *home, const git_repository *repository,
+                         const char *path, ch_error *err)
+{
+    const ch_strvec urls = {0};
+    const source from = {.config = config, .repository = repository, .home = home, .urls = &urls};
+    return read_file(from, path, err);
+}
+
+const char *git_config_get_trusted(const git_config *config, const char *key)
+{
+    for (size_t i = config->count; i-- > 0;) {
+        const git_setting *item = &config->items[i];
+        if (!item->dormant && !item->local && ch_equal(item->key, key))
+            return item->value;
+    }
+    return NULL;
+}
+
 const char *git_config_get(const git_config *config, const char *key)
 {
     for (size_t i = config->count; i-- > 0;)
@@ -202,6 +222,7 @@ void git_config_free(git_config *config)
     for (size_t i = 0; i < config->count; i++) {
         free(config->items[i].key);
         free(config->items[i].value);
+        free(config->items[i].origin);
     }
     free(config->items);
     ch_strvec_free(&config->files);

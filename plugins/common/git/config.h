@@ -3,6 +3,7 @@
 #define CH_GIT_CONFIG_H
 
 #include "common/git/repository.h"
+#include "util/strbuf.h"
 
 enum {
     GIT_CONFIG_LIMIT = 4 << 20, /* bytes in one file */
@@ -12,6 +13,7 @@ enum {
 typedef struct git_setting {
     char *key;    /* "remote.origin.url": in lower case, but for the middle part */
     char *value;  /* "true" for a key that stands alone */
+    char *origin; /* the file that holds it, or NULL */
     bool local;   /* from the repository, and so hostile */
     bool dormant; /* from an include whose condition does not hold now */
 } git_setting;
@@ -29,8 +31,13 @@ typedef struct git_config {
  * all that it includes. */
 int git_config_load(git_config *config, const char *home, const git_repository *repository,
                     ch_error *err);
+/* Reads one file of the user's, with all that it includes. */
+int git_config_load_file(git_config *config, const char *home, const git_repository *repository,
+                         const char *path, ch_error *err);
 /* The value in force, or NULL. */
 const char *git_config_get(const git_config *config, const char *key);
+/* The same among the user's own settings, without the repository's. */
+const char *git_config_get_trusted(const git_config *config, const char *key);
 bool git_config_on(const git_config *config, const char *key);
 /* The first URL of a remote after url.*.insteadOf, for the caller to free, or NULL. */
 char *git_config_remote_url(const git_config *config, const char *remote);
@@ -41,6 +48,8 @@ typedef int git_config_handler(void *data, const char *key, const char *value, c
 int git_config_parse(const char *text, git_config_handler *handler, void *data, ch_error *err);
 /* A handler that adds to the git_config in `data`. */
 git_config_handler git_config_collect;
+/* Appends a setting with its section's header. `key` is as in git_setting. */
+void git_config_put(ch_strbuf *file, const char *key, const char *value);
 /* The middle part of a key such as "url.MIDDLE.insteadof", for the caller to free, or NULL. */
 char *git_config_subsection(const char *key, const char *section, const char *name);
 

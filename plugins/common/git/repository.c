@@ -176,3 +176,15 @@ void git_list_modules(const char *git_dir, ch_strvec *git_dirs)
             ch_strvec_push(holds(child, "HEAD") ? git_dirs : &level, child);
     }
 }
+
+bool git_is_branch_name(const char *name)
+{
+    CH_AUTO char *framed = ch_format("/%s/", name);
+    CH_EACH_STRING (part, CH_LIST("//", "/.", "..", ".lock/", "@{"))
+        if (strstr(framed, part))
+            return false;
+    for (const char *at = name; *at; at++)
+        if ((unsigned char)*at <= ' ' || strchr("~^:?*[\\\x7f", *at))
+            return false;
+    return *name != '-' && !ch_has_suffix(name, ".") && !ch_list_has(CH_LIST("HEAD", "@"), name);
+}

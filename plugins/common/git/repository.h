@@ -32,6 +32,8 @@ char *git_read_line(const char *folder, const char *name);
 char *git_pointer_target(const char *work_tree);
 /* The branch that is checked out in a git dir, without "refs/heads/", or NULL. */
 char *git_current_branch(const char *git_dir);
+/* Git's rules for the name of a branch. */
+bool git_is_branch_name(const char *name);
 /* Adds the git dir of each linked worktree. */
 void git_list_worktrees(const char *common_dir, ch_strvec *git_dirs);
 /* Adds the git dir of each submodule that is kept directly in this git dir. */

@@ -142,3 +142,30 @@ char *git_config_subsection(const char *key, const char *section, const char *na
         return NULL;
     return ch_copy_n(first + 1, (size_t)(last - first - 1));
 }
+
+static void put_quoted(ch_strbuf *file, const char *text, size_t length)
+{
+    ch_strbuf_puts(file, "\"");
+    for (size_t i = 0; i < length; i++) {
+        if (strchr("\"\\\n", text[i]))
+            ch_strbuf_puts(file, "\\");
+        ch_strbuf_add(file, text[i] == '\n' ? "n" : &text[i], 1);
+    }
+    ch_strbuf_puts(file, "\"");
+}
+
+void git_config_put(ch_strbuf *file, const char *key, const char *value)
+{
+    const char *first = strchr(key, '.');
+    const char *last = strrchr(key, '.');
+    if (!first)
+        return;
+    ch_strbuf_printf(file, "[%.*s", (int)(first - key), key);
+    if (first != last) {
+        ch_strbuf_puts(file, " ");
+        put_quoted(file, first + 1, (size_t)(last - first - 1));
+    }
+    ch_strbuf_printf(file, "]\n\t%s = ", last + 1);
+    put_quoted(file, value, strlen(value));
+    ch_strbuf_puts(file, "\n");
+}

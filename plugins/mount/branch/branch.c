@@ -23,25 +23,12 @@ typedef struct state {
     bool entered; /* a sandbox may have had the clone */
 } state;
 
-/* Git's rules for the name of a branch. */
-static bool is_branch_name(const char *name)
-{
-    CH_AUTO char *framed = ch_format("/%s/", name);
-    CH_EACH_STRING (part, CH_LIST("//", "/.", "..", ".lock/", "@{"))
-        if (strstr(framed, part))
-            return false;
-    for (const char *at = name; *at; at++)
-        if ((unsigned char)*at <= ' ' || strchr("~^:?*[\\\x7f", *at))
-            return false;
-    return *name != '-' && !ch_has_suffix(name, ".") && !ch_list_has(CH_LIST("HEAD", "@"), name);
-}
-
 static int check_name(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
 {
     if (strlen(name) > NAME_LIMIT)
         return ch_fail(err, "a branch's name has at most %d bytes; choose a shorter one",
                        NAME_LIMIT);
-    if (!is_branch_name(name))
+    if (!git_is_branch_name(name))
         return ch_fail(err, "git allows no branch \"%s\"; choose a name such as fix/login", name);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Keeps git working in the sandbox, and keeps the sandbox from steering the host's git. */
 #include "mount/git/git.h"
 
+#include "common/git/effective.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -68,8 +69,11 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     if (state->repository.work_tree && !is_meant(host, &state->repository))
         git_repository_free(&state->repository);
     const git_repository *repository = state->repository.work_tree ? &state->repository : NULL;
+    ch_job_cancel(&state->listing);
     if (git_config_load(&state->config, host->paths->home, repository, err) < 0)
         host->say(host, CH_LEVEL_WARNING, "%s", err->message);
+    else
+        git_effective_start(&state->listing, repository);
 
     const ch_mount *workspace = (const void *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
     if (repository && workspace && tree_is_live(workspace) &&
@@ -78,16 +82,91 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return inside_contribute(host, plan, err) < 0 ? -1 : ssh_contribute(host, plan, err);
 }
 
-static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    return placeholders_fill(host, plan, err) < 0 ? -1 : inside_write(host, plan, err);
+    git_state *state = host->state;
+    if (protect_plan(host, plan, err) < 0)
+        return -1;
+    git_effective_finish(&state->listing, state->repository.work_tree ? &state->repository : NULL,
+                         &state->config);
+    return inside_adjust(host, plan, err) < 0 ? -1 : signing_adjust(host, plan, err);
 }
 
-static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
+static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    ssh_stop(host);
+    missing_report(host, plan);
+    if (placeholders_fill(host, plan, err) < 0 || config_copies_prepare(host, plan, err) < 0 ||
+        work_tree_prepare(host, plan, err) < 0 || work_tree_install_wrapper(host, plan, err) < 0)
+        return -1;
+    return inside_write(host, plan, err);
+}
+
+static int on_change(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data, ch_error *err)
+{
+    bool changed[WATCH_COUNT] = {false};
+    tree_watch_read(&((git_state *)host->state)->watch, changed);
+    if (changed[WATCH_SENTINELS] && sentinels_check(host, err) < 0)
+        return -1;
+    if (changed[WATCH_CONFIG])
+        config_copies_refresh(host);
+    return 0;
+}
+
+static int start(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    git_state *state = host->state;
+    if (sentinels_start(host, plan, err) < 0 || config_copies_start(host, plan, err) < 0)
+        return -1;
+    if (state->watch.open)
+        host->watch(host, state->watch.fd, on_change, NULL);
+    state->launched = true;
+    return 0;
+}
+
+static int attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
+{
+    return ssh_attach(host, sandbox, err) < 0 ? -1 : signing_attach(host, sandbox, err);
+}
+
+static void bring_changes_home(const ch_host *host, const ch_plan *plan)
+{
+    config_copies_take_back(host, host->place(plan));
+    work_tree_adopt_new(host, plan);
+}
+
+static int after_command(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED uint32_t running,
+                         CH_UNUSED ch_error *err)
+{
+    bring_changes_home(host, host->plan_of(sandbox));
+    return 0;
+}
+
+static int stop(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    git_state *state = host->state;
+    gate_stop(&state->ssh_gate);
+    gate_stop(&state->sign_gate);
+    tree_watch_close(host, &state->watch);
+    int result = sentinels_stop(host, err);
+    if (state->launched)
+        bring_changes_home(host, plan);
     placeholders_release(host);
-    return sentinels_stop(host, err);
+    return result;
+}
+
+static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
+{
+    int result = sentinels_recover(host, dead, err);
+    config_copies_take_back(host, dead);
+    return result;
+}
+
+/* Its monitor may have been killed before it took the changes back. */
+static int remove_sandbox(const ch_host *host, const ch_place *place, CH_UNUSED const char *project,
+                          CH_UNUSED ch_error *err)
+{
+    config_copies_take_back(host, place);
+    return 0;
 }
 
 static void release(const ch_host *host)
@@ -95,6 +174,11 @@ static void release(const ch_host *host)
     git_state *state = host->state;
     git_repository_free(&state->repository);
     git_config_free(&state->config);
+    ch_job_cancel(&state->listing);
+    ch_strvec_free(&state->common_dirs);
+    ch_strvec_free(&state->config_copies);
+    ch_strbuf_free(&state->required_filters);
+    ch_strvec_free(&state->signer);
     ch_strvec_free(&state->pointers);
     ch_strvec_free(&state->sentinels);
 }
@@ -108,27 +192,35 @@ static const ch_setting settings[] = {
                .flags = CH_SETTING_GRANT_IF_ON,
                .grant = "let the agent sign in with your SSH keys, with git.ssh_agent =",
                .help = "let the sandbox use the host's SSH agent"),
+    CH_SETTING(.name = "git.sign", .type = CH_BOOLEAN, .fallback = "false",
+               .flags = CH_SETTING_GRANT_IF_ON,
+               .grant = "let the agent sign commits with your key, with git.sign =",
+               .help = "have the host sign the sandbox's commits and tags"),
     {0},
 };
 
 static const ch_option options[] = {
     CH_OPTION(.name = "--ssh-agent", .group = "Running", .setting = "git.ssh_agent",
               .help = "let the sandbox use the keys in the host's SSH agent"),
+    CH_OPTION(.name = "--sign-commits", .group = "Running", .setting = "git.sign",
+              .help = "have the host sign commits and tags; your key stays outside"),
     {0},
 };
 
 static const ch_ops ops = {
     .size = sizeof ops,
     .contribute = contribute,
-    .adjust = protect_plan,
+    .adjust = adjust,
     .prepare = prepare,
-    .start = sentinels_start,
-    .attach = ssh_attach,
+    .start = start,
+    .attach = attach,
     .stop = stop,
     .release = release,
-    .recover = sentinels_recover,
+    .recover = recover,
+    .after_command = after_command,
+    .remove_sandbox = remove_sandbox,
 };
 
 CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 40, .name = "git",
-          .help = "git's identity and repository, with its hooks and config read-only",
+          .help = "git's settings and repository, with its hooks and config protected",
           .state_size = sizeof(git_state), .options = options, .settings = settings, .ops = &ops)

@@ -4,18 +4,33 @@
 #include "common/git/programs.h"
 #include "common/tree/mounts.h"
 #include "common/tree/watch.h"
+#include "util/spawn.h"
+
+/* What git_state.watch reports. */
+enum {
+    WATCH_SENTINELS,
+    WATCH_CONFIG,
+    WATCH_COUNT,
+};
 
 typedef struct git_state {
-    git_repository repository; /* the current folder's, if it is in one */
-    git_config config;
-    bool protected_config; /* some repository's config is read-only in the sandbox */
-    ch_strvec pointers;    /* the text of share/git/N, for each N */
+    git_repository repository;  /* the current folder's, if it is in one */
+    git_config config;          /* from `adjust` on, as the host's git lists it */
+    ch_job listing;             /* that git, between `contribute` and `adjust` */
+    ch_strvec common_dirs;      /* of the protected repositories */
+    ch_strvec config_copies;    /* see config-copy.c */
+    ch_strbuf required_filters; /* settings for the filters of the protected repositories */
+    bool protected_config;      /* some repository's config is read-only in the sandbox */
+    ch_strvec pointers;         /* the text of share/git/N, for each N */
     struct placeholder *placeholders;
     size_t placeholder_count;
     ch_strvec sentinels; /* see sentinel.c */
     tree_watch watch;
     unsigned repairs;
-    pid_t ssh_gate;
+    pid_t ssh_gate, sign_gate;
+    ch_strvec signer;       /* the arguments of git-sign-gate */
+    const char *public_key; /* the SSH key to sign with, if the settings hold it and not its path */
+    bool launched;
 } git_state;
 
 /* protect.c: covers all that can make the host's git run a program, in every writable mount. */
@@ -57,16 +72,49 @@ void placeholders_release(const ch_host *host);
 /* sentinel.c: keeps a link as it is, or with a NULL `link` keeps a path from coming to be. */
 void sentinel_add(const ch_host *host, const char *root, const char *relative, const char *link);
 int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+/* Undoes what has changed since the last call. */
+int sentinels_check(const ch_host *host, ch_error *err);
 int sentinels_stop(const ch_host *host, ch_error *err);
 int sentinels_recover(const ch_host *host, const ch_place *dead, ch_error *err);
 
 /* inside.c: the settings of the sandbox's git. */
 int inside_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
+int inside_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
 int inside_write(const ch_host *host, const ch_plan *plan, ch_error *err);
+/* The committer's e-mail address, or NULL. */
+const char *inside_address(const ch_host *host);
+/* Copies an installed file to `target` in the share folder, as a program. */
+int inside_install(const ch_host *host, const ch_plan *plan, const char *folder, const char *name,
+                   const char *target, ch_error *err);
 
-/* ssh.c: --ssh-agent. */
+/* config-copy.c: the sandbox's own copy of each protected config. */
+int config_copies_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
+int config_copies_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+void config_copies_refresh(const ch_host *host);
+void config_copies_take_back(const ch_host *host, const ch_place *place);
+
+/* work-tree.c */
+int work_tree_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
+int work_tree_install_wrapper(const ch_host *host, const ch_plan *plan, ch_error *err);
+/* Makes the worktrees that the sandbox added usable on the host. */
+void work_tree_adopt_new(const ch_host *host, const ch_plan *plan);
+
+/* missing.c: warns of programs and files that the repository needs and the sandbox lacks. */
+void missing_report(const ch_host *host, const ch_plan *plan);
+
+/* gate.c: runs a program of libexec with the gate's listening socket as its standard input. */
+int gate_start(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, const char *program,
+               const char *const *arguments, pid_t *pid, ch_error *err);
+void gate_stop(pid_t *pid);
+
+/* signing.c: --sign-commits. */
+int signing_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
+int signing_prepare(const ch_host *host, const ch_plan *plan, ch_strbuf *settings, ch_error *err);
+int signing_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+
+/* ssh.c and ssh-hosts.c: --ssh-agent. */
 int ssh_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
 int ssh_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
-void ssh_stop(const ch_host *host);
+int ssh_write_hosts(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 #endif

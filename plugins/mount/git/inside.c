@@ -1,16 +1,14 @@
-/* The settings of the sandbox's git: few of the user's, and what the sandbox itself calls for. */
+/* The settings of the sandbox's git: those of the user's that carry in, and what it needs itself.
+ */
+#include "common/git/carry.h"
 #include "mount/git/git.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
-/* None of these can hold a secret or name a program. */
-static const char *const carried_keys[] = {
-    "user.name",          "user.email",     "author.name",
-    "author.email",       "committer.name", "committer.email",
-    "init.defaultbranch", "core.autocrlf",  "core.eol",
-    "pull.rebase",        "pull.ff",        NULL,
+enum {
+    INSTALL_LIMIT = 16 << 20
 };
 
 static const char *const carried_variables[] = {
@@ -19,114 +17,197 @@ static const char *const carried_variables[] = {
     "GIT_COMMITTER_NAME",
     "GIT_COMMITTER_EMAIL",
     "EMAIL",
+    "GIT_LFS_SKIP_SMUDGE",
+    "HUSKY",
     NULL,
 };
 
-/* With a read-only config a branch cannot record its upstream, and the other worktrees' logs cannot
- * be trimmed. Those that the host adds during the run must not be pruned. */
-static const char protected_settings[] = "[push]\n\tdefault = current\n"
-                                         "[branch]\n\tautoSetupMerge = false\n"
-                                         "[gc]\n\tworktreePruneExpire = never\n"
+/* The other worktrees' logs are read-only, so they cannot be trimmed. A worktree that the host adds
+ * during the run looks missing, and must not be pruned. */
+static const char protected_settings[] = "[gc]\n\tworktreePruneExpire = never\n"
                                          "\treflogExpire = never\n"
                                          "\treflogExpireUnreachable = never\n";
 
-static const char token_helper[] = "!f() { test \"$1\" != get || printf "
-                                   "'username=x-access-token\\npassword=%s\\n' \"$GH_TOKEN\"; }; f";
-
-static int unsign(const ch_host *host, ch_plan *plan, ch_error *err)
+const char *inside_address(const ch_host *host)
 {
-    const git_state *state = host->state;
-    if (!git_config_on(&state->config, "commit.gpgsign") &&
-        !git_config_on(&state->config, "tag.gpgsign"))
-        return 0;
-    /* The repository's own config may ask for it, and only this variable outranks that. */
-    if (CH_ADD(host, plan, err, ch_variable, .name = "GIT_CONFIG_PARAMETERS",
-               .value = "'commit.gpgSign=false' 'tag.gpgSign=false'",
-               .join = CH_JOIN_APPEND_WORDS) < 0)
-        return -1;
-    return state->repository.work_tree
-               ? CH_ADD(host, plan, err, ch_note,
-                        .text =
-                            "Commits made in the sandbox are not signed: your key stays outside.")
-               : 0;
+    const git_config *config = &((git_state *)host->state)->config;
+    const char *const candidates[] = {ch_getenv("GIT_COMMITTER_EMAIL"),
+                                      git_config_get(config, "committer.email"),
+                                      git_config_get(config, "user.email"), ch_getenv("EMAIL")};
+    for (size_t i = 0; i < CH_COUNT(candidates); i++)
+        if (candidates[i])
+            return candidates[i];
+    return NULL;
 }
 
 int inside_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    const git_state *state = host->state;
-    bool addressed = git_config_get(&state->config, "user.email") ||
-                     git_config_get(&state->config, "committer.email");
-    CH_EACH_STRING (name, carried_variables) {
-        const char *value = ch_getenv(name);
-        addressed |= value && ch_has_suffix(name, "EMAIL");
-        if (value && ch_add_variable(host, plan, name, value, err) < 0)
+    CH_EACH_STRING (name, carried_variables)
+        if (ch_getenv(name) && ch_add_variable(host, plan, name, ch_getenv(name), err) < 0)
+            return -1;
+    return 0;
+}
+
+/* The sandbox's global config makes each filter required, but a repository's config outranks it. */
+static int overrule_optional_filters(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const git_config *config = &((git_state *)host->state)->config;
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    git_list_filters(config, &names);
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *key = ch_format("filter.%s.required", name);
+        CH_AUTO char *word = ch_format("'%s=true'", key);
+        if (git_config_get(config, key) && !git_config_on(config, key) && !strpbrk(name, "'=") &&
+            CH_ADD(host, plan, err, ch_variable, .name = "GIT_CONFIG_PARAMETERS", .value = word,
+                   .join = CH_JOIN_APPEND_WORDS) < 0)
             return -1;
     }
-    if (state->repository.work_tree && !addressed &&
+    return 0;
+}
+
+/* The token and the rules that let git reach GitHub belong to an agent, and a bare --exec has none.
+ */
+static int explain_missing_token(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_AUTO char *url = git_config_remote_url(&((git_state *)host->state)->config, "origin");
+    if (!url || host->request->agent || ch_network_of(host, plan) != CH_NETWORK_FILTERED ||
+        (!strstr(url, "github.com") && !strstr(url, ".ghe.com")))
+        return 0;
+    CH_EACH (ch_secret, secret, host, plan)
+        if (ch_list_count(secret->git_hosts))
+            return 0;
+    return CH_ADD(host, plan, err, ch_note,
+                  .text = "Git has no token for origin, and no rule for it unless you added one: "
+                          "--tool copilot gives this command both.");
+}
+
+int inside_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const git_state *state = host->state;
+    if (state->repository.work_tree && !inside_address(host) &&
         CH_ADD(host, plan, err, ch_note,
                .text = "Git has no e-mail address for commits: run `git config --global user.email "
                        "ADDRESS` on the host.") < 0)
         return -1;
-    return unsign(host, plan, err);
+    return overrule_optional_filters(host, plan, err) < 0 ? -1
+                                                          : explain_missing_token(host, plan, err);
 }
 
-static void put_quoted(ch_strbuf *file, const char *text)
-{
-    ch_strbuf_puts(file, "\"");
-    for (; *text; text++)
-        ch_strbuf_printf(file, "%s%c", strchr("\"\\\n", *text) ? "\\" : "",
-                         *text == '\n' ? 'n' : *text);
-    ch_strbuf_puts(file, "\"");
-}
-
-static void put_setting(ch_strbuf *file, const char *key, const char *subsection, const char *value)
-{
-    size_t length = strcspn(key, ".");
-    ch_strbuf_printf(file, "[%.*s%s", (int)length, key, subsection ? " " : "");
-    if (subsection)
-        put_quoted(file, subsection);
-    ch_strbuf_printf(file, "]\n\t%s = ", key + length + 1);
-    put_quoted(file, value);
-    ch_strbuf_puts(file, "\n");
-}
-
-static void put_token(ch_strbuf *file, const char *git_host, bool keep_ssh)
+static void put_token(ch_strbuf *file, const char *variable, const char *git_host, bool keep_ssh)
 {
     static const char *const ssh_forms[][2] = {
         {"git@", ":"}, {"ssh://git@", "/"}, {"ssh://git@", ":22/"}, {"ssh://git@ssh.", ":443/"}};
-    CH_AUTO char *url = ch_format("https://%s/", git_host);
-    put_setting(file, "credential.helper", url, "");
-    put_setting(file, "credential.helper", url, token_helper);
+    CH_AUTO char *helper_key = ch_format("credential.https://%s/.helper", git_host);
+    CH_AUTO char *rewrite_key = ch_format("url.https://%s/.insteadof", git_host);
+    CH_AUTO char *helper = ch_format("!f() { test \"$1\" != get || printf "
+                                     "'username=x-access-token\\npassword=%%s\\n' \"$%s\"; }; f",
+                                     variable);
+    git_config_put(file, helper_key, "");
+    git_config_put(file, helper_key, helper);
     for (size_t i = 0; !keep_ssh && i < CH_COUNT(ssh_forms); i++) {
         CH_AUTO char *form = ch_format("%s%s%s", ssh_forms[i][0], git_host, ssh_forms[i][1]);
-        put_setting(file, "url.insteadOf", url, form);
+        git_config_put(file, rewrite_key, form);
     }
     if (!keep_ssh && ch_has_suffix(git_host, ".ghe.com")) { /* the user is the tenant's name */
         CH_AUTO char *form = ch_format("%.*s@%s:", (int)strcspn(git_host, "."), git_host, git_host);
-        put_setting(file, "url.insteadOf", url, form);
+        git_config_put(file, rewrite_key, form);
     }
+}
+
+/* Each host gets the first secret that the plan allows git to send there. */
+static void put_tokens(const ch_host *host, const ch_plan *plan, bool keep_ssh, ch_strbuf *file)
+{
+    static const char name_letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    CH_AUTO_STRVEC ch_strvec served = {0};
+    CH_EACH (ch_secret, secret, host, plan) {
+        CH_EACH_STRING (git_host, secret->git_hosts) {
+            if (secret->name[strspn(secret->name, name_letters)] ||
+                ch_list_has(ch_strvec_list(&served), git_host))
+                continue;
+            ch_strvec_push(&served, git_host);
+            put_token(file, secret->name, git_host, keep_ssh);
+        }
+    }
+}
+
+static int put_user_settings(const ch_host *host, const ch_plan *plan, bool ssh, ch_strbuf *file,
+                             ch_error *err)
+{
+    const git_state *state = host->state;
+    const char *top = state->repository.work_tree;
+    const ch_mount *workspace = (const void *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
+    CH_AUTO_STRVEC ch_strvec writable = {0}, left_out = {0};
+    if (!ch_path_below(host->paths->home, host->paths->project))
+        ch_strvec_push(&writable, host->paths->project);
+    CH_EACH (ch_mount, mount, host, plan)
+        if (mount->access == CH_ACCESS_READ_WRITE)
+            ch_strvec_push(&writable, mount->source);
+    const git_carry carry = {
+        .home = host->paths->home,
+        .share = host->place(plan)->share,
+        .repository = top ? &state->repository : NULL,
+        .copy_at = top && workspace && workspace->stands_for ? host->sandbox_path(host, top) : NULL,
+        .writable = ch_strvec_list(&writable),
+        .ssh = ssh,
+        .left_out = &left_out};
+    if (git_carry_settings(&carry, &state->config, file, err) < 0)
+        return -1;
+    CH_EACH_STRING (sentence, top ? ch_strvec_list(&left_out) : NULL)
+        host->say(host, CH_LEVEL_WARNING, "%s", sentence);
+
+    const char *hooks = git_config_get_trusted(&state->config, "core.hookspath");
+    CH_AUTO char *path =
+        hooks && strspn(hooks, "/~") ? ch_path_expand(hooks, carry.home, "/") : NULL;
+    CH_AUTO char *real = path ? ch_path_resolve(path) : NULL;
+    CH_AUTO char *seen = real ? cover_seen_at(host, plan, real) : NULL;
+    if (seen || ch_equal(real, "/dev/null"))
+        git_config_put(file, "core.hookspath", seen ? seen : real);
+    return 0;
+}
+
+static int write_global_config(const ch_host *host, const ch_plan *plan, const ch_strbuf *file,
+                               ch_error *err)
+{
+    /* Git reads two files. The main one is left to the user if they mounted their own, and in a
+     * named sandbox, where `git config --global` should last. */
+    const ch_place *place = host->place(plan);
+    const ch_mount *holder = ch_mount_holding(host, plan, CH_SANDBOX_HOME "/.gitconfig");
+    bool taken = holder && tree_is_users(holder);
+    if (place->name && !taken) {
+        ch_error exists;
+        CH_AUTO_FD int made =
+            ch_open_below(place->home, ".gitconfig", O_WRONLY | O_CREAT | O_EXCL, 0644, &exists);
+    }
+    return ch_write_below(place->home, taken || place->name ? ".config/git/config" : ".gitconfig",
+                          file->data, file->length, 0644, false, err);
 }
 
 int inside_write(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const git_state *state = host->state;
     CH_AUTO_STRBUF ch_strbuf file = {0};
-    put_setting(&file, "safe.directory", NULL, "*");
-    CH_EACH_STRING (key, carried_keys) {
-        const char *value = git_config_get(&state->config, key);
-        if (value)
-            put_setting(&file, key, NULL, value);
-    }
-    if (state->protected_config)
-        ch_strbuf_puts(&file, protected_settings);
     bool ssh = ch_setting_on(host, "git.ssh_agent") && ch_network_of(host, plan) == CH_NETWORK_OPEN;
-    CH_EACH (ch_secret, secret, host, plan)
-        CH_EACH_STRING (git_host, ch_equal(secret->name, "GH_TOKEN") ? secret->git_hosts : NULL)
-            put_token(&file, git_host, ssh);
+    if (state->protected_config) {
+        ch_strbuf_puts(&file, protected_settings);
+        git_config_put(&file, "push.default", "current"); /* the user's own value comes later */
+    }
+    ch_strbuf_puts(&file, ch_strbuf_text(&state->required_filters));
+    if (put_user_settings(host, plan, ssh, &file, err) < 0 ||
+        signing_prepare(host, plan, &file, err) < 0)
+        return -1;
+    put_tokens(host, plan, ssh, &file);
+    return write_global_config(host, plan, &file, err);
+}
 
-    /* Git reads both files, so one of the user's own can be mounted beside ours. */
-    const ch_mount *holder = ch_mount_holding(host, plan, CH_SANDBOX_HOME "/.gitconfig");
-    bool taken = holder && tree_is_users(holder);
-    return ch_write_below(host->place(plan)->home, taken ? ".config/git/config" : ".gitconfig",
-                          file.data, file.length, 0644, false, err);
+int inside_install(const ch_host *host, const ch_plan *plan, const char *folder, const char *name,
+                   const char *target, ch_error *err)
+{
+    CH_AUTO char *path = ch_path_join(folder, name);
+    CH_AUTO_STRBUF ch_strbuf content = {0};
+    int found = ch_read_file(path, INSTALL_LIMIT, &content, err);
+    if (found <= 0)
+        return found < 0 ? -1 : ch_fail(err, "%s is missing; install copilot_here again", path);
+    return ch_write_below(host->place(plan)->share, target, content.data, content.length, 0755,
+                          false, err);
 }

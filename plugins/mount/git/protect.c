@@ -1,6 +1,7 @@
 /* Finds the repositories in the writable mounts, and protects each one's own files. */
 #include "mount/git/git.h"
 
+#include "common/git/carry.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -83,22 +84,40 @@ static void note_declared_submodules(survey *s, const char *work_tree)
     }
 }
 
+/* With reftable, git takes any commondir for a linked worktree's and then cannot lock its refs, so
+ * there can be no placeholder. Git reads the format from the config itself, never from an include.
+ */
+static bool can_hold_commondir(const git_repository *repository, const git_config *config)
+{
+    CH_AUTO char *own = ch_path_join(repository->git_dir, "config");
+    CH_AUTO char *commondir = ch_path_join(repository->git_dir, "commondir");
+    bool reftable = false;
+    for (size_t i = 0; i < config->count; i++)
+        if (ch_equal(config->items[i].key, "extensions.refstorage") &&
+            ch_equal(config->items[i].origin, own))
+            reftable = ch_skip_prefix(config->items[i].value, "reftable");
+    return !reftable || ch_exists(commondir);
+}
+
 static int protect_git_dir(survey *s, const git_repository *repository)
 {
     const char *git_dir = repository->git_dir;
     bool linked = !ch_equal(git_dir, repository->common_dir);
     CH_AUTO char *hooks = ch_path_join(git_dir, "hooks");
-    CH_EACH_STRING (name, CH_LIST("commondir", "config.worktree", linked ? "gitdir" : "config"))
-        if (cover(s, git_dir, name, MISSING_FILL) < 0)
-            return -1;
-    if (!linked && protect_hooks(s->host, s->plan, hooks, s->err) < 0)
-        return -1;
-
     GIT_AUTO_CONFIG git_config config = {0};
     ch_error fault; /* with a config that cannot be read whole, nothing is known to be safe */
-    if (git_config_load(&config, s->host->paths->home, repository, &fault) < 0 &&
-        cover(s, git_dir, git_dir, MISSING_IGNORE) < 0)
+    bool readable = git_config_load(&config, s->host->paths->home, repository, &fault) == 0;
+    if_missing commondir =
+        can_hold_commondir(repository, &config) ? MISSING_FILL : MISSING_KEEP_OUT;
+    if (cover(s, git_dir, "commondir", commondir) < 0)
         return -1;
+    CH_EACH_STRING (name, CH_LIST("config.worktree", linked ? "gitdir" : "config"))
+        if (cover(s, git_dir, name, MISSING_FILL) < 0)
+            return -1;
+    if ((!linked && protect_hooks(s->host, s->plan, hooks, s->err) < 0) ||
+        (!readable && cover(s, git_dir, git_dir, MISSING_IGNORE) < 0))
+        return -1;
+    git_require_filters(&config, &((git_state *)s->host->state)->required_filters);
     note_submodules(s, repository, &config);
     return protect_config(s->host, s->plan, &config,
                           repository->work_tree ? repository->work_tree : git_dir, s->err);
@@ -173,6 +192,18 @@ static int protect_doubtful(const survey *s, char *work_tree, char *git_dir)
     return protect_config(s->host, s->plan, &config, work_tree, s->err);
 }
 
+/* A worktree that lies in a writable mount, at any depth, is one that the sandbox may work in. */
+static void note_open_worktrees(survey *s, const char *common_dir)
+{
+    CH_AUTO_STRVEC ch_strvec git_dirs = {0};
+    git_list_worktrees(common_dir, &git_dirs);
+    CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
+        CH_AUTO char *work_tree = git_claimed_work_tree(git_dir);
+        if (work_tree && cover_is_open(s->host, s->plan, work_tree))
+            note(&s->work_trees, work_tree);
+    }
+}
+
 static int protect_work_tree(survey *s, char *work_tree, bool protect)
 {
     GIT_AUTO_REPOSITORY git_repository repository = {0};
@@ -199,6 +230,8 @@ static int protect_work_tree(survey *s, char *work_tree, bool protect)
     note(&s->git_dirs,
          ch_equal(repository.git_dir, repository.common_dir) ? repository.git_dir : NULL);
     note_declared_submodules(s, work_tree);
+    if (ch_equal(repository.git_dir, repository.common_dir))
+        note_open_worktrees(s, repository.common_dir);
     return protect_git_dir(s, &repository);
 }
 
@@ -309,12 +342,16 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     if (protect && !state->repository.work_tree &&
         protect_config(host, plan, &state->config, "/", err) < 0)
         return -1;
+    ch_strvec_free(&state->common_dirs);
+    ch_strvec_extend(&state->common_dirs, ch_strvec_list(&s.common_dirs));
+    if (!protect && state->repository.common_dir)
+        note(&state->common_dirs, state->repository.common_dir);
     CH_EACH (ch_mount, mount, host, plan)
         state->protected_config |=
             ch_equal(mount->entry.role, CH_ROLE_COVER) && ch_has_suffix(mount->target, "/config");
     if (!state->protected_config)
         return 0;
     return CH_ADD(host, plan, err, ch_note,
-                  .text = "Git's config and hooks are read-only: run `git remote add`, husky or "
-                          "`pre-commit install` on the host.");
+                  .text = "Git's hooks are read-only. Upstreams come back from its config, and "
+                          "other changes to it are listed at exit.");
 }

@@ -75,6 +75,9 @@ static int set_aside(const ch_host *host, const char *root, const char *relative
             continue;
         CH_AUTO char *random = ch_random_hex(4);
         CH_AUTO char *aside = ch_format("%s.set-aside-%s", name, random);
+        /* The sandbox may have made the folder read-only, to keep the file there. */
+        if (fstat(folder, &status) == 0 && !(status.st_mode & S_IWUSR))
+            (void)fchmod(folder, (status.st_mode & 07777) | S_IWUSR);
         if (renameat(folder, name, folder, aside) < 0)
             return ch_fail_errno(err, "cannot rename %s", name);
         host->say(host, CH_LEVEL_WARNING,
@@ -125,18 +128,14 @@ static int watch_all(git_state *state, ch_error *err)
 {
     for (size_t i = 0; i < state->sentinels.count; i += FIELDS)
         if (tree_watch_add(&state->watch, state->sentinels.items[i + ROOT],
-                           state->sentinels.items[i + RELATIVE], 0, err) < 0)
+                           state->sentinels.items[i + RELATIVE], WATCH_SENTINELS, err) < 0)
             return -1;
     return 0;
 }
 
-static int on_news(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data, ch_error *err)
+int sentinels_check(const ch_host *host, ch_error *err)
 {
     git_state *state = host->state;
-    bool changed = false;
-    tree_watch_read(&state->watch, &changed);
-    if (!changed)
-        return 0;
     int repairs = watch_all(state, err) < 0 ? -1 : repair_all(host, &state->sentinels, err);
     if (repairs > 0 && ++state->repairs > REPAIR_LIMIT)
         return ch_fail(err, "the sandbox was stopped, since places that your git runs programs "
@@ -153,18 +152,14 @@ int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err)
     CH_EACH_STRING (field, ch_strvec_list(&state->sentinels))
         ch_strbuf_add(&record, field, strlen(field) + 1);
     if (ch_write_below(host->place(plan)->folder, record_name, record.data, record.length, 0600,
-                       false, err) < 0 ||
-        watch_all(state, err) < 0)
+                       false, err) < 0)
         return -1;
-    if (state->watch.open)
-        host->watch(host, state->watch.fd, on_news, NULL);
-    return 0;
+    return watch_all(state, err);
 }
 
 int sentinels_stop(const ch_host *host, ch_error *err)
 {
     git_state *state = host->state;
-    tree_watch_close(host, &state->watch);
     return repair_all(host, &state->sentinels, err) < 0 ? -1 : 0;
 }
 

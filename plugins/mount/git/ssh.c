@@ -3,10 +3,7 @@
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
-#include "util/spawn.h"
 #include "util/text.h"
-
-#include <signal.h>
 
 enum {
     KNOWN_HOSTS_LIMIT = 16 << 20
@@ -50,25 +47,10 @@ int ssh_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
 {
     const ch_plan *plan = host->plan_of(sandbox);
     const ch_gate *gate = (const void *)host->find(plan, ch_gate_kind, role);
-    CH_AUTO_FD int listener = -1;
     if (!gate)
         return 0;
-    if (copy_known_hosts(host, plan, err) < 0 ||
-        host->listen(host, sandbox, gate, &listener, err) < 0)
+    if (copy_known_hosts(host, plan, err) < 0 || ssh_write_hosts(host, plan, err) < 0)
         return -1;
-    CH_AUTO char *program = ch_path_join(host->paths->libexec, "ssh-agent-gate");
-    ch_process process = {.argv = CH_LIST(program, ch_getenv("SSH_AUTH_SOCK")),
-                          .in = CH_FD(listener),
-                          .own_session = true,
-                          .tied = true};
-    return ch_spawn(&process, &((git_state *)host->state)->ssh_gate, err);
-}
-
-void ssh_stop(const ch_host *host)
-{
-    pid_t gate = ((git_state *)host->state)->ssh_gate;
-    if (gate > 0) {
-        kill(-gate, SIGKILL); /* with its children */
-        ch_wait(gate);
-    }
+    return gate_start(host, sandbox, gate, "ssh-agent-gate", CH_LIST(ch_getenv("SSH_AUTH_SOCK")),
+                      &((git_state *)host->state)->ssh_gate, err);
 }

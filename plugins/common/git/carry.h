@@ -1,0 +1,35 @@
+/* Which of the host's git settings a sandbox gets: those that shape a commit, and no credential. */
+#ifndef CH_GIT_CARRY_H
+#define CH_GIT_CARRY_H
+
+#include "common/git/config.h"
+
+enum {
+    GIT_FILTER_LIMIT = 1000 /* as many as the programs that a config may name */
+};
+
+typedef struct git_carry {
+    const char *home;
+    const char *share; /* ch_place.share, where the files that settings name are copied */
+    const git_repository *repository; /* may be NULL */
+    /* Where the sandbox has a clone or copy of the repository, which then gets the repository's own
+     * settings too. NULL if it has the repository itself. */
+    const char *copy_at;
+    const char *const *writable; /* folders in which a sandbox may have planted a symlink */
+    bool ssh;                    /* the sandbox can use SSH */
+    ch_strvec *left_out;         /* gets a sentence for each setting that stays out; may be NULL */
+} git_carry;
+
+/* Appends the text of the sandbox's global config. */
+int git_carry_settings(const git_carry *carry, const git_config *config, ch_strbuf *file,
+                       ch_error *err);
+/* Adds the name of each filter that changes a file on its way into the repository. */
+void git_list_filters(const git_config *config, ch_strvec *names);
+/* The command that git starts for such a filter. */
+const char *git_filter_command(const git_config *config, const char *name);
+/* Appends settings that make `git add` fail, and not add the raw file, if a filter cannot run. */
+void git_require_filters(const git_config *config, ch_strbuf *file);
+/* Whether the text seems to hold a password or token. */
+bool git_has_credential(const char *text);
+
+#endif

@@ -1,0 +1,9 @@
+/* What the plugin and the preloaded library agree on. */
+#ifndef CH_GIT_CONFIG_WRITER_H
+#define CH_GIT_CONFIG_WRITER_H
+
+/* The first line of a config's copy is this, and then the path where the copy is writable. */
+#define CONFIG_COPY_MARK "# The sandbox's copy of this file. Git writes it through "
+#define CONFIG_COPY_LIMIT (512 << 10)
+
+#endif
