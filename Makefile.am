@@ -39,6 +39,7 @@ include plugins/common/engine/local.mk
 include plugins/common/git/local.mk
 include plugins/common/http/local.mk
 include plugins/common/json/local.mk
+include plugins/common/image/local.mk
 include plugins/common/sandbox/local.mk
 include plugins/common/store/local.mk
 include plugins/common/tree/local.mk

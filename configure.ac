@@ -59,7 +59,10 @@ PKG_CHECK_MODULES([CJSON], [libcjson])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([MD], [libmd])
 AS_IF([test "$enable_copilot" != no], [PKG_CHECK_MODULES([CURL], [libcurl])])
-AS_IF([test "$linux" = yes], [PKG_CHECK_MODULES([SECCOMP], [libseccomp])])
+AS_IF([test "$linux" = yes], [
+  PKG_CHECK_MODULES([SECCOMP], [libseccomp])
+  PKG_CHECK_MODULES([ARCHIVE], [libarchive])
+])
 
 AS_IF([test "$enable_airlock" != no || test "$enable_docker_broker" != no], [
   relay=yes

@@ -19,6 +19,7 @@ BuildRequires:  pkgconfig(libnghttp2)
 BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(libllhttp)
 BuildRequires:  pkgconfig(libmd)
+BuildRequires:  pkgconfig(libarchive)
 BuildRequires:  pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(openssl) >= 3.0
 BuildRequires:  pkgconfig(zlib)
@@ -26,6 +27,7 @@ BuildRequires:  pkgconfig(zlib)
 Requires:       (bubblewrap or podman or moby-engine or docker-ce)
 Recommends:     git-core
 Recommends:     npm
+Recommends:     skopeo
 Recommends:     (slirp4netns or passt)
 Suggests:       gh
 

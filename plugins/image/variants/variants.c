@@ -1,6 +1,7 @@
 /* Chooses the image of a run, and has it ready in the engine. */
 #include "catalogue.h"
 #include "common/image/default.h"
+#include "common/image/store.h"
 #include "project.h"
 #include "pull.h"
 #include "recipes.h"
@@ -226,7 +227,10 @@ static void doctor(const ch_host *host)
         host->finding(host, CH_LEVEL_FAULT, host->keep(host, "%s, and image.pull is never", text),
                       "run copilot_here --update to pull it once");
     else
-        host->finding(host, CH_LEVEL_INFO, host->keep(host, "%s yet; a run pulls it", text), NULL);
+        host->finding(host, CH_LEVEL_INFO,
+                      host->keep(host, "the first run on %s will pull the image %s", runtime->name,
+                                 reference),
+                      NULL);
 }
 
 static int list_images(const ch_host *host, CH_UNUSED const ch_option *option,
@@ -245,6 +249,22 @@ static int list_images(const ch_host *host, CH_UNUSED const ch_option *option,
     }
     if (!chosen)
         printf("* %s\n", reference_of(host, chosen_name(host)));
+    CH_AUTO_STRVEC ch_strvec stored = {0};
+    image_store_list(host, &stored);
+    if (stored.count)
+        puts("\nIn the image store, for runtimes without an engine:");
+    CH_EACH_STRING (reference, ch_strvec_list(&stored))
+        printf("  %s\n", reference);
+    return 0;
+}
+
+static int remove_image(const ch_host *host, CH_UNUSED const ch_option *option,
+                        const char *argument, ch_error *err)
+{
+    const char *reference = reference_of(host, argument);
+    if (image_store_remove(host, reference, err) < 0)
+        return -1;
+    printf("Removed %s from the image store.\n", reference);
     return 0;
 }
 
@@ -299,6 +319,8 @@ static const ch_option options[] = {
                  .help = "keep old images"),
     IMAGE_OPTION(.name = "--list-images", .action = CH_ACTION_RUN, .run = list_images,
                  .help = "list the variants and their images"),
+    IMAGE_OPTION(.name = "--remove-image", .argument = "REF", .action = CH_ACTION_RUN,
+                 .run = remove_image, .help = "remove an image from the image store"),
     NAME_OPTION(.name = "--show-image", .action = CH_ACTION_SHOW,
                 .help = "show the saved image, and where it comes from"),
     NAME_OPTION(.name = "--set-image", .argument = "REF", .action = CH_ACTION_SAVE,

@@ -1,4 +1,4 @@
-/* The bubblewrap runtime: the host's own system, with no daemon and no image. */
+/* The bubblewrap runtime: the host's own system or a stored image, with no daemon. */
 #include "command.h"
 #include "common/engine/live.h"
 #include "common/engine/terminal.h"
@@ -19,7 +19,15 @@ enum {
     TRIAL_SECONDS = 30
 };
 
+/* The image of one sandbox, kept open so that the store does not remove it. */
+struct open_image {
+    struct open_image *next;
+    const ch_plan *plan;
+    stored_image stored;
+};
+
 struct state {
+    struct open_image *images;
     struct system system;
     struct paused paused;
     struct terminal_modes terminal;
@@ -50,7 +58,42 @@ static int probe(const ch_host *host CH_UNUSED, ch_error *err)
 
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
+    if (CH_FIRST(ch_image, host, plan))
+        return 0;
     return system_add_mounts(host, plan, system_of(host), err);
+}
+
+/* Gives NULL on failure. */
+static const stored_image *image_of(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    struct state *state = host->state;
+    for (const struct open_image *image = state->images; image; image = image->next)
+        if (image->plan == plan)
+            return &image->stored;
+    CH_AUTO struct open_image *new = ch_alloc(sizeof *new);
+    *new = (struct open_image){.next = state->images, .plan = plan};
+    if (image_store_open(host, CH_FIRST(ch_image, host, plan)->reference, &new->stored, err) < 0)
+        return NULL;
+    state->images = CH_TAKE(new);
+    return &state->images->stored;
+}
+
+/* A first copy from an engine takes a while, so it is made before the banner. */
+static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    return CH_FIRST(ch_image, host, plan) && !image_of(host, plan, err) ? -1 : 0;
+}
+
+static int describe_root(const ch_host *host, const ch_plan *plan, ch_strvec *arguments,
+                         ch_strbuf *nested, ch_strvec *env, ch_error *err)
+{
+    if (CH_FIRST(ch_image, host, plan)) {
+        const stored_image *image = image_of(host, plan, err);
+        return image ? command_add_image_arguments(host, plan, image, arguments, nested, err) : -1;
+    }
+    command_add_arguments(host, plan, system_of(host), arguments, nested);
+    system_add_environment(system_of(host), env);
+    return 0;
 }
 
 /* Gives the network's program, or "none". */
@@ -105,7 +148,8 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
     CH_AUTO_STRVEC ch_strvec env = {0};
     CH_AUTO_STRVEC ch_strvec arguments = {0};
     CH_AUTO_STRBUF ch_strbuf nested = {0};
-    command_add_arguments(host, plan, system_of(host), &arguments, &nested);
+    if (describe_root(host, plan, &arguments, &nested, &env, err) < 0)
+        return -1;
     CH_AUTO char *list = nested.length ? live_write_list(host->place(plan), "mounts", &nested, err)
                                        : ch_copy("none");
     if (!list)
@@ -115,7 +159,6 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
                    needs_low_ports(host, plan) ? "low-ports" : "high-ports", list, bwrap);
     ch_strvec_extend(&argv, ch_strvec_list(&arguments));
     ch_strvec_extend(&argv, how->argv);
-    system_add_environment(system_of(host), &env);
     ch_process process = {.argv = ch_strvec_list(&argv),
                           .env = ch_strvec_list(&env),
                           .clear_env = true,
@@ -150,6 +193,9 @@ static void explain(const ch_host *host, const ch_plan *plan, ch_error *err)
         (void)ch_fail(err, "%.1000s\nTo fix it, %s", trial.message, userns_fix(""));
     else if (ch_read_file(path, LOG_LIMIT, &log, &trial) > 0 && log.length && *ch_trim(log.data))
         (void)ch_fail(err, "the sandbox did not start: %s\nRun copilot_here --doctor", log.data);
+    if (strstr(ch_strbuf_text(&log), "Unknown option --overlay"))
+        (void)ch_fail(err, "an image needs bubblewrap 0.11 or later; install that, or choose "
+                           "another runtime with --runtime");
 }
 
 static void finish(const ch_host *host, const ch_plan *plan, bool force CH_UNUSED)
@@ -209,24 +255,36 @@ static void doctor(const ch_host *host)
 static void release(const ch_host *host)
 {
     struct state *state = host->state;
+    while (state->images) {
+        CH_AUTO struct open_image *image = state->images;
+        state->images = image->next;
+        image_store_close(&image->stored);
+    }
     system_free(&state->system);
     paused_free(&state->paused);
 }
 
-static const ch_ops ops = {
-    .size = sizeof ops, .contribute = contribute, .release = release, .doctor = doctor};
+static const ch_ops ops = {.size = sizeof ops,
+                           .contribute = contribute,
+                           .prepare = prepare,
+                           .release = release,
+                           .doctor = doctor};
 
 static const ch_runtime_ops runtime = {
     .size = sizeof runtime,
-    .can = CH_CAN_READ_ONLY | CH_CAN_NO_NETWORK | CH_CAN_OPEN_NETWORK,
+    .can = CH_CAN_READ_ONLY | CH_CAN_NO_NETWORK | CH_CAN_OPEN_NETWORK | CH_CAN_RUN_IMAGE |
+           CH_CAN_CHANGE_IMAGE,
     .probe = probe,
     .launch = launch,
     .explain = explain,
     .finish = finish,
     .pause = pause_sandbox,
     .cover_all = live_cover,
+    .inspect_image = image_store_inspect,
+    .pull_image = image_store_pull,
+    .prune_images = image_store_prune,
 };
 
 CH_PLUGIN(.kind = CH_KIND_RUNTIME, .order = 30, .name = "bwrap",
-          .help = "bubblewrap: the host's system, with no daemon and no image",
+          .help = "bubblewrap: the host's system or an image, with no daemon",
           .state_size = sizeof(struct state), .ops = &ops, .runtime = &runtime)

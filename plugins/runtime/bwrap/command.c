@@ -3,13 +3,13 @@
 #include "common/engine/live.h"
 #include "common/sandbox/etc.h"
 #include "descriptors.h"
+#include "image.h"
+#include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
 #include <sys/mman.h>
-
-#define ENTER "/.enter"
 
 enum {
     /* bwrap reads the whole table of mounts after each one, and takes at most 9,000 arguments.
@@ -25,9 +25,9 @@ static void add_isolation(ch_strvec *argv)
     ch_strvec_pushf(argv, "%d", FD_FILTER);
 }
 
-static void add_file(ch_strvec *argv, int fd, const char *path)
+static void add_file(ch_strvec *argv, const char *how, int fd, const char *path)
 {
-    ch_strvec_push(argv, "--file");
+    ch_strvec_push(argv, how);
     ch_strvec_pushf(argv, "%d", fd);
     ch_strvec_push(argv, path);
 }
@@ -37,9 +37,9 @@ static void add_skeleton(const struct system *system, ch_strvec *argv)
     ch_strvec_push(argv, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/run",
                    "--symlink", "../run", "/var/run", "--symlink", "../tmp", "/var/tmp",
                    "--symlink", "../proc/self/mounts", "/etc/mtab");
-    add_file(argv, FD_HOSTS, "/etc/hosts");
-    add_file(argv, FD_RESOLVER, "/etc/resolv.conf");
-    add_file(argv, FD_NAME_SERVICES, "/etc/nsswitch.conf");
+    add_file(argv, "--file", FD_HOSTS, "/etc/hosts");
+    add_file(argv, "--file", FD_RESOLVER, "/etc/resolv.conf");
+    add_file(argv, "--file", FD_NAME_SERVICES, "/etc/nsswitch.conf");
     for (size_t i = 0; i < system->links.count; i += 2)
         ch_strvec_push(argv, "--symlink", system->links.items[i], system->links.items[i + 1]);
 }
@@ -87,15 +87,11 @@ static size_t add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *ar
     return count;
 }
 
-void command_add_arguments(const ch_host *host, const ch_plan *plan, const struct system *system,
-                           ch_strvec *argv, ch_strbuf *nested)
+/* Adds what follows the root and the system's folders. */
+static void add_plan(const ch_host *host, const ch_plan *plan, ch_strvec *argv, ch_strbuf *nested)
 {
-    add_isolation(argv);
-    add_skeleton(system, argv);
     if (geteuid() == 0)
         add_root_precautions(argv);
-    if (!host->find(plan, ch_mount_kind, CH_ROLE_SYSTEM))
-        add_system_folders(system, argv);
     CH_AUTO_STRVEC ch_strvec all = {0};
     if (add_mounts(host, plan, &all, NULL) > MOST_NESTED_MOUNTS)
         add_mounts(host, plan, argv, nested);
@@ -103,7 +99,49 @@ void command_add_arguments(const ch_host *host, const ch_plan *plan, const struc
         ch_strvec_extend(argv, ch_strvec_list(&all));
     ch_strvec_push(argv, "--ro-bind");
     ch_strvec_pushf(argv, "%s/bwrap-enter", host->paths->libexec);
-    ch_strvec_push(argv, ENTER, "--remount-ro", "/", "--", ENTER);
+    ch_strvec_push(argv, ENTER_PATH);
+}
+
+void command_add_arguments(const ch_host *host, const ch_plan *plan, const struct system *system,
+                           ch_strvec *argv, ch_strbuf *nested)
+{
+    add_isolation(argv);
+    add_skeleton(system, argv);
+    if (!host->find(plan, ch_mount_kind, CH_ROLE_SYSTEM))
+        add_system_folders(system, argv);
+    add_plan(host, plan, argv, nested);
+    ch_strvec_push(argv, "--remount-ro", "/", "--", ENTER_PATH);
+}
+
+/* This comes after the plan's mounts, one of which may be a lasting copy of the image's /etc. */
+static void add_network_file(const ch_host *host, const ch_plan *plan, int fd, const char *path,
+                             ch_strvec *argv)
+{
+    const ch_mount *holder = ch_mount_holding(host, plan, path);
+    if (holder && (ch_equal(holder->target, path) || holder->protection != CH_PROTECTION_NONE))
+        return;
+    ch_strvec_push(argv, "--perms", "0644");
+    add_file(argv, CH_FIRST(ch_image, host, plan)->changes ? "--bind-data" : "--ro-bind-data", fd,
+             path);
+}
+
+int command_add_image_arguments(const ch_host *host, const ch_plan *plan, const stored_image *image,
+                                ch_strvec *argv, ch_strbuf *nested, ch_error *err)
+{
+    add_isolation(argv);
+    if (image_add_root(host, plan, image, argv, err) < 0)
+        return -1;
+    ch_strvec_push(argv, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/run");
+    CH_EACH_STRING (shared, CH_LIST("/tmp", "/var/tmp", "/run/lock"))
+        ch_strvec_push(argv, "--perms", "1777", "--tmpfs", shared);
+    add_plan(host, plan, argv, nested);
+    add_network_file(host, plan, FD_HOSTS, "/etc/hosts", argv);
+    add_network_file(host, plan, FD_RESOLVER, "/etc/resolv.conf", argv);
+    /* The image's variables take effect only inside: LD_PRELOAD must not reach bwrap itself. */
+    ch_strvec_push(argv, "--", ENTER_PATH);
+    CH_EACH_STRING (variable, ch_strvec_list(&image->environment))
+        ch_strvec_push(argv, "--env", variable);
+    return 0;
 }
 
 static int open_text(const char *text)

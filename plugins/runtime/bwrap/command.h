@@ -2,6 +2,7 @@
 #ifndef CH_BWRAP_COMMAND_H
 #define CH_BWRAP_COMMAND_H
 
+#include "common/image/store.h"
 #include "common/sandbox/system.h"
 #include "util/strbuf.h"
 
@@ -9,6 +10,9 @@
  * program `remount` to make are listed in `nested`. */
 void command_add_arguments(const ch_host *host, const ch_plan *plan, const struct system *system,
                            ch_strvec *argv, ch_strbuf *nested);
+/* The same for a plan with an image. */
+int command_add_image_arguments(const ch_host *host, const ch_plan *plan, const stored_image *image,
+                                ch_strvec *argv, ch_strbuf *nested, ch_error *err);
 
 /* Each gives a descriptor to read one of the sandbox's files from, or -1 and errno. */
 int command_open_hosts(bool online);

@@ -5,6 +5,9 @@
 #ifndef CH_BWRAP_DESCRIPTORS_H
 #define CH_BWRAP_DESCRIPTORS_H
 
+/* Where bwrap-enter is in the sandbox. */
+#define ENTER_PATH "/.enter"
+
 enum {
     /* The supervisor gets the log here. bwrap gets the log as its standard error, and the
      * sandbox's standard error here, so that the two never mix. */

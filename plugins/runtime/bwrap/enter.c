@@ -1,4 +1,6 @@
-/* bwrap-enter PROGRAM [ARG...]: the last steps of a start, which bwrap cannot take. Static. */
+/* bwrap-enter [--env NAME=VALUE]... PROGRAM [ARG...]
+ *
+ * Takes the last steps of a start, which bwrap cannot take. It is linked statically. */
 #include "descriptors.h"
 
 #include <dirent.h>
@@ -6,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -38,6 +41,8 @@ static bool keep_only_standard_streams(void)
 int main(int argc, char **argv)
 {
     int log = dup(STDERR_FILENO);
+    for (; argc > 3 && strcmp(argv[1], "--env") == 0; argc -= 2, argv += 2)
+        putenv(argv[2]);
     if (argc < 2 || !wait_for_supervisor())
         return EXIT_FAILURE;
     if (start_session() && keep_only_standard_streams() && dup2(FD_ASIDE, STDERR_FILENO) >= 0)

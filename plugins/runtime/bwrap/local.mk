@@ -1,8 +1,10 @@
 if PLUGIN_BWRAP
 plugin_LTLIBRARIES += %D%/bwrap.la
-%C%_bwrap_la_SOURCES = %D%/bwrap.c %D%/command.c %D%/command.h %D%/descriptors.h
+%C%_bwrap_la_SOURCES = %D%/bwrap.c %D%/command.c %D%/command.h %D%/descriptors.h \
+	%D%/image.c %D%/image.h
 %C%_bwrap_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-%C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(SANDBOX) $(UTIL)
+%C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(IMAGE_STORE_LIB) $(JSON_LIB) \
+	$(SANDBOX) $(UTIL)
 
 pkglibexec_PROGRAMS += %D%/bwrap-supervisor %D%/bwrap-enter
 %C%_bwrap_supervisor_SOURCES = %D%/supervisor.c
