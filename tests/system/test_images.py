@@ -1,21 +1,14 @@
 """Choosing, pulling, building and cleaning up images."""
 
-import gzip
-import hashlib
-import io
 import json
 import os
-import platform
-import socket
-import tarfile
 import time
-import urllib.request
 import uuid
 
 import pytest
 
-from support import IMAGE, PROGRAM, need_program, wait_until
-from support.registry import Registry, image_id
+from support import IMAGE, PROGRAM, wait_until
+from support.registry import Registry
 
 REPOSITORY = "ghcr.io/gordonbeeming/copilot_here"
 DATA = PROGRAM.parent.parent / "share/copilot_here"
