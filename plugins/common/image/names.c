@@ -29,6 +29,9 @@ const char *image_store_path_for(const ch_host *host, const char *part, const ch
 
 int image_store_lock(const ch_host *host, int operation, ch_error *err)
 {
+    if (ch_make_folders(image_store_path(host, "work", NULL), 0700, err) < 0 ||
+        ch_make_folders(image_store_path(host, "locks", NULL), 0700, err) < 0)
+        return -1;
     return ch_lock_file(image_store_path(host, "locks", "store"), operation, err);
 }
 

@@ -204,6 +204,8 @@ int source_fetch(const ch_host *host, const image_source *source, ch_error *err)
     if (is_stored(host, &source->name))
         return 0;
     const char *path = image_store_path_for(host, "locks", reference);
+    if (ch_make_folders(image_store_path(host, "locks", NULL), 0700, err) < 0)
+        return -1;
     int lock = ch_lock_file(path, LOCK_EX | LOCK_NB, err);
     if (lock < 0 && errno == EWOULDBLOCK) {
         host->say(host, CH_LEVEL_INFO, "waiting for another run to fetch %s", reference);
