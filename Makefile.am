@@ -57,6 +57,7 @@ include plugins/mount/guard/local.mk
 include plugins/mount/report/local.mk
 include plugins/mount/branch/local.mk
 include plugins/mount/toolchain/local.mk
+include plugins/mount/sudo/local.mk
 include plugins/policer/airlock/local.mk
 include plugins/policer/docker-broker/local.mk
 include plugins/policer/ports/local.mk

@@ -269,12 +269,15 @@ int runtimes_build_image(const ch_host *host, const ch_build *build, ch_error *e
 {
     struct plugin *runtime;
     inspections.count = 0;
-    if (policy_check_build(err) < 0 || runtimes_for(RUNTIME_WITH_IMAGE, &runtime, err) < 0 ||
+    build = ABI_COPY(ch_build, abi_minor_of(host), build);
+    if (policy_check_build(build, err) < 0 || runtimes_for(RUNTIME_WITH_IMAGE, &runtime, err) < 0 ||
         (!runtime->runtime->build_image && runtimes_for(RUNTIME_ENGINE, &runtime, err) < 0) ||
         NEED_OPERATION(runtime, build_image, err) < 0)
         return -1;
-    return runtime->runtime->build_image(&runtime->host,
-                                         ABI_COPY(ch_build, abi_minor_of(host), build), err);
+    if (build->network && runtime->info->abi_minor < 1)
+        return ch_fail(err, "the runtime %s cannot limit the network of a build; choose another",
+                       runtime->info->name);
+    return runtime->runtime->build_image(&runtime->host, build, err);
 }
 
 void runtimes_prune_images(CH_UNUSED const ch_host *host, const char *repository, const char *keep,

@@ -27,6 +27,8 @@ enum rule_id {
     ALLOW_EXEC,
     ALLOW_BROKER,
     ALLOW_BUILDS,
+    ALLOW_OPEN_BUILDS,
+    ALLOW_SUDO,
     ALLOW_HOST_PORTS,
     ALLOW_SANDBOX_FLAGS,
     ALLOW_USER_PLUGINS,
@@ -44,6 +46,8 @@ static const char *const rule_names[RULE_COUNT + 1] = {
     "allow_exec",
     "allow_broker",
     "allow_builds",
+    "allow_open_builds",
+    "allow_sudo",
     "allow_host_ports",
     "allow_sandbox_flags",
     "allow_user_plugins",
@@ -135,9 +139,12 @@ int policy_check_sandbox_flags(ch_error *err)
                                               : refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
 }
 
-/* A build has an open network. */
-int policy_check_build(ch_error *err)
+int policy_check_build(const ch_build *build, ch_error *err)
 {
+    if (build->network)
+        return allows(ALLOW_BUILDS, true) ? 0 : refuse(ALLOW_BUILDS, "building images", err);
+    if (!allows(ALLOW_OPEN_BUILDS, true))
+        return refuse(ALLOW_OPEN_BUILDS, "building an image with an open network", err);
     enum rule_id cause = rules[ALLOW_BUILDS].given   ? ALLOW_BUILDS
                          : rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK
                                                      : HOSTS;
@@ -207,6 +214,8 @@ static int check_yolo(const ch_plan *plan, const ch_agent *agent, ch_error *err)
 static int check_image(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
 {
     const ch_image *image = PLAN_FIRST(ch_image, plan);
+    if (image && (image->sudo || image->changes) && !allows(ALLOW_SUDO, true))
+        return refuse(ALLOW_SUDO, "sudo in the sandbox", err);
     /* The base of a derived image was checked before it was built. */
     if (!rules[IMAGES].given || (image && ch_equal(image->entry.role, CH_ROLE_DERIVED)))
         return 0;

@@ -213,10 +213,12 @@ int trust_pin(const ch_pin *pin, ch_error *err)
         return 0;
     if (!known && !ch_equal(pin->first, pin->value))
         known = pin->first;
-    bool changed = known && !pin->renew;
+    bool changed = (known || pin->description) && !pin->renew;
     if (changed) {
-        const char *what = keep("%s was \"%s\", and is now \"%s\"", pin->key, known, pin->value);
-        if (get_approval(keep_own(ch_printable(what, false)), err) < 0)
+        const char *what = pin->description ? pin->description
+                                            : keep("%s was \"%s\", and is now \"%s\"", pin->key,
+                                                   known, pin->value);
+        if (get_approval(keep_own(ch_printable(what, pin->description)), err) < 0)
             return -1;
     }
     return storing && !(changed && mode == TRUST_ONCE) ? approvals_write_pin(pin, err) : 0;

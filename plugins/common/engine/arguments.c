@@ -131,7 +131,7 @@ static bool needs_writable_run(const ch_host *host, const ch_plan *plan)
     CH_EACH (ch_gate, gate, host, plan)
         if (gate->path)
             return true;
-    return false;
+    return CH_FIRST(ch_image, host, plan)->sudo;
 }
 
 static const char *network_name(const ch_host *host, const ch_plan *plan)

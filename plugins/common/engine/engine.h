@@ -31,6 +31,7 @@ struct engine_dialect {
     const char *const *info;      /* the words that print its facts as JSON */
     const char *const *remove;    /* those that remove a container at once, running or not */
     const char *const *selectors; /* the variables that choose an engine */
+    bool maps_user_to_root;       /* where it is rootless */
     bool progress_on_stderr;      /* of `pull` */
     /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
     int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);

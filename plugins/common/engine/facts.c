@@ -163,6 +163,7 @@ int engine_describe(const ch_host *host, ch_engine *description, ch_error *err)
         .endpoint = engine->endpoint,
         .architecture = host->keep(host, "%s", image_architecture(engine->facts.architecture)),
         .same_kernel = is_on_our_kernel(host),
+        .user_is_root = engine->facts.rootless && engine->dialect->maps_user_to_root,
         .rootless = engine->facts.rootless};
     return 0;
 }

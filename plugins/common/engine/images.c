@@ -67,10 +67,11 @@ int engine_inspect(const ch_host *host, const char *reference, ch_image_facts *f
     return 0;
 }
 
-static int run_shown(const ch_strvec *argv, bool keep_output, bool keep_errors, ch_error *err)
+static int run_shown(const ch_strvec *argv, const char *variable, bool keep_output,
+                     bool keep_errors, ch_error *err)
 {
     ch_process process = {.argv = ch_strvec_list(argv),
-                          .env = CH_LIST("DOCKER_CLI_HINTS=false"),
+                          .env = CH_LIST("DOCKER_CLI_HINTS=false", variable),
                           .out = CH_FD(keep_output ? -1 : STDERR_FILENO),
                           .err = CH_FD(keep_errors ? -1 : STDERR_FILENO),
                           .tied = true};
@@ -91,7 +92,7 @@ int engine_pull(const ch_host *host, const char *reference, ch_error *err)
     CH_AUTO_STRVEC ch_strvec argv = {0};
     ch_strvec_extend(&argv, engine->cli);
     ch_strvec_push(&argv, "pull", reference, shared && !shown ? "--quiet" : NULL);
-    return run_shown(&argv, shared, !shown, err);
+    return run_shown(&argv, NULL, shared, !shown, err);
 }
 
 int engine_build(const ch_host *host, const ch_build *build, ch_error *err)
@@ -107,8 +108,12 @@ int engine_build(const ch_host *host, const ch_build *build, ch_error *err)
         ch_strvec_push(&argv, "--build-arg", argument);
     if (build->target)
         ch_strvec_push(&argv, "--target", build->target);
+    if (build->network)
+        ch_strvec_pushf(&argv, "--network=%s", build->network);
     ch_strvec_push(&argv, "--", build->context);
-    return run_shown(&argv, false, false, err);
+    /* BuildKit cannot join a container's network. */
+    bool joins = build->network && !ch_equal(build->network, "none");
+    return run_shown(&argv, joins ? "DOCKER_BUILDKIT=0" : NULL, false, false, err);
 }
 
 void engine_prune(const ch_host *host, const char *repository, const char *keep, uint32_t days)

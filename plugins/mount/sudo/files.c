@@ -222,7 +222,8 @@ static int reset_mount_points(const char *root, ch_error *err)
 {
     CH_EACH_STRING (file, CH_LIST("etc/hosts", "etc/hostname", "etc/resolv.conf")) {
         CH_AUTO char *path = ch_path_join(root, file);
-        if (ch_remove_tree(path, err) < 0 || ch_write_below(root, file, "", 0, 0644, false, err) < 0)
+        if (ch_remove_tree(path, err) < 0 ||
+            ch_write_below(root, file, "", 0, 0644, false, err) < 0)
             return -1;
     }
     return 0;
@@ -254,10 +255,11 @@ int files_by_copy(const ch_host *host, ch_plan *plan, const stored_image *image,
         ch_read_below(folder, "image", ACCOUNTS_LIMIT, &copied, err) < 0)
         return -1;
     if (!ch_equal(copied.data, image->id))
-        host->say(host, CH_LEVEL_WARNING,
-                  "the image has changed, but %s keeps the files that it started with, and what was "
-                  "installed; --remove-sandbox %s starts afresh",
-                  place->name, place->name);
+        host->say(
+            host, CH_LEVEL_WARNING,
+            "the image has changed, but %s keeps the files that it started with, and what was "
+            "installed; --remove-sandbox %s starts afresh",
+            place->name, place->name);
     remove_account_mounts(host, plan);
     return reset_mount_points(root, err) < 0 ? -1 : mount_copy(host, plan, root, err);
 }

@@ -25,15 +25,19 @@ static int check_runtime(const ch_host *host, const ch_plan *plan, ch_error *err
     const ch_plugin *runtime = host->runtime(host);
     const ch_engine *engine = NULL;
     if (!CH_FIRST(ch_image, host, plan))
-        return ch_fail(err, "it needs an image, and %s uses this machine's programs; add --image, "
-                            "such as --image debian:13", runtime->name);
+        return ch_fail(err,
+                       "it needs an image, and %s uses this machine's programs; add --image, "
+                       "such as --image debian:13",
+                       runtime->name);
     if (runtime->runtime->can & CH_CAN_CHANGE_IMAGE)
         return 0;
     if ((runtime->runtime->can & CH_IS_ENGINE) && host->describe_engine(host, &engine, err) < 0)
         return -1;
     if (!engine || !engine->same_kernel)
-        return ch_fail(err, "it does not work on %s here, which runs on another kernel or cannot "
-                            "make an image writable; choose another with --runtime", runtime->name);
+        return ch_fail(err,
+                       "it does not work on %s here, which runs on another kernel or cannot "
+                       "make an image writable; choose another with --runtime",
+                       runtime->name);
     return 0;
 }
 

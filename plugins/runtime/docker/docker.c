@@ -109,6 +109,7 @@ static const char *fix(const struct engine *engine, const char *complaint)
 static const struct engine_dialect docker = {
     .name = "docker",
     .title = "Docker",
+    .maps_user_to_root = true,
     .info = CH_LIST("info", "--format={{json .}}"),
     .remove = CH_LIST("rm", "--force", "--volumes"),
     .selectors = CH_LIST("DOCKER_HOST", "DOCKER_CONTEXT"),

@@ -347,6 +347,7 @@ typedef struct ch_image {
      * may then change every file of the image, and the changes go there. */
     const char *changes;
     bool no_pull; /* Since 1.1: it must not be pulled, even if the engine does not have it */
+    bool sudo; /* Since 1.1: the sandbox may change the image's files; a policy can forbid that */
 } ch_image;
 
 /* The narrowest one wins. For a runtime, every mode but OPEN means no network but loopback. */
@@ -604,6 +605,7 @@ typedef struct ch_engine {
     const char *architecture; /* "amd64" or "arm64" */
     bool same_kernel;         /* Unix sockets in a mount work across the wall */
     bool rootless;
+    bool user_is_root; /* Since 1.1: in its containers the user has UID 0 */
 } ch_engine;
 
 /* Since 1.1: what the host must know of one sandbox to reach its guest. */
@@ -626,6 +628,9 @@ typedef struct ch_build {
     const char *context;          /* a folder */
     const char *const *arguments; /* NAME=VALUE */
     const char *target;           /* a stage, or NULL */
+    /* Since 1.1: the engine's network for its steps: "none", or "container:NAME" for that of a
+     * side sandbox. NULL is the engine's own, open network. */
+    const char *network;
 } ch_build;
 
 /*
@@ -853,6 +858,9 @@ typedef struct ch_pin {
     bool global;       /* for the user, and not for this repository */
     bool renew;        /* the user has just chosen this value, so accept it */
     const char *first; /* optional: any other first value needs approval too */
+    /* Since 1.1: what the value would do, shown in its place. Every new value then needs approval,
+     * the first too. */
+    const char *description;
 } ch_pin;
 
 /* Called when the descriptor can be read, or is closed. A failure stops the sandbox. */

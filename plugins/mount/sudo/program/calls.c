@@ -183,7 +183,8 @@ static char *file_of(const struct tracee *tracee, bool *follow)
     if (call->path && argument(tracee, call->path) &&
         read_memory(tracee, argument(tracee, call->path), name, PATH_MAX) <= 0)
         return NULL;
-    bool stays = call->on_symlink || (call->flags && (id_at(tracee, call->flags) & AT_SYMLINK_NOFOLLOW));
+    bool stays =
+        call->on_symlink || (call->flags && (id_at(tracee, call->flags) & AT_SYMLINK_NOFOLLOW));
     *follow = !stays || !*name;
     const char *own = ch_skip_prefix(name, "/proc/self/");
     if (own)

@@ -39,7 +39,8 @@ static int read_options(int argc, char **argv, struct request *request, ch_error
                                             {"stdin", no_argument, NULL, 'S'},
                                             {"validate", no_argument, NULL, 'v'},
                                             {0}};
-    for (int option; (option = getopt_long(argc, argv, "+u:g:D:p:AEHKSiklnsv", options, NULL)) >= 0;) {
+    for (int option;
+         (option = getopt_long(argc, argv, "+u:g:D:p:AEHKSiklnsv", options, NULL)) >= 0;) {
         if (option == '?')
             return ch_fail(err, USAGE);
         request->user = option == 'u' ? optarg : request->user;
@@ -106,8 +107,9 @@ static void set_number(const char *name, unsigned long number)
 static void set_environment(const struct request *request, const struct account *account)
 {
     const char *path = ch_getenv("PATH");
-    CH_AUTO char *wider = ch_format("%s%s/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-                                    path ? path : "", path ? ":" : "");
+    CH_AUTO char *wider =
+        ch_format("%s%s/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                  path ? path : "", path ? ":" : "");
     (void)setenv("PATH", wider, 1);
     (void)setenv("SUDO_USER", ch_getenv("USER") ? ch_getenv("USER") : "", 1);
     set_number("SUDO_UID", getuid());

@@ -259,13 +259,11 @@ static int install_filter(ch_error *err)
         program[length++] = (struct sock_filter)GIVE(SECCOMP_RET_TRACE);
     }
     /* su and useradd fail if root may not write to the audit log, but not if there is none. */
-    const struct sock_filter no_audit[] = {UNLESS_SKIP(SYS_socket, 5),
-                                           LOAD(args[0]),
-                                           UNLESS_SKIP(AF_NETLINK, 3),
-                                           LOAD(args[2]),
-                                           UNLESS_SKIP(NETLINK_AUDIT, 1),
-                                           GIVE(SECCOMP_RET_ERRNO | EPROTONOSUPPORT),
-                                           GIVE(SECCOMP_RET_ALLOW)};
+    const struct sock_filter no_audit[] = {
+        UNLESS_SKIP(SYS_socket, 5),    LOAD(args[0]),
+        UNLESS_SKIP(AF_NETLINK, 3),    LOAD(args[2]),
+        UNLESS_SKIP(NETLINK_AUDIT, 1), GIVE(SECCOMP_RET_ERRNO | EPROTONOSUPPORT),
+        GIVE(SECCOMP_RET_ALLOW)};
     memcpy(program + length, no_audit, sizeof no_audit);
     const struct sock_fprog filter = {(unsigned short)(length + CH_COUNT(no_audit)), program};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
