@@ -83,6 +83,8 @@ def test_two_runs_at_once_yield_two_branches(box, runtime):
     runs = [start_on_branch(box, name, f"{COMMIT.format(name)}; {WAIT}") for name in ("a", "b")]
     for run in runs:
         run.expect("ready")
+    listing = box.run("--list-branches").stdout
+    assert listing.count("state:      running") == 2 and "kept" not in listing
     assert "another run" in on_branch(box, "a", "true", status=125).stderr
     assert "another run" in box.run("--remove-branch", "a", status=125).stderr
     for run in runs:
@@ -103,7 +105,8 @@ def test_no_config_or_hook_of_the_clone_or_the_project_runs_on_the_host(box, run
             filter.trap.clean filter.trap.smudge core.sshCommand core.pager
         do git config $key "$WHERE/.git/trap"; done"""
     box.host("sh", "-ec", plant, env={"WHERE": box.project})
-    on_branch(box, "work", f"{COMMIT.format('second')}; WHERE={box.project}; {plant}; touch first")
+    on_branch(box, "work", f"""rm -r .git/hooks .git/info/attributes
+        {COMMIT.format('second')}; WHERE={box.project}; {plant}; touch first""")
     box.run("--runtime", runtime, "--remove-branch", "work")
     assert not witness.exists()
     assert git(box, "cat-file", "blob", "work:second") == "second"
@@ -221,8 +224,8 @@ WORK = [
      "git worktree remove elsewhere"),
     (NESTED, "commits in submodules", "git -C 'in ner' update-ref refs/remotes/origin/main HEAD"),
     (UNFETCHED, "uncommitted changes", "rm inner/file"),
-    ("mkdir -p .git/lfs/objects; echo large > .git/lfs/objects/id", "Git LFS files in .git/lfs",
-     "rm -r .git/lfs"),
+    ("mkdir -p .git/lfs/objects; echo large > .git/lfs/objects/id",
+     "damaged Git LFS files in .git/lfs", "rm -r .git/lfs"),
 ]
 
 

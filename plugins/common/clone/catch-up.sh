@@ -14,7 +14,8 @@ git() {
 git index-pack --stdin
 git update-ref "refs/remotes/host/$branch" "$commit"
 if [ "$(git symbolic-ref --quiet HEAD)" = "refs/heads/$branch" ] &&
-  git merge --quiet --ff-only --no-overwrite-ignore "$commit" 2>/dev/null; then
+  git -c merge.autoStash=false -c lfs.skipDownloadErrors=true \
+    merge --quiet --ff-only --no-overwrite-ignore "$commit" 2>/dev/null; then
   exit 0
 fi
 echo "it has work of its own; merge host/$branch in the sandbox to get them" >&2

@@ -1,9 +1,14 @@
 #include "common/clone/exchange.h"
 
+#include "common/clone/lfs.h"
 #include "common/clone/project.h"
+#include "common/clone/upstream.h"
+#include "common/git/carry.h"
 #include "common/git/command.h"
+#include "common/git/effective.h"
 #include "util/entries.h"
 #include "util/file.h"
+#include "util/path.h"
 #include "util/text.h"
 
 #define CLONE_IN_SANDBOX "/work/clone"
@@ -11,9 +16,10 @@
 #define VISIT_SECONDS "600"
 
 enum {
+    FILTER_FAILED = 3,
     NOT_FOUND = 127,
     SCRIPT_LIMIT = 64 << 10,
-    REPORT_LIMIT = 512,
+    REPORT_LIMIT = 1024,
     COMPLAINT_LIMIT = 1024
 };
 
@@ -33,7 +39,29 @@ static int share(const ch_host *host, const ch_plan *plan, const char *name, con
                           0644, false, err);
 }
 
-/* The clone's config and hooks get the walls of the run that wrote them, and no network. */
+/* Git needs the same filters and ignore rules as in the run, to see the same changes. */
+static int write_settings(const ch_host *host, const branch *item, const ch_plan *plan,
+                          ch_error *err)
+{
+    CH_AUTO char *git_dir = ch_copy(item->repository);
+    CH_AUTO char *top = ch_path_parent(git_dir);
+    const git_repository project = {.git_dir = git_dir, .common_dir = git_dir};
+    const git_carry carry = {.home = host->paths->home,
+                             .share = host->place(plan)->share,
+                             .repository = &project,
+                             .copy_at = CLONE_IN_SANDBOX,
+                             .writable =
+                                 CH_LIST(ch_path_below(host->paths->home, top) ? git_dir : top)};
+    GIT_AUTO_CONFIG git_config config = {0};
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    if (git_effective_load(&config, host->paths->home, &project, err) < 0 ||
+        git_carry_settings(&carry, &config, &text, err) < 0)
+        return -1;
+    return ch_write_below(host->place(plan)->home, ".gitconfig", text.data, text.length, 0644,
+                          false, err);
+}
+
+/* The clone's config and hooks are not trusted, so git gets the run's image and no network. */
 static int plan_visit(const ch_host *host, const branch *item, const visit *job, ch_plan **plan,
                       ch_error *err)
 {
@@ -43,7 +71,7 @@ static int plan_visit(const ch_host *host, const branch *item, const visit *job,
     if (found <= 0)
         return found < 0 ? -1 : ch_fail(err, "%s is missing; install copilot_here again", path);
     const char *image = record_get(host, item, RECORD_IMAGE);
-    if (host->new_plan(host, plan, err) < 0 ||
+    if (host->new_plan(host, plan, err) < 0 || write_settings(host, item, *plan, err) < 0 ||
         share(host, *plan, "known", record_get(host, item, RECORD_KNOWN), err) < 0 ||
         share(host, *plan, "shared", job->shared, err) < 0 ||
         (image && CH_ADD(host, *plan, err, ch_image, .reference = image, .required = true) < 0) ||
@@ -82,10 +110,13 @@ static int run_visit(const ch_host *host, const branch *item, const visit *job, 
 /* ---- From the clone -------------------------------------------------------------------------- */
 
 static const char *const kinds_of_work[][2] = {
-    {"edits", "uncommitted changes"},         {"stashes", "stashes"},
-    {"commits", "commits on other branches"}, {"modules", "commits in submodules"},
-    {"worktrees", "other worktrees"},         {"rebase", "an unfinished rebase"},
-    {"lfs", "Git LFS files in .git/lfs"},
+    {"edits", "uncommitted changes"},
+    {"stashes", "stashes"},
+    {"commits", "commits on other branches"},
+    {"modules", "commits in submodules"},
+    {"worktrees", "other worktrees"},
+    {"rebase", "an unfinished rebase"},
+    {"lfs", "damaged Git LFS files in .git/lfs"},
 };
 
 static bool is_object_id(const char *text)
@@ -119,6 +150,26 @@ static int record_kept(const branch *item, const ch_strvec *report, ch_error *er
     return record_set(item, RECORD_KEPT, text, err);
 }
 
+static const char *report_value(const ch_strvec *report, const char *prefix)
+{
+    CH_EACH_STRING (word, ch_strvec_list(report))
+        if (ch_skip_prefix(word, prefix))
+            return word + strlen(prefix);
+    return NULL;
+}
+
+static void take_back_upstream(const ch_host *host, const branch *item, const ch_strvec *report)
+{
+    const char *name = report_value(report, "branch=");
+    const char *pushed = report_value(report, "pushed=");
+    ch_error err;
+    if (name && git_is_branch_name(name) &&
+        upstream_take_back(host, item, name, report->items[0],
+                           pushed && is_object_id(pushed) ? pushed : NULL, &err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "the upstream of %s did not come back: %s", name,
+                  err.message);
+}
+
 /* The commit that needs no delivering, or "". */
 static const char *settled_commit(const ch_host *host, const branch *item, const char *shared,
                                   bool last_time)
@@ -137,6 +188,9 @@ int exchange_collect(const ch_host *host, const branch *item, bool last_time, ch
     CH_AUTO_FD int output = scratch_file(item, "", err);
     if (output < 0 || project_shared_commits(host, item, &shared, err) < 0)
         return -1;
+    if (record_get(host, item, RECORD_EARLIER) ||
+        (!shared.length && record_get(host, item, RECORD_KNOWN)))
+        return ch_fail(err, "it was made from an earlier repository at %s", item->repository);
     const visit job = {.script = "collect.sh",
                        .commit = settled_commit(host, item, ch_strbuf_text(&shared), last_time),
                        .shared = shared.data,
@@ -149,13 +203,40 @@ int exchange_collect(const ch_host *host, const branch *item, bool last_time, ch
     CH_AUTO_STRVEC ch_strvec report = {0};
     if (read_report(output, &report, err) < 0)
         return -1;
+    /* The content comes first, so that no branch ever has a pointer without it. */
     const char *tip = report.items[0];
-    if (!ch_equal(tip, job.commit) && project_receive(host, item, output, tip, err) < 0)
+    int strays = lfs_receive(item, err);
+    if (strays < 0 ||
+        (!ch_equal(tip, job.commit) && project_receive(host, item, output, tip, err) < 0))
         return -1;
+    take_back_upstream(host, item, &report);
+    if (strays)
+        ch_strvec_push(&report, "lfs");
     return record_kept(item, &report, err);
 }
 
 /* ---- To the clone ---------------------------------------------------------------------------- */
+
+int exchange_prepare(const ch_host *host, const branch *item, ch_error *err)
+{
+    if (!record_get(host, item, RECORD_UNFILTERED))
+        return 0;
+    CH_AUTO_FD int paths = ch_open_below(item->folder, RECORD_UNFILTERED, O_RDONLY, 0, err);
+    const visit job = {.script = "smudge.sh",
+                       .commit = "",
+                       .access = CH_ACCESS_READ_WRITE,
+                       .in = paths,
+                       .out = -1};
+    int code = paths < 0 ? -1 : run_visit(host, item, &job, err);
+    if (code != 0 && code != FILTER_FAILED && code != NOT_FOUND)
+        return ch_fail_within(err, "cannot check out the files that have a filter");
+    if (code != 0)
+        host->say(host, CH_LEVEL_WARNING,
+                  "a filter could not run, so the clone has its files as git stores them, such as "
+                  "Git LFS pointers; use an image that has the filter's program. The cause: %.*s",
+                  (int)strcspn(err->message, "\n"), err->message);
+    return record_set(item, RECORD_UNFILTERED, NULL, err);
+}
 
 /* Writes a pack of what leads to the commit, but for what the clone is known to have. */
 static int pack_for_clone(const ch_host *host, const branch *item, const char *commit, int pack,
@@ -184,7 +265,8 @@ int exchange_catch_up(const ch_host *host, const branch *item, const ch_strvec *
     if (!commit || (known && strstr(known, commit)))
         return 0;
     CH_AUTO_FD int pack = scratch_file(item, "", err);
-    if (pack < 0 || pack_for_clone(host, item, commit, pack, err) < 0)
+    if (pack < 0 || pack_for_clone(host, item, commit, pack, err) < 0 ||
+        lfs_send(item, item->tree, host->keep(host, "%s\n", commit), err) < 0)
         return -1;
     const visit job = {.script = "catch-up.sh",
                        .commit = commit,

@@ -7,6 +7,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
+#include <sha2.h>
+
 #define HEADS "refs/heads/"
 
 enum {
@@ -30,6 +32,24 @@ int scratch_file(const branch *item, const char *text, ch_error *err)
         lseek(fd, 0, SEEK_SET) < 0)
         return ch_fail_errno(err, "cannot write in %s", item->folder);
     return ch_take_fd(&fd);
+}
+
+int copy_content(int in, int out, char **digest)
+{
+    static uint8_t chunk[1 << 17];
+    SHA2_CTX sum;
+    SHA256Init(&sum);
+    for (ssize_t got; (got = read(in, chunk, sizeof chunk)) != 0;) {
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0 || ch_write_all(out, chunk, (size_t)got) < 0)
+            return -1;
+        if (digest)
+            SHA256Update(&sum, chunk, (size_t)got);
+    }
+    if (digest)
+        *digest = SHA256End(&sum, ch_alloc(SHA256_DIGEST_STRING_LENGTH));
+    return 0;
 }
 
 static int check_no_link(const char *path, ch_error *err)
@@ -131,6 +151,29 @@ int project_shared_commits(const ch_host *host, const branch *item, ch_strbuf *c
     return 0;
 }
 
+int project_is_original(const ch_host *host, const branch *item, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf shared = {0};
+    if (record_get(host, item, RECORD_EARLIER))
+        return 0;
+    if (project_shared_commits(host, item, &shared, err) < 0)
+        return -1;
+    return shared.length || !record_get(host, item, RECORD_KNOWN);
+}
+
+/* A partial clone keeps a .promisor file beside each pack that it fetched. */
+static bool is_partial(const branch *item)
+{
+    CH_AUTO char *folder = ch_path_join(item->repository, "objects/pack");
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    ch_error ignored;
+    (void)ch_list_folder(folder, &names, &ignored);
+    CH_EACH_STRING (name, ch_strvec_list(&names))
+        if (ch_has_suffix(name, ".promisor"))
+            return true;
+    return false;
+}
+
 bool project_reaches(const branch *item, const char *commit)
 {
     CH_AUTO_STRBUF ch_strbuf beyond = {0};
@@ -140,7 +183,7 @@ bool project_reaches(const branch *item, const char *commit)
            !beyond.length;
 }
 
-static bool is_ancestor(const branch *item, const char *older, const char *newer)
+bool project_is_ancestor(const branch *item, const char *older, const char *newer)
 {
     ch_error unrelated;
     return project_git(item, CH_LIST("merge-base", "--is-ancestor", older, newer), -1, NULL,
@@ -179,9 +222,9 @@ static int offer(const branch *item, const ch_strvec *refs, const char *name, bo
                  const char *commit, ch_error *err)
 {
     CH_AUTO char *old = commit_of_branch(refs, name);
-    if (ch_equal(old, commit) || (old && ours && is_ancestor(item, commit, old)))
+    if (ch_equal(old, commit) || (old && ours && project_is_ancestor(item, commit, old)))
         return 1;
-    if ((old && !(ours && is_ancestor(item, old, commit))) || clashing_branch(refs, name) ||
+    if ((old && !(ours && project_is_ancestor(item, old, commit))) || clashing_branch(refs, name) ||
         is_in_use(item, name))
         return 0;
     CH_AUTO char *ref = ch_format(HEADS "%s", name);
@@ -223,8 +266,10 @@ int project_receive(const ch_host *host, const branch *item, int pack, const cha
 {
     if (project_check(item, err) < 0)
         return -1;
-    /* The pack is hostile: --strict refuses broken objects and paths such as ".git". */
-    if (project_git(item, CH_LIST("index-pack", "--stdin", "--strict"), pack, NULL, err) != 0 ||
+    /* The pack is hostile: --strict refuses broken objects and paths such as ".git". So does
+     * --fsck-objects, which lets a partial clone's trees name files that it never fetched. */
+    const char *check = is_partial(item) ? "--fsck-objects" : "--strict";
+    if (project_git(item, CH_LIST("index-pack", "--stdin", check), pack, NULL, err) != 0 ||
         project_git(item,
                     CH_LIST("rev-list", "--objects", "--quiet", "--missing=allow-promisor", commit,
                             "--not", "--all"),

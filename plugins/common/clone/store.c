@@ -104,6 +104,24 @@ int store_lock_for_run(const branch *item, int locks[2], ch_error *err)
     return 0;
 }
 
+bool store_is_busy(const branch *item)
+{
+    ch_error ignored;
+    CH_AUTO_FD int lock = take_lock(item, "lock", LOCK_SH | LOCK_NB, &ignored);
+    return lock < 0 && errno == EWOULDBLOCK;
+}
+
+const char *store_set_aside(const ch_host *host, const branch *item, ch_error *err)
+{
+    CH_AUTO char *mark = ch_random_hex(8);
+    const branch moved = {.folder = host->keep(host, "%s-%s", item->folder, mark)};
+    if (rename(item->folder, moved.folder) < 0) {
+        (void)ch_fail_errno(err, "cannot rename %s", item->folder);
+        return NULL;
+    }
+    return record_set(&moved, RECORD_EARLIER, "yes", err) < 0 ? NULL : moved.folder;
+}
+
 int store_remove(const branch *item, ch_error *err)
 {
     /* Half a clone must never pass for one whose files were deleted on purpose. */

@@ -22,6 +22,15 @@ typedef struct branch {
 #define RECORD_TIP "tip"       /* the last commit that the clone and the project agreed on */
 #define RECORD_TARGET "target" /* the branch that commits last arrived as */
 #define RECORD_KEPT "kept"     /* words for the work that only the clone holds */
+#define RECORD_UPSTREAM "upstream" /* the branch's settings, as they last went either way */
+#define RECORD_PUSHED                                                                              \
+    "pushed" /* the commit that we last gave the upstream's remote-tracking ref                    \
+              */
+#define RECORD_UNFILTERED "unfiltered"     /* the files that a new clone has yet to filter */
+#define RECORD_WITH_CHANGES "with-changes" /* set if it started from uncommitted work */
+#define RECORD_EARLIER                                                                             \
+    "earlier" /* set if another repository has since taken the project's path                      \
+               */
 
 const char *store_root(const ch_host *host);
 branch store_branch(const ch_host *host, const char *repository, const char *name);
@@ -40,6 +49,11 @@ int record_tip(const ch_host *host, const branch *item, const char *commit, ch_e
 int store_lock(const branch *item, ch_error *err);
 /* For a run: fails if another run has the branch, but waits for anything shorter. */
 int store_lock_for_run(const branch *item, int locks[2], ch_error *err);
+/* Whether a run or a command holds that lock. */
+bool store_is_busy(const branch *item);
+/* Moves a clone to a folder of another name, where it stays listed, and gives that folder or NULL.
+ */
+const char *store_set_aside(const ch_host *host, const branch *item, ch_error *err);
 int store_remove(const branch *item, ch_error *err);
 
 #endif

@@ -237,10 +237,9 @@ static int put_user_settings(const output *out, const git_config *config, ch_err
     return 0;
 }
 
-/* A repository's config may include any file of the host's. Only its own files count. */
-static bool is_in_repository(const git_repository *repository, const char *path)
+bool git_setting_is_in(const git_setting *setting, const git_repository *repository)
 {
-    CH_AUTO char *real = path ? ch_path_resolve(path) : NULL;
+    CH_AUTO char *real = setting->origin ? ch_path_resolve(setting->origin) : NULL;
     return real && ch_path_below(real, repository->common_dir);
 }
 
@@ -252,7 +251,7 @@ static int put_project_settings(const output *out, const git_config *config, ch_
     const output inner = {carry, "git/project", &text};
     for (size_t i = 0; i < config->count; i++) {
         const git_setting *item = &config->items[i];
-        if (!item->local || item->dormant || !is_in_repository(carry->repository, item->origin))
+        if (!item->local || item->dormant || !git_setting_is_in(item, carry->repository))
             continue;
         if (put_setting(&inner, item, err) < 0)
             return -1;

@@ -29,6 +29,9 @@ void git_list_filters(const git_config *config, ch_strvec *names);
 const char *git_filter_command(const git_config *config, const char *name);
 /* Appends settings that make `git add` fail, and not add the raw file, if a filter cannot run. */
 void git_require_filters(const git_config *config, ch_strbuf *file);
+/* Whether the setting is from a file in the git dir. A repository's config may include any file of
+ * the host's, and nothing from such a file may reach a sandbox. */
+bool git_setting_is_in(const git_setting *setting, const git_repository *repository);
 /* Whether the text seems to hold a password or token. */
 bool git_has_credential(const char *text);
 

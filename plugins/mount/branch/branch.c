@@ -2,18 +2,22 @@
 #include "common/clone/clone.h"
 #include "common/clone/exchange.h"
 #include "common/clone/project.h"
+#include "common/tree/hidden.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
-/* In the run's private folder, it names the clone's folder for `recover`. */
+/* A file that names the clone's folder: in the run's private folder for `recover`, and in a named
+ * sandbox's lasting one for `can_remove_sandbox`. */
 #define MARKER "branch"
 
 enum {
     NAME_LIMIT = 200,
     MARKER_LIMIT = 8192
 };
+
+static const char not_inspected[] = "work not yet looked at";
 
 typedef struct state {
     branch item; /* has no name without --branch */
@@ -48,6 +52,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     state *run = host->state;
     const ch_value *name = host->value(host, "branch.name");
+    if (!name && ch_setting_on(host, "branch.with_changes"))
+        return ch_fail(err, "--with-changes needs --branch NAME; add that, or leave it out");
     if (!name)
         return 0;
     git_repository_free(&run->project);
@@ -64,7 +70,11 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         return ch_fail(err, "--branch needs the workspace plugin; install that");
 
     run->item = store_branch(host, run->project.common_dir, name->text);
-    bool resumed = ch_exists(run->item.tree);
+    ch_error later; /* `prefetch` meets the same fault */
+    bool resumed = ch_exists(run->item.tree) && project_is_original(host, &run->item, &later) != 0;
+    const char *fresh = ch_setting_on(host, "branch.with_changes")
+                            ? "a new private clone, with your uncommitted work"
+                            : "a new private clone of what is committed";
     const ch_mount clone = {CH_ENTRY(ch_mount),
                             .entry.role = CH_ROLE_WORKSPACE,
                             .entry.origin = name->origin,
@@ -78,9 +88,9 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     if (host->replace(host, plan, workspace, &clone.entry, err) < 0)
         return -1;
     return CH_ADD(host, plan, err, ch_note, CH_FROM(name),
-                  .text = host->keep(host, "branch %s: %s", name->text,
-                                     resumed ? "its private clone, as the last run left it"
-                                             : "a new private clone of what is committed"));
+                  .text =
+                      host->keep(host, "branch %s: %s", name->text,
+                                 resumed ? "its private clone, as the last run left it" : fresh));
 }
 
 static void sweep_scratch(const ch_host *host, const branch *item)
@@ -89,6 +99,57 @@ static void sweep_scratch(const ch_host *host, const branch *item)
     ch_error busy;
     if (ch_remove_tree(ch_exists(item->tree) ? scratch : item->folder, &busy) < 0)
         host->say(host, CH_LEVEL_DEBUG, "%s", busy.message);
+}
+
+/* The user may have deleted the project, and made another at its path. */
+static int set_aside_if_foreign(const ch_host *host, const branch *item, ch_error *err)
+{
+    int original = ch_exists(item->tree) ? project_is_original(host, item, err) : 1;
+    if (original != 0)
+        return original < 0 ? -1 : 0;
+    const char *folder = store_set_aside(host, item, err);
+    if (!folder)
+        return -1;
+    host->say(host, CH_LEVEL_INFO,
+              "the old clone for the branch %s is from an earlier repository at this path; it is "
+              "kept in %s/tree",
+              item->name, folder);
+    return 0;
+}
+
+static int make_clone(const ch_host *host, const ch_plan *plan, const state *run, ch_error *err)
+{
+    const git_repository *project = &run->project;
+    CH_AUTO_STRVEC ch_strvec refs = {0}, hidden = {0};
+    if (project_refs(&run->item, &refs, err) < 0 ||
+        tree_hidden_paths(host, plan, project->work_tree, &hidden, err) < 0 ||
+        (!ch_path_below(project->common_dir, project->work_tree) &&
+         tree_hidden_paths(host, plan, project->common_dir, &hidden, err) < 0))
+        return -1;
+    const clone_options options = {.hidden = ch_strvec_list(&hidden),
+                                   .with_changes = ch_setting_on(host, "branch.with_changes")};
+    return clone_make(host, &run->item, project, &refs, &options, err);
+}
+
+/* A named sandbox remembers the flag, and gives it again at each start. */
+static int check_with_changes(const ch_host *host, const ch_place *place, const branch *item,
+                              ch_error *err)
+{
+    CH_AUTO char *marker = place->lasting ? ch_path_join(place->lasting, MARKER) : NULL;
+    if (!ch_setting_on(host, "branch.with_changes") ||
+        (marker && ch_exists(marker) && record_get(host, item, RECORD_WITH_CHANGES)))
+        return 0;
+    return ch_fail(err,
+                   "the branch %s already has a clone, and --with-changes only starts a new one; "
+                   "leave it out, choose another name, or run --remove-branch %s",
+                   item->name, item->name);
+}
+
+static int write_marker(const char *folder, const branch *item, ch_error *err)
+{
+    return folder ? ch_write_below(folder, MARKER, item->folder, strlen(item->folder), 0600, false,
+                                   err)
+                  : 0;
 }
 
 /* The clone is made this early so that every other plugin's `prepare` finds it. */
@@ -101,14 +162,13 @@ static int prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
     if (project_check(item, err) < 0 || store_lock_for_run(item, run->locks, err) < 0)
         return -1;
     run->locked = true;
-    CH_AUTO char *marker = ch_path_join(host->place(plan)->folder, MARKER);
-    if (ch_write_file(marker, item->folder, 0600, false, err) < 0)
+    const ch_place *place = host->place(plan);
+    if (set_aside_if_foreign(host, item, err) < 0 || write_marker(place->folder, item, err) < 0 ||
+        (ch_exists(item->tree) && check_with_changes(host, place, item, err) < 0))
         return -1;
-    CH_AUTO_STRVEC ch_strvec refs = {0};
-    if (!ch_exists(item->tree) && (project_refs(item, &refs, err) < 0 ||
-                                   clone_make(host, item, &run->project, &refs, err) < 0))
+    if (!ch_exists(item->tree) && make_clone(host, plan, run, err) < 0)
         return ch_fail_within(err, "cannot make a clone for the branch %s", item->name);
-    return 0;
+    return write_marker(place->lasting, item, err);
 }
 
 /* The current folder may be untracked, and then the clone lacks it. */
@@ -132,7 +192,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     bool has_image = image && host->runtime(host)->runtime->can & CH_CAN_IMAGES;
     CH_AUTO_STRVEC ch_strvec refs = {0};
     if (record_set(item, RECORD_IMAGE, has_image ? image->reference : NULL, err) < 0 ||
-        project_refs(item, &refs, err) < 0)
+        exchange_prepare(host, item, err) < 0 || project_refs(item, &refs, err) < 0)
         return -1;
     ch_error behind;
     if (exchange_catch_up(host, item, &refs, &behind) < 0)
@@ -154,11 +214,10 @@ static int attach(const ch_host *host, CH_UNUSED ch_sandbox *sandbox, ch_error *
 {
     state *run = host->state;
     run->entered = run->item.name != NULL;
-    return run->entered ? record_set(&run->item, RECORD_KEPT, "work not yet looked at", err) : 0;
+    return run->entered ? record_set(&run->item, RECORD_KEPT, not_inspected, err) : 0;
 }
 
-/* As exchange_collect(), and tells the user what stays behind. */
-static int finish(const ch_host *host, const branch *item, ch_error *err)
+static int collect(const ch_host *host, const branch *item, ch_error *err)
 {
     int status = exchange_collect(host, item, false, err);
     if (status != 0) {
@@ -167,12 +226,35 @@ static int finish(const ch_host *host, const branch *item, ch_error *err)
                         "\nNothing is lost: the work is in %s, and the next run with "
                         "--branch %s tries again",
                         item->tree, item->name);
-        return status;
     }
+    return status;
+}
+
+/* As exchange_collect(), and tells the user what stays behind. */
+static int finish(const ch_host *host, const branch *item, ch_error *err)
+{
+    int status = collect(host, item, err);
+    if (status != 0)
+        return status;
     const char *kept = record_get(host, item, RECORD_KEPT);
     if (kept)
         host->say(host, CH_LEVEL_INFO, "kept for the next run with --branch %s: %s", item->name,
                   kept);
+    return 0;
+}
+
+/* The sandbox runs on, so a failure here loses nothing, and the next command's end tries again. */
+static int after_command(const ch_host *host, CH_UNUSED ch_sandbox *sandbox,
+                         CH_UNUSED uint32_t running, ch_error *err)
+{
+    const state *run = host->state;
+    if (!run->entered)
+        return 0;
+    if (collect(host, &run->item, err) != 0)
+        host->say(host, CH_LEVEL_WARNING, "%s", err->message);
+    /* `recover` looks only at a clone with this record, and more work may follow. */
+    if (!record_get(host, &run->item, RECORD_KEPT))
+        return record_set(&run->item, RECORD_KEPT, not_inspected, err);
     return 0;
 }
 
@@ -195,16 +277,27 @@ static void release(const ch_host *host)
         ch_close(&run->locks[i]);
 }
 
+/* Gives 1 if the folder's marker names a clone, which may be unfinished, or 0, or -1. */
+static int read_marker(const ch_host *host, const char *folder, branch *item, bool *cloned,
+                       ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    int found = ch_read_below(folder, MARKER, MARKER_LIMIT, &text, err);
+    if (found <= 0 || !ch_path_below(text.data, store_root(host)))
+        return found < 0 ? -1 : 0;
+    *cloned = store_load(host, text.data, item);
+    item->name = item->name ? item->name : "";
+    return 1;
+}
+
 /* One try is enough: the clone stays, and its own next run collects from it too. */
 static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
 {
-    CH_AUTO_STRBUF ch_strbuf folder = {0};
-    int found = ch_read_below(dead->folder, MARKER, MARKER_LIMIT, &folder, err);
-    if (found <= 0 || !ch_path_below(ch_strbuf_text(&folder), store_root(host)))
-        return found < 0 ? -1 : 0;
     branch item;
-    bool cloned = store_load(host, folder.data, &item);
-    item.name = item.name ? item.name : "";
+    bool cloned = false;
+    int found = read_marker(host, dead->folder, &item, &cloned, err);
+    if (found <= 0)
+        return found;
     CH_AUTO_FD int lock = store_lock(&item, err);
     if (lock < 0)
         return errno == EWOULDBLOCK ? 0 : -1;
@@ -212,6 +305,21 @@ static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
     if (cloned && record_get(host, &item, RECORD_KEPT) && finish(host, &item, err) != 0)
         host->say(host, CH_LEVEL_WARNING, "%s", err->message);
     return 0;
+}
+
+/* The clone outlasts the sandbox, with all that is not committed. Its commits must have arrived. */
+static int can_remove_sandbox(const ch_host *host, const ch_place *place,
+                              CH_UNUSED const char *project, ch_error *err)
+{
+    branch item;
+    bool cloned = false;
+    int found = read_marker(host, place->lasting, &item, &cloned, err);
+    if (found <= 0 || !cloned || !record_get(host, &item, RECORD_KEPT))
+        return found < 0 ? -1 : 0;
+    CH_AUTO_FD int lock = store_lock(&item, err);
+    if (lock < 0) /* another run has the clone now, and will deliver from it */
+        return errno == EWOULDBLOCK ? 0 : -1;
+    return finish(host, &item, err) == 0 ? 0 : -1;
 }
 
 /* ---- Commands -------------------------------------------------------------------------------- */
@@ -226,7 +334,13 @@ static void print_branch(const ch_host *host, const branch *item, bool with_repo
         ch_strbuf_printf(&text, "    repository: %s\n", item->repository);
     ch_strbuf_printf(&text, "    commits:    %s%s\n", target ? "on the branch " : "none yet",
                      target ? target : "");
-    ch_strbuf_printf(&text, "    kept:       %s\n", kept ? kept : "nothing else");
+    if (record_get(host, item, RECORD_EARLIER))
+        ch_strbuf_puts(&text, "    state:      from an earlier repository at this path; delete the "
+                              "clone's folder when you no longer need it\n");
+    if (store_is_busy(item))
+        ch_strbuf_puts(&text, "    state:      running\n");
+    else
+        ch_strbuf_printf(&text, "    kept:       %s\n", kept ? kept : "nothing else");
     ch_strbuf_printf(&text, "    clone:      %s\n", item->tree);
     CH_AUTO char *safe = ch_printable(text.data, true);
     printf("%s", safe);
@@ -330,12 +444,17 @@ static int uninstall(const ch_host *host, bool purge, ch_error *err)
 static const ch_setting settings[] = {
     CH_SETTING(.name = "branch.name", .flags = CH_SETTING_ONLY_FLAG, .check = check_name,
                .help = "the branch that a private clone's commits arrive as"),
+    CH_SETTING(.name = "branch.with_changes", .type = CH_BOOLEAN, .fallback = "false",
+               .flags = CH_SETTING_ONLY_FLAG,
+               .help = "start a new clone from the uncommitted work too"),
     {0},
 };
 
 static const ch_option options[] = {
     CH_OPTION(.name = "--branch", .argument = "NAME", .group = "Branches", .setting = "branch.name",
               .help = "work in a private clone, whose commits arrive as this branch"),
+    CH_OPTION(.name = "--with-changes", .group = "Branches", .setting = "branch.with_changes",
+              .help = "with --branch, start the clone from your uncommitted work too"),
     CH_OPTION(.name = "--list-branches", .group = "Branches", .action = CH_ACTION_RUN,
               .run = list_branches, .help = "list the private clones and what they hold"),
     CH_OPTION(.name = "--remove-branch", .argument = "NAME", .group = "Branches",
@@ -352,6 +471,8 @@ static const ch_ops ops = {.size = sizeof ops,
                            .stop = stop,
                            .release = release,
                            .recover = recover,
+                           .after_command = after_command,
+                           .can_remove_sandbox = can_remove_sandbox,
                            .can_uninstall = can_uninstall,
                            .uninstall = uninstall};
 

@@ -169,18 +169,17 @@ static int put_user_settings(const ch_host *host, const ch_plan *plan, bool ssh,
 static int write_global_config(const ch_host *host, const ch_plan *plan, const ch_strbuf *file,
                                ch_error *err)
 {
-    /* Git reads two files. The main one is left to the user if they mounted their own, and in a
-     * named sandbox, where `git config --global` should last. */
     const ch_place *place = host->place(plan);
     const ch_mount *holder = ch_mount_holding(host, plan, CH_SANDBOX_HOME "/.gitconfig");
-    bool taken = holder && tree_is_users(holder);
-    if (place->name && !taken) {
-        ch_error exists;
-        CH_AUTO_FD int made =
-            ch_open_below(place->home, ".gitconfig", O_WRONLY | O_CREAT | O_EXCL, 0644, &exists);
-    }
-    return ch_write_below(place->home, taken || place->name ? ".config/git/config" : ".gitconfig",
-                          file->data, file->length, 0644, false, err);
+    /* Git reads both files, so one of the user's own can be mounted beside ours. */
+    const char *name = holder && tree_is_users(holder) ? ".config/git/config" : ".gitconfig";
+    if (!place->name)
+        return ch_write_below(place->home, name, file->data, file->length, 0644, false, err);
+    /* A named sandbox keeps what `git config --global` adds, and still gets today's settings. */
+    static const char include[] = "[include]\n\tpath = " CH_SANDBOX_SHARE "/git/config\n";
+    if (ch_write_below(place->share, "git/config", file->data, file->length, 0644, false, err) < 0)
+        return -1;
+    return ch_write_below(place->home, name, include, strlen(include), 0644, false, err);
 }
 
 int inside_write(const ch_host *host, const ch_plan *plan, ch_error *err)

@@ -1,0 +1,15 @@
+/* The upstream of a clone's branch: it starts as the project's, and changes to it come back. */
+#ifndef CH_CLONE_UPSTREAM_H
+#define CH_CLONE_UPSTREAM_H
+
+#include "common/clone/store.h"
+#include "common/git/config.h"
+
+/* Appends the settings that a new clone's branch starts with, and records them. */
+int upstream_start(const branch *item, const git_config *project, ch_strbuf *text, ch_error *err);
+/* Takes back the settings of the clone's branch `name`, whose commit `tip` the project has.
+ * `pushed` is the commit that the clone last saw on that upstream, or NULL. */
+int upstream_take_back(const ch_host *host, const branch *item, const char *name, const char *tip,
+                       const char *pushed, ch_error *err);
+
+#endif
