@@ -56,6 +56,7 @@ include plugins/mount/git/local.mk
 include plugins/mount/guard/local.mk
 include plugins/mount/report/local.mk
 include plugins/mount/branch/local.mk
+include plugins/mount/undo/local.mk
 include plugins/mount/toolchain/local.mk
 include plugins/mount/sudo/local.mk
 include plugins/policer/airlock/local.mk

@@ -48,7 +48,7 @@ AM_CONDITIONAL([OTHER_GUEST], [test -n "$OTHER_GUEST_CC"])
 # Each bundled plugin gets --disable-NAME and the conditional PLUGIN_NAME.
 m4_foreach_w([name],
   [docker podman bwrap copilot profile variants workspace environment extra git guard report branch
-   sudo toolchain airlock docker-broker ports],
+   undo sudo toolchain airlock docker-broker ports],
   [AC_ARG_ENABLE(name, [AS_HELP_STRING([--disable-]name, [leave out the ]name[ plugin])])
    AS_IF([test name = bwrap && test "$linux" = no], [enable_bwrap=no])
    AM_CONDITIONAL([PLUGIN_]AS_TR_CPP(name), [test "$enable_[]AS_TR_SH(name)" != no])
@@ -59,6 +59,7 @@ PKG_CHECK_MODULES([CJSON], [libcjson])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([MD], [libmd])
 AS_IF([test "$enable_copilot" != no], [PKG_CHECK_MODULES([CURL], [libcurl])])
+AS_IF([test "$enable_undo" != no], [PKG_CHECK_MODULES([CRYPTO], [libcrypto])])
 AS_IF([test "$linux" = yes], [
   PKG_CHECK_MODULES([SECCOMP], [libseccomp])
   PKG_CHECK_MODULES([ARCHIVE], [libarchive])

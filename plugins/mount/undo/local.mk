@@ -1,0 +1,2 @@
+if PLUGIN_UNDO
+endif
