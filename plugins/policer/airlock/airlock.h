@@ -20,6 +20,7 @@ typedef struct network_file {
     const ch_source *source; /* or NULL */
     rules_switches switches;
     rule_set rules;
+    bool github_read_only, github_origin_only;
     bool has_old_rules; /* the key "rules", which means nothing */
 } network_file;
 
@@ -63,6 +64,10 @@ int network_file_describe(const ch_host *host, const ch_source *source, ch_effec
  * without it. Under --airlock it would not be, so such a file must not just appear. `renew`: the
  * user has just chosen it. */
 int network_file_pin(const ch_host *host, bool renew, ch_error *err);
+
+/* github.c: adds the rules that the file's github_read_only and github_origin_only stand for. */
+int github_denials(const network_file *file, const rule_set *defaults, rule_set *denials,
+                   ch_error *err);
 
 /* in_force.c: joins the plan's default rules to the user's, in the state and in the plan. */
 int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err);

@@ -141,6 +141,8 @@ int command_explain(const ch_host *host, CH_UNUSED const ch_option *option, cons
     printf("%s %s %s%s: %s\n", result.allowed ? "ALLOW" : "BLOCK", method, place, path, result.why);
     if (result.rule)
         print_rule("The rule: ", result.rule);
+    if (result.allowed && result.graphql)
+        print_rule("Its GraphQL is read too, because of the denial of ", result.graphql);
     print_caveats(state, &target, &result);
     return !result.allowed;
 }

@@ -29,6 +29,15 @@ static void describe_switches(const ch_host *host, const network_file *file,
         host->effect(effects, CH_EFFECT_GRANT, "bring back Airlock's default rules");
 }
 
+static void describe_limit(const ch_host *host, bool on, bool on_in_base, const char *what,
+                           ch_effects *effects)
+{
+    if (on)
+        host->effect(effects, CH_EFFECT_PROTECTION, "have Airlock %s", what);
+    else if (on_in_base)
+        host->effect(effects, CH_EFFECT_GRANT, "no longer have Airlock %s", what);
+}
+
 /* A host is only a hole in the file's own protection where the network would be open without the
  * file. One that does not enforce protects nothing, yet its rules apply under --airlock. */
 static void describe_allowance(const ch_host *host, const rule *item, bool narrows,
@@ -72,6 +81,10 @@ int network_file_describe(const ch_host *host, const ch_source *source, ch_effec
     if (network_file_choose(host, source, true, &base, err) < 0)
         return -1;
     describe_switches(host, &file, &base, effects);
+    describe_limit(host, file.github_read_only, base.github_read_only, "keep GitHub read-only",
+                   effects);
+    describe_limit(host, file.github_origin_only, base.github_origin_only,
+                   "keep GitHub to the origin repository", effects);
 
     bool narrows = network_file_enforces(&file) && !network_file_enforces(&base);
     describe_defaults(host, &file, &base, narrows, effects);

@@ -90,24 +90,52 @@ static void expand_path(const char *path, const origin *found, ch_strvec *paths)
         ch_strvec_pushf(paths, "%s%s", text.data, end);
 }
 
+static int expand_paths(const ch_host *host, const char *const *given, origin *found,
+                        ch_strvec *paths, ch_error *err)
+{
+    CH_EACH_STRING (path, given) {
+        if (strstr(path, "{{") && !found->sought && find_origin(host, found, err) < 0)
+            return -1;
+        expand_path(path, found, paths);
+    }
+    return 0;
+}
+
+static int add_exceptions(const ch_host *host, const rule *item, origin *found, ch_error *err)
+{
+    airlock *state = host->state;
+    CH_AUTO_STRVEC ch_strvec paths = {0}, repository = {0};
+    CH_AUTO_JSON cJSON *graphql = cJSON_Duplicate(item->graphql, true);
+    bool of_origin = ch_equal(json_string(graphql, "repository"), ORIGIN_REPOSITORY);
+    if (expand_paths(host, ch_strvec_list(&item->except_paths), found, &paths, err) < 0 ||
+        (of_origin && expand_paths(host, CH_LIST(ORIGIN_REPOSITORY), found, &repository, err) < 0))
+        return -1;
+    if (of_origin)
+        json_set(graphql, "repository",
+                 cJSON_CreateString(repository.count ? repository.items[0] : ""));
+    return rules_add_exceptions(&state->rules, ch_strvec_list(&paths), graphql, err);
+}
+
 static int put_in_force(const ch_host *host, const rule *item, origin *found, ch_error *err)
 {
     airlock *state = host->state;
     CH_AUTO_STRVEC ch_strvec paths = {0};
-    CH_EACH_STRING (path, ch_strvec_list(&item->paths)) {
-        if (strstr(path, "{{") && !found->sought && find_origin(host, found, err) < 0)
-            return -1;
-        expand_path(path, found, &paths);
-    }
+    if (expand_paths(host, ch_strvec_list(&item->paths), found, &paths, err) < 0)
+        return -1;
+    if (!paths.count)
+        return 0;
     ch_rule expanded = rule_entry(item);
     expanded.paths = ch_strvec_list(&paths);
-    return paths.count ? rules_add(&state->rules, &expanded, err) : 0;
+    if (rules_add(&state->rules, &expanded, err) < 0)
+        return -1;
+    return item->deny ? add_exceptions(host, item, found, err) : 0;
 }
 
 /* Denials always stay: they are what keeps a broad rule from lending out the whole token. */
 static bool is_replaced(const rule *item, const network_file *file)
 {
-    return !item->deny && (!file->switches.inherit || network_file_replacer(file, item->host));
+    return !item->deny && (!file->switches.inherit ||
+                           (!item->essential && network_file_replacer(file, item->host)));
 }
 
 static void origin_free(origin *found)
@@ -133,9 +161,17 @@ int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err)
     EACH_RULE (item, &state->file.rules)
         if (put_in_force(host, item, &found, err) < 0)
             return -1;
+    AUTO_RULES rule_set github = {0};
+    if (github_denials(&state->file, &defaults, &github, err) < 0)
+        return -1;
+    EACH_RULE (item, &github)
+        if (put_in_force(host, item, &found, err) < 0)
+            return -1;
     EACH_RULE (item, &state->rules) {
         ch_rule entry = rule_entry(item);
-        if (host->add(host, plan, &entry.entry, err) < 0)
+        /* The plan cannot express a denial's exceptions, and would show it as total. */
+        if (!item->graphql && !item->except_paths.count &&
+            host->add(host, plan, &entry.entry, err) < 0)
             return -1;
     }
     return 0;

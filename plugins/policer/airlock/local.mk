@@ -2,6 +2,8 @@ if PLUGIN_AIRLOCK
 AIRLOCK_RULES_FILES = \
 	%D%/rules/address.c %D%/rules/address.h \
 	%D%/rules/channel.c %D%/rules/channel.h \
+	%D%/rules/graphql.c %D%/rules/graphql.h %D%/rules/graphql_github.c \
+	%D%/rules/graphql_parse.c %D%/rules/graphql_parse.h \
 	%D%/rules/judge.c %D%/rules/rules.c %D%/rules/rules.h \
 	%D%/rules/path.c %D%/rules/url.c %D%/rules/url.h
 
@@ -12,7 +14,7 @@ AIRLOCK_JUDGING_FILES = \
 	%D%/proxy/credentials.c %D%/proxy/credentials.h \
 	%D%/proxy/decompress.c %D%/proxy/decompress.h %D%/proxy/framed.c %D%/proxy/framed.h \
 	%D%/proxy/range.c %D%/proxy/range.h %D%/proxy/redact.c %D%/proxy/redact.h \
-	%D%/proxy/responses.c \
+	%D%/proxy/graphql_request.c %D%/proxy/responses.c \
 	%D%/proxy/proxy.h %D%/proxy/record.c %D%/proxy/requests.c \
 	%D%/proxy/tls.c %D%/proxy/tls.h
 
@@ -22,6 +24,7 @@ noinst_LTLIBRARIES += %D%/librules.la
 plugin_LTLIBRARIES += %D%/airlock.la
 %C%_airlock_la_SOURCES = \
 	%D%/airlock.c %D%/airlock.h %D%/allow.c %D%/commands.c %D%/effects.c %D%/engine_network.c \
+	%D%/github.c \
 	%D%/environment.c %D%/in_force.c %D%/launch.c %D%/learn.c %D%/network_file.c %D%/secrets.c
 %C%_airlock_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_airlock_la_LIBADD = %D%/librules.la $(JSON_LIB) $(GIT) $(UTIL)

@@ -8,6 +8,8 @@ static const json_field fields[] = {
     RULES_FILE_FIELDS,
     {"allowed_rules", JSON_ARRAY, "allowed_hosts"},
     {"denied_rules", JSON_ARRAY, "denied_hosts"},
+    {"github_read_only", JSON_BOOLEAN},
+    {"github_origin_only", JSON_BOOLEAN},
     {"rules", JSON_ANY},
     {"$schema", JSON_STRING},
     {0},
@@ -20,6 +22,13 @@ int network_file_read(const ch_source *source, network_file *file, ch_error *err
     if (rules_file_parse(source->text, fields, &document, &file->switches, err) < 0 ||
         rules_read(&file->rules, &document, document.root, err) < 0)
         return ch_fail_within(err, "%s", source->path);
+    if (source->layer > CH_LAYER_GLOBAL && file->rules.count > PROJECT_RULE_LIMIT)
+        return ch_fail(err,
+                       "%s: it has %zu rules, and the limit for a project is %d; use wildcards, "
+                       "or move some to the global file",
+                       source->path, file->rules.count, PROJECT_RULE_LIMIT);
+    file->github_read_only = json_boolean(document.root, "github_read_only", false);
+    file->github_origin_only = json_boolean(document.root, "github_origin_only", false);
     file->has_old_rules = cJSON_HasObjectItem(document.root, "rules");
     for (size_t i = 0; i < file->rules.count; i++) {
         file->rules.items[i].origin = ch_copy(source->path);

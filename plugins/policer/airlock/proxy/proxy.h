@@ -38,14 +38,21 @@ typedef struct passage {
     bool blocked;
     bool fixable; /* by --allow-host */
     bool needs_tunnel;
+    bool graphql_unread; /* its body must be checked, and has not arrived yet */
     char *reason;
     response_search *search; /* NULL unless its host has a secret */
 } passage;
 
 /* requests.c */
 extern const http_hooks proxy_hooks;
+/* Judges a request whose target is known. */
+http_step proxy_apply_rules;
 /* A verdict on the exchange: 403. */
 void proxy_block(http_exchange *exchange, const char *format, ...) CH_PRINTF(2, 3);
+
+/* graphql_request.c: for a request whose body is held. The error says why it is refused. */
+int proxy_check_graphql(const rule_set *rules, const url *target, http_message *request,
+                        ch_error *err);
 
 /* responses.c */
 /* Once a request has its real credentials: readies the search of its response, and has it ask for

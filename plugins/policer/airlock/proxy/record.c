@@ -71,7 +71,7 @@ static void report(proxy *state, const http_exchange *exchange, const passage *j
 
 static bool is_expected(const proxy *state, const http_exchange *exchange, const passage *judged)
 {
-    return judged->fixable && !judged->needs_tunnel &&
+    return judged->target.host && judged->target.path.sent && exchange->request.method &&
            rules_judge(&state->expected, exchange->request.method, &judged->target).rule;
 }
 

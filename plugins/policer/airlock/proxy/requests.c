@@ -1,4 +1,5 @@
 /* Judges each request, and rewrites those that pass. */
+#include "../rules/graphql.h"
 #include "proxy.h"
 #include "util/text.h"
 
@@ -159,26 +160,12 @@ static void rewrite(const proxy *state, passage *judged, http_message *request)
                                 target->path.sent, target->query);
 }
 
-static void judge_request(http_exchange *exchange)
+static void forward_request(http_exchange *exchange)
 {
-    proxy *state = exchange->owner;
+    const proxy *state = exchange->owner;
     passage *judged = exchange->data;
     http_message *request = &exchange->request;
-    const char *fault = find_target(request, exchange->client_data, &judged->target);
-    if (fault) {
-        proxy_block(exchange, "%s", fault);
-        return;
-    }
-    verdict result = rules_judge(&state->rules, request->method, &judged->target);
-    if (!result.allowed && !state->monitor) {
-        CH_AUTO char *denial = result.rule ? rule_text(result.rule) : NULL;
-        judged->fixable = !denial;
-        proxy_block(exchange, "%s%s%s", result.why, denial ? ": " : "", denial ? denial : "");
-        return;
-    }
-    judged->named = result.named;
     judged->via = company_route(&state->company, &judged->target);
-    judged->reason = ch_format("%s%s", result.allowed ? "" : "only monitored: ", result.why);
     CH_AUTO char *authorization = ch_copy(http_header_value(request, "Authorization"));
     rewrite(state, judged, request);
     responses_prepare(exchange, authorization);
@@ -188,6 +175,49 @@ static void judge_request(http_exchange *exchange)
     exchange->offer_http2 =
         judged->target.secure ? !exchange->may_upgrade : exchange->over_http2 && !judged->via;
     forward(exchange);
+}
+
+static void judge_graphql(http_exchange *exchange)
+{
+    const proxy *state = exchange->owner;
+    passage *judged = exchange->data;
+    ch_error err;
+    judged->graphql_unread = false;
+    if (proxy_check_graphql(&state->rules, &judged->target, &exchange->request, &err) < 0)
+        proxy_block(exchange, "%s", err.message);
+    else
+        forward_request(exchange);
+}
+
+void proxy_apply_rules(http_exchange *exchange)
+{
+    proxy *state = exchange->owner;
+    passage *judged = exchange->data;
+    verdict result = rules_judge(&state->rules, exchange->request.method, &judged->target);
+    if (!result.allowed && !state->monitor) {
+        CH_AUTO char *denial = result.rule ? rule_text(result.rule) : NULL;
+        judged->fixable = !denial;
+        proxy_block(exchange, "%s%s%s", result.why, denial ? ": " : "", denial ? denial : "");
+        return;
+    }
+    judged->fixable = false;
+    judged->named = result.named;
+    judged->reason = ch_format("%s%s", result.allowed ? "" : "only monitored: ", result.why);
+    judged->graphql_unread = result.graphql && !state->monitor;
+    if (judged->graphql_unread)
+        http_hold_request(exchange, GRAPHQL_BODY_LIMIT, judge_graphql);
+    else
+        forward_request(exchange);
+}
+
+static void judge_request(http_exchange *exchange)
+{
+    passage *judged = exchange->data;
+    const char *fault = find_target(&exchange->request, exchange->client_data, &judged->target);
+    if (fault)
+        proxy_block(exchange, "%s", fault);
+    else
+        proxy_apply_rules(exchange);
 }
 
 static void on_request(http_exchange *exchange)
@@ -226,6 +256,11 @@ static void on_done(http_exchange *exchange)
     } else if (judged->reason && !judged->blocked && inside && inside->greeting.other_name) {
         free(judged->reason);
         judged->reason = ch_copy(other_name);
+        judged->blocked = true;
+    }
+    if (judged->graphql_unread) {
+        free(judged->reason);
+        judged->reason = ch_copy(exchange->failure ? exchange->failure : "its body did not arrive");
         judged->blocked = true;
     }
     /* An intercepted CONNECT has no verdict of its own. */

@@ -68,6 +68,31 @@ static void add_bundle(trust_files *files, const char *path)
     BIO_free(file);
 }
 
+/* Some hosts have no bundle, only a folder with a file for each root, named after its hash. */
+static void add_folder(trust_files *files, const char *folder)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    (void)ch_list_folder(folder, &names, &(ch_error){0});
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_format("%s/%s", folder, name);
+        if (strspn(name, "0123456789abcdef") == 8 && name[8] == '.')
+            add_bundle(files, path);
+    }
+}
+
+static void add_roots(trust_files *files)
+{
+    const char *const *bundles = authority_host_bundles();
+    const char *given = ch_getenv(X509_get_default_cert_dir_env());
+    CH_AUTO_STRVEC ch_strvec folders = {0};
+    if (access(bundles[0], R_OK) != 0)
+        ch_strvec_split(&folders, given ? given : X509_get_default_cert_dir(), ":");
+    CH_EACH_STRING (folder, ch_strvec_list(&folders))
+        add_folder(files, folder);
+    CH_EACH_STRING (path, bundles)
+        add_bundle(files, path);
+}
+
 /* JKS, which every Java reads: a header, the entries, and a digest keyed with the password. */
 static int write_store(const trust_files *files, const char *folder, ch_error *err)
 {
@@ -104,9 +129,8 @@ int authority_publish(const run_authority *ca, const char *folder, bool with_roo
     add_certificate(&files, der, length);
     OPENSSL_free(der);
 
-    const char *const *bundles = authority_host_bundles();
-    CH_EACH_STRING (path, with_roots ? bundles : NULL)
-        add_bundle(&files, path);
+    if (with_roots)
+        add_roots(&files);
     char *text;
     size_t size = (size_t)BIO_get_mem_data(files.bundle, &text);
     if (ch_make_folders(folder, 0755, err) < 0 ||

@@ -33,6 +33,9 @@ static bool has_port(const rule *item, uint16_t port)
 
 static bool has_path(const rule *item, const url_path *path)
 {
+    for (size_t i = 0; i < item->except_paths.count; i++)
+        if (path_matches(&item->except_patterns[i], path, false))
+            return false;
     for (size_t i = 0; i < item->paths.count; i++)
         if (path_matches(&item->patterns[i], path, item->deny))
             return true;
@@ -54,6 +57,11 @@ static fit fit_of(const rule *item, const char *method, const url *target)
     return FIT_WHOLE;
 }
 
+bool rule_matches(const rule *item, const char *method, const url *target)
+{
+    return fit_of(item, method, target) == FIT_WHOLE;
+}
+
 static bool is_exact(const rule *item)
 {
     return *item->host != '*';
@@ -62,7 +70,7 @@ static bool is_exact(const rule *item)
 static void allow_by(verdict *result, const rule *item)
 {
     if (!result->named)
-        *result = (verdict){true, item, reasons[FIT_WHOLE], is_exact(item)};
+        *result = (verdict){true, item, reasons[FIT_WHOLE], is_exact(item), result->graphql};
 }
 
 verdict rules_judge(const rule_set *set, const char *method, const url *target)
@@ -71,9 +79,11 @@ verdict rules_judge(const rule_set *set, const char *method, const url *target)
     fit best = FIT_NO_HOST;
     EACH_RULE (item, set) {
         fit reached = fit_of(item, method, target);
-        if (reached == FIT_WHOLE && item->deny)
+        if (reached == FIT_WHOLE && item->graphql)
+            result.graphql = item;
+        else if (reached == FIT_WHOLE && item->deny)
             return (verdict){.rule = item, .why = "a denied rule matches it"};
-        if (reached == FIT_WHOLE)
+        else if (reached == FIT_WHOLE)
             allow_by(&result, item);
         else if (!item->deny && reached > best)
             best = reached;
@@ -150,6 +160,9 @@ bool rule_covers(const rule *wide, const rule *narrow)
                    (narrow->methods.count && is_subset(&narrow->methods, &wide->methods));
     if (!host || !ports || !methods || wide->deny != narrow->deny ||
         (narrow->insecure && !wide->insecure && !wide->deny) || (narrow->tunnel && !wide->tunnel))
+        return false;
+    if (!is_subset(&wide->except_paths, &narrow->except_paths) ||
+        (wide->graphql && !cJSON_Compare(wide->graphql, narrow->graphql, true)))
         return false;
     CH_EACH_STRING (path, ch_strvec_list(&narrow->paths))
         if (!covers_path(wide, path))

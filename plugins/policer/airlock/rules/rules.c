@@ -14,15 +14,30 @@ static const json_field rule_fields[] = {
     {"allow_insecure", JSON_BOOLEAN, "insecure"},
     {"tunnel", JSON_BOOLEAN},
     {"extends_defaults", JSON_BOOLEAN},
+    {"except_paths", JSON_STRINGS},
+    {"graphql", JSON_OBJECT},
     {0},
 };
 
+static const json_field graphql_fields[] = {
+    {"mutations", JSON_STRINGS},
+    {"repository", JSON_STRING},
+    {0},
+};
+
+static void free_paths(ch_strvec *paths, url_path *patterns)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        path_free(&patterns[i]);
+    free(patterns);
+    ch_strvec_free(paths);
+}
+
 static void rule_free(rule *item)
 {
-    for (size_t i = 0; i < item->paths.count; i++)
-        path_free(&item->patterns[i]);
-    free(item->patterns);
-    ch_strvec_free(&item->paths);
+    free_paths(&item->paths, item->patterns);
+    free_paths(&item->except_paths, item->except_patterns);
+    cJSON_Delete(item->graphql);
     ch_strvec_free(&item->methods);
     ch_strvec_free(&item->ports);
     free(item->host);
@@ -47,18 +62,27 @@ static const char *path_fault(const char *path)
     return NULL;
 }
 
-static int take_paths(rule *item, const char *const *paths, ch_error *err)
+static int parse_paths(const char *const *list, ch_strvec *paths, url_path **patterns,
+                       ch_error *err)
 {
-    item->patterns = ch_resize(NULL, ch_list_count(paths) + 1, sizeof(url_path));
-    CH_EACH_STRING (given, paths) {
+    *patterns = ch_resize(NULL, ch_list_count(list) + 1, sizeof(url_path));
+    CH_EACH_STRING (given, list) {
         const char *path = ch_equal(given, "*") ? "/*" : given, *fault = path_fault(path);
-        if (fault || !path_parse(path, &item->patterns[item->paths.count]))
+        if (fault || !path_parse(path, &(*patterns)[paths->count]))
             return ch_fail(err, "the path \"%.200s\" %s", path,
                            fault ? fault : "has a % that starts no escape");
-        ch_strvec_push(&item->paths, path);
+        ch_strvec_push(paths, path);
+    }
+    return 0;
+}
+
+static int take_paths(rule *item, const char *const *paths, ch_error *err)
+{
+    if (parse_paths(paths, &item->paths, &item->patterns, err) < 0)
+        return -1;
+    CH_EACH_STRING (path, ch_strvec_list(&item->paths))
         if (item->tunnel && !ch_equal(path, "/*"))
             return ch_fail(err, "a tunnel is not read, so it cannot be limited to paths");
-    }
     return 0;
 }
 
@@ -95,6 +119,7 @@ int rules_add(rule_set *set, const ch_rule *given, ch_error *err)
                  .insecure = given->insecure,
                  .tunnel = given->tunnel && !given->deny,
                  .deny = given->deny,
+                 .essential = ch_equal(given->entry.role, CH_ROLE_ESSENTIAL),
                  .origin = ch_copy(given->entry.origin),
                  .layer = given->entry.layer};
     if (!given->host)
@@ -116,10 +141,73 @@ int rules_add(rule_set *set, const ch_rule *given, ch_error *err)
     return 0;
 }
 
+static bool is_repository(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    const char *slash = text + strspn(text, plain);
+    return !*text || ch_equal(text, ORIGIN_REPOSITORY) ||
+           (slash > text && *slash == '/' && slash[1] && !slash[1 + strspn(slash + 1, plain)]);
+}
+
+static int take_graphql(rule *item, const cJSON *given, ch_error *err)
+{
+    static const char name[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    const char *repository = json_string(given, "repository");
+    CH_AUTO_STRVEC ch_strvec mutations = {0};
+    json_strings(given, "mutations", &mutations);
+    ch_strvec_sort(&mutations);
+    CH_EACH_STRING (mutation, ch_strvec_list(&mutations))
+        if (!ch_equal(mutation, "*") && (!*mutation || mutation[strspn(mutation, name)]))
+            return ch_fail(err,
+                           "\"%.100s\" is not the name of a mutation, such as addComment, or *",
+                           mutation);
+    if (repository && !is_repository(repository))
+        return ch_fail(err, "the repository \"%.100s\" is not OWNER/NAME", repository);
+    item->graphql = cJSON_CreateObject();
+    json_set(item->graphql, "mutations", json_from_list(ch_strvec_list(&mutations)));
+    if (repository)
+        cJSON_AddStringToObject(item->graphql, "repository", repository);
+    return 0;
+}
+
+int rules_add_exceptions(rule_set *set, const char *const *paths, const cJSON *graphql,
+                         ch_error *err)
+{
+    rule *item = &set->items[set->count - 1];
+    if ((set->path_count += ch_list_count(paths)) > RULE_PATH_LIMIT)
+        return ch_fail(err, "the rules have more than the limit of %d paths", RULE_PATH_LIMIT);
+    if (parse_paths(paths, &item->except_paths, &item->except_patterns, err) < 0 ||
+        (graphql && take_graphql(item, graphql, err) < 0))
+        return ch_fail_within(err, "the rule for %s", item->host);
+    return 0;
+}
+
+/* Follows rules_add() for `given`. */
+static int add_exceptions(rule_set *set, const ch_rule *given, const cJSON *item,
+                          const cJSON *graphql, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec paths = {0};
+    json_strings(item, "except_paths", &paths);
+    if (!graphql && !paths.count)
+        return 0;
+    if (paths.count && !given->deny)
+        return ch_fail(err, "only a denied rule takes \"except_paths\"; add one for those paths");
+    if (!given->deny && (given->tunnel || !ch_list_count(given->paths)))
+        return ch_fail(err, "a rule with \"graphql\" needs paths, and cannot be a tunnel");
+    ch_rule denial = {.host = given->host, .paths = given->paths, .deny = true};
+    if (!given->deny && rules_add(set, &denial, err) < 0)
+        return -1;
+    return rules_add_exceptions(set, ch_strvec_list(&paths), graphql, err);
+}
+
 int rules_add_json(rule_set *set, const json_document *document, const cJSON *item, bool deny,
                    ch_error *err)
 {
-    if (json_check_fields(document, item, rule_fields, err) < 0)
+    const cJSON *graphql = cJSON_GetObjectItem(item, "graphql");
+    if (cJSON_IsNull(graphql))
+        graphql = NULL;
+    if (json_check_fields(document, item, rule_fields, err) < 0 ||
+        (graphql && json_check_fields(document, graphql, graphql_fields, err) < 0))
         return -1;
     CH_AUTO_STRVEC ch_strvec paths = {0}, methods = {0}, ports = {0};
     json_strings(item, "allowed_paths", &paths);
@@ -139,9 +227,10 @@ int rules_add_json(rule_set *set, const json_document *document, const cJSON *it
                      .insecure = json_boolean(item, "allow_insecure", false),
                      .tunnel = json_boolean(item, "tunnel", false),
                      .deny = deny};
-    if (rules_add(set, &given, err) < 0)
+    size_t index = set->count;
+    if (rules_add(set, &given, err) < 0 || add_exceptions(set, &given, item, graphql, err) < 0)
         return ch_fail_within(err, "line %d", json_line(document, item));
-    set->items[set->count - 1].extends = json_boolean(item, "extends_defaults", false);
+    set->items[index].extends = json_boolean(item, "extends_defaults", false);
     return 0;
 }
 
@@ -175,6 +264,10 @@ cJSON *rule_json(const rule *item)
         cJSON_AddTrueToObject(object, "tunnel");
     if (item->extends)
         cJSON_AddTrueToObject(object, "extends_defaults");
+    if (item->except_paths.count)
+        json_set(object, "except_paths", json_from_list(ch_strvec_list(&item->except_paths)));
+    if (item->graphql)
+        json_set(object, "graphql", cJSON_Duplicate(item->graphql, true));
     return object;
 }
 
@@ -205,6 +298,18 @@ static void add_part(ch_strvec *parts, const char *label, const ch_strvec *words
         ch_strvec_pushf(parts, "%s%s", label, joined);
 }
 
+static void add_graphql_part(ch_strvec *parts, const cJSON *graphql)
+{
+    const char *repository = json_string(graphql, "repository");
+    CH_AUTO_STRVEC ch_strvec mutations = {0};
+    json_strings(graphql, "mutations", &mutations);
+    add_part(parts, "except GraphQL queries and the mutations ", &mutations);
+    if (!mutations.count)
+        ch_strvec_push(parts, "except GraphQL queries");
+    if (repository)
+        ch_strvec_pushf(parts, "those only on %s", *repository ? repository : "no repository");
+}
+
 char *rule_text(const rule *item)
 {
     CH_AUTO_STRVEC ch_strvec parts = {0};
@@ -214,6 +319,9 @@ char *rule_text(const rule *item)
     else
         add_part(&parts, "", &item->paths);
     add_part(&parts, "port ", &item->ports);
+    add_part(&parts, "except ", &item->except_paths);
+    if (item->graphql)
+        add_graphql_part(&parts, item->graphql);
     if (item->insecure && !item->deny)
         ch_strvec_push(&parts, "plain HTTP too");
     CH_AUTO char *details = ch_list_join(ch_strvec_list(&parts), "; ");

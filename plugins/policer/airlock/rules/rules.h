@@ -6,15 +6,24 @@
 #include "url.h"
 
 enum {
-    RULE_PATH_LIMIT = 20000 /* in all rules together */
+    RULE_PATH_LIMIT = 20000,   /* in all rules together */
+    PROJECT_RULE_LIMIT = 5000, /* in a project's file, whose rules the user may have to approve */
 };
+
+#define ORIGIN_REPOSITORY "{{GITHUB_OWNER}}/{{GITHUB_REPO}}"
 
 typedef struct rule {
     char *host;
     ch_strvec paths, methods, ports;
     url_path *patterns; /* one for each of `paths` */
     bool insecure, tunnel, deny;
-    bool extends; /* leaves the default rules for its host in force */
+    bool extends;   /* leaves the default rules for its host in force */
+    bool essential; /* a default rule that no rule of the user's replaces */
+    /* Only a denied rule has these: what it lets through after all. An allowed rule with "graphql"
+     * is read as two rules, one that allows its paths and one that denies them with this. */
+    ch_strvec except_paths;
+    url_path *except_patterns;
+    cJSON *graphql; /* or NULL; see graphql.h */
     char *origin;
     ch_layer layer;
 } rule;
@@ -34,6 +43,9 @@ typedef struct rule_set {
 
 /* Checks the rule, and adds a normalised copy. */
 int rules_add(rule_set *set, const ch_rule *given, ch_error *err);
+/* Gives the denied rule that was added last its exceptions. `graphql` may be NULL. */
+int rules_add_exceptions(rule_set *set, const char *const *paths, const cJSON *graphql,
+                         ch_error *err);
 /* Adds a rule as network.json has it. */
 int rules_add_json(rule_set *set, const json_document *document, const cJSON *item, bool deny,
                    ch_error *err);
@@ -55,8 +67,11 @@ typedef struct verdict {
     const rule *rule; /* that allows or denies it; NULL if none applies */
     const char *why;
     bool named; /* a rule that allows it names the host exactly, so it may be a private one */
+    const rule *graphql; /* if not NULL, it is allowed only if its GraphQL passes too */
 } verdict;
 
+/* For a rule with `graphql`, this says whether the request's GraphQL must pass it. */
+bool rule_matches(const rule *item, const char *method, const url *target);
 verdict rules_judge(const rule_set *set, const char *method, const url *target);
 /* On a CONNECT: allowed only if it is to pass unread. */
 verdict rules_judge_tunnel(const rule_set *set, const url *target);
