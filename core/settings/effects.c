@@ -14,7 +14,12 @@ struct effect *effects_add(ch_effects *effects, ch_effect kind, const char *text
 
 bool effects_cover(const ch_effects *effects, const struct effect *effect)
 {
-    EACH (const struct effect, held, &effects->items) {
+    /* Callers compare two lists that are nearly always in the same order, so starting after the
+     * last match makes that linear. */
+    static size_t next;
+    for (size_t tried = 0; tried < effects->items.count; tried++) {
+        next = (next + 1) % effects->items.count;
+        const struct effect *held = effects->items.items[next];
         bool lower = effect->limit && ch_equal(held->limit, effect->limit) && held->amount &&
                      held->amount <= effect->amount;
         if (held->kind == effect->kind && (lower || ch_equal(held->text, effect->text)))

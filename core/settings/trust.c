@@ -7,9 +7,10 @@
 #include "util/strvec.h"
 #include "util/text.h"
 
-/* Past this the user could not read what they approve. */
+/* A last bound on the work of comparing them. One line of a file may have several effects, so a
+ * plugin sets its own, lower limit in terms that its users can count. */
 enum {
-    MOST_EFFECTS_IN_A_FILE = 5000
+    MOST_EFFECTS_IN_A_FILE = 16000
 };
 
 struct verdict {
@@ -93,7 +94,7 @@ static int judge_all(struct list *verdicts, struct list *waiting, ch_error *err)
             approvals_read(source, &verdict->known, err) < 0)
             return -1;
         if (verdict->now.items.count > MOST_EFFECTS_IN_A_FILE)
-            return ch_fail(err, "%s: it holds more than the limit of %d rules",
+            return ch_fail(err, "%s: it makes more than the limit of %d changes to the sandbox",
                            paths_short(source->public.path), MOST_EFFECTS_IN_A_FILE);
         size_t before = waiting->count;
         list_waiting(verdict, waiting);

@@ -103,7 +103,7 @@ static void add_hosts(const github *site, enum server server, ch_strvec *hosts)
 }
 
 static int add_rule(const ch_host *host, ch_plan *plan, const github *site, enum server server,
-                    const char *methods, const char *paths, bool deny, ch_error *err)
+                    const char *methods, const char *paths, enum use use, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec hosts = {0};
     CH_AUTO_STRVEC ch_strvec method_list = {0};
@@ -116,7 +116,8 @@ static int add_rule(const ch_host *host, ch_plan *plan, const github *site, enum
         ch_strvec_pushf(&path_list, "%s%s", server == API ? site->api_path : "", path);
     CH_EACH_STRING (name, ch_strvec_list(&hosts))
         if (CH_ADD(host, plan, err, ch_rule, .host = name, .paths = ch_strvec_list(&path_list),
-                   .methods = ch_strvec_list(&method_list), .deny = deny) < 0)
+                   .methods = ch_strvec_list(&method_list), .deny = use == DENIED,
+                   .entry.role = use == ALWAYS ? CH_ROLE_ESSENTIAL : NULL) < 0)
             return -1;
     return 0;
 }
@@ -130,7 +131,7 @@ int rules_add(const ch_host *host, ch_plan *plan, const github *site, bool signi
                             [DENIED] = true};
     for (size_t i = 0; i < CH_COUNT(rules); i++)
         if (applies[rules[i].use] && add_rule(host, plan, site, rules[i].server, rules[i].methods,
-                                              rules[i].paths, rules[i].use == DENIED, err) < 0)
+                                              rules[i].paths, rules[i].use, err) < 0)
             return -1;
     CH_EACH_STRING (line, expected_blocks)
         if (agent_add_rule(host, plan, line, AGENT_EXPECT, err) < 0)
@@ -138,12 +139,12 @@ int rules_add(const ch_host *host, ch_plan *plan, const github *site, bool signi
     CH_AUTO_STRBUF ch_strbuf writable = {0};
     CH_EACH_STRING (part, writable_parts)
         ch_strbuf_printf(&writable, "/repos" REPOSITORY "/%s ", part);
-    if (applies[SHARED] && add_rule(host, plan, site, API, "", writable.data, false, err) < 0)
+    if (applies[SHARED] && add_rule(host, plan, site, API, "", writable.data, SHARED, err) < 0)
         return -1;
     CH_AUTO_STRBUF ch_strbuf paths = {0};
     CH_EACH_STRING (part, denied_parts)
         ch_strbuf_printf(&paths, "/repos/*/*/%s /repositories/*/%s ", part, part);
-    return add_rule(host, plan, site, API, "", ch_strbuf_text(&paths), true, err);
+    return add_rule(host, plan, site, API, "", ch_strbuf_text(&paths), DENIED, err);
 }
 
 static void add_token_hosts(const github *site, bool shared, ch_strvec *hosts)

@@ -3,7 +3,13 @@
 #include "util/file.h"
 #include "util/path.h"
 
+#include <poll.h>
+#include <sys/file.h>
 #include <time.h>
+
+enum {
+    LOCK_WAIT_MS = 2000
+};
 
 int json_log_open(const ch_host *host, const char *name, ch_error *err)
 {
@@ -27,34 +33,54 @@ int json_log_open(const ch_host *host, const char *name, ch_error *err)
     return ch_take_fd(&fd);
 }
 
-/* In place, since other runs hold the same file. It takes no lock, which a sandbox could hold. */
+/* Other runs write to the same file. A sandbox can take this lock too, and never give it back, so
+ * after one wait in vain there is none until the lock has been free again. */
+static bool take_lock(int fd)
+{
+    static bool stuck;
+    int64_t deadline = ch_now_ms() + (stuck ? 0 : LOCK_WAIT_MS);
+    while ((stuck = flock(fd, LOCK_EX | LOCK_NB) < 0) && errno == EWOULDBLOCK &&
+           ch_now_ms() < deadline)
+        (void)poll(NULL, 0, 1);
+    return !stuck;
+}
+
+/* In place, since other runs hold the same file open. */
 static int keep_newest(int fd, off_t size)
 {
     CH_AUTO char *tail = ch_alloc(JSON_LOG_KEPT);
     ssize_t length = pread(fd, tail, JSON_LOG_KEPT, size - JSON_LOG_KEPT);
     if (length <= 0)
-        return (int)length; /* another run has just done this */
+        return (int)length;
     const char *cut = memchr(tail, '\n', (size_t)length);
     if (ftruncate(fd, 0) < 0)
         return -1;
     return cut ? ch_write_all(fd, cut + 1, (size_t)(tail + length - cut - 1)) : 0;
 }
 
+static void append(int fd, const char *line)
+{
+    struct stat status;
+    size_t length = strlen(line);
+    if (length > JSON_LOG_KEPT || fstat(fd, &status) < 0)
+        return;
+    if (status.st_size + (off_t)length <= JSON_LOG_LIMIT || keep_newest(fd, status.st_size) == 0)
+        (void)ch_write_all(fd, line, length);
+}
+
 void json_log_write(int fd, cJSON *entry)
 {
     char stamp[32];
     struct tm parts;
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0)
         return;
     (void)strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ",
                    gmtime_r(&(time_t){time(NULL)}, &parts));
     json_set(entry, "ts", cJSON_CreateString(stamp));
     CH_AUTO char *text = cJSON_PrintUnformatted(entry);
     CH_AUTO char *line = ch_format("%s\n", text);
-    size_t length = strlen(line);
-    bool full = status.st_size + (off_t)length > JSON_LOG_LIMIT;
-    if (length > JSON_LOG_KEPT || (full && keep_newest(fd, status.st_size) < 0))
-        return;
-    (void)ch_write_all(fd, line, length);
+    bool locked = take_lock(fd);
+    append(fd, line);
+    if (locked)
+        (void)flock(fd, LOCK_UN);
 }

@@ -49,5 +49,8 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/airlock_rules_test
 TESTS += tests/unit/airlock_rules_test
 tests_unit_airlock_rules_test_LDADD = %D%/librules.la $(JSON_LIB) $(UTIL) $(CMOCKA_LIBS)
+check_PROGRAMS += tests/unit/graphql_test
+TESTS += tests/unit/graphql_test
+tests_unit_graphql_test_LDADD = $(tests_unit_airlock_rules_test_LDADD)
 endif
 endif

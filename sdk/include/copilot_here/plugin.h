@@ -300,7 +300,10 @@ typedef struct ch_entry {
 #define CH_ROLE_PROXY "proxy"       /* the outbound gate, and the variables that lead to it */
 #define CH_ROLE_TRUST "trust"       /* a variable that names the CA file of that gate's proxy */
 #define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
-#define CH_ROLE_PIN "pin"           /* keeps a folder above a cover from being renamed */
+/* Since 1.1: an allowing rule that the agent cannot work without, so a user's rule for the same
+ * host does not replace it. */
+#define CH_ROLE_ESSENTIAL "essential"
+#define CH_ROLE_PIN "pin" /* keeps a folder above a cover from being renamed */
 
 /* Since 1.1: shows another mount of the plan, which has the same source, at a second path. The host
  * adds these when it freezes the plan, in place of a ch_symlink that cannot be made. */
