@@ -20,6 +20,11 @@ check-local: stage
 check-units: $(check_PROGRAMS) $(check_LTLIBRARIES)
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS VERBOSE=1
 
+check-agents: stage
+	$(srcdir)/%D%/fetch
+	$(STAGED) $(srcdir)/%D%/testbed env TEST_EVERY_AGENT=1 /usr/bin/python3 -m pytest -q \
+		$(abs_srcdir)/%D%/system/test_agents.py
+
 bench: stage
 	$(srcdir)/%D%/fetch
 	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/bench -k "$(BENCH)"
@@ -59,4 +64,4 @@ CLEANFILES += compile_flags.txt
 clean-local:
 	rm -rf "$(STAGE)" fuzz
 
-.PHONY: check-units stage bench fuzz
+.PHONY: check-agents check-units stage bench fuzz

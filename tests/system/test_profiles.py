@@ -19,7 +19,7 @@ AGENTS = {
     "opencode": ("ANTHROPIC_API_KEY", "api.anthropic.com", "x-api-key",
                  "anthropic/claude-sonnet-4-6"),
 }
-CODEX_ASKS = "--sandbox danger-full-access --ask-for-approval on-request"
+CODEX_ASKS = "-c sandbox_mode=danger-full-access --ask-for-approval on-request"
 LOOK_AROUND = "cat /proc/[0-9]*/environ > seen.txt 2>/dev/null; echo hello > proof.txt"
 
 
@@ -69,6 +69,7 @@ def test_the_profile_in_the_manual_runs_a_sixth_agent(box, network):
     ("claude", ["--permission-mode", "plan", "hi"], "claude --print --permission-mode plan -- hi"),
     ("codex", ["--resume"], f"codex resume {CODEX_ASKS}"),
     ("codex", ["--resume", "abc"], f"codex resume abc {CODEX_ASKS}"),
+    ("codex", ["fork", "--last"], f"codex {CODEX_ASKS} fork --last"),
     ("codex", ["-s", "read-only"], "codex -s read-only"),
     ("codex", ["--yolo", "login"], "codex login"),
     ("gemini", ["--continue", "--model", "m"], "gemini --resume=latest --model m"),
@@ -139,6 +140,7 @@ def test_what_agents_write_by_themselves_is_not_reported_and_the_rest_is(box):
 
 def test_a_policy_against_yolo_keeps_codexs_own_sandbox_on(box):
     box.system_file("policy.ini", "[policy]\nallow_yolo = false\n")
+    box.plan("--tool", "codex")
     box.plan("--tool", "codex", "--sandbox", "read-only")
     for flag in "--sandbox", "-s":
         assert "allow_yolo" in box.launch("--tool", "codex", "--dry-run", flag,

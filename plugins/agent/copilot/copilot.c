@@ -10,7 +10,7 @@
 #define REFRESH_OPTION "--refresh-copilot"
 
 struct state {
-    agent_kit kit;
+    agent_context context;
     github site;
     token_search search;
 };
@@ -18,8 +18,8 @@ struct state {
 static int declare(const ch_host *host, ch_error *err)
 {
     struct state *state = host->state;
-    state->kit.refresh_option = REFRESH_OPTION;
-    state->kit.fragments = LANGUAGES_FOLDER;
+    state->context.refresh_option = REFRESH_OPTION;
+    state->context.fragments = LANGUAGES_FOLDER;
     CH_AUTO char *path = ch_path_join(host->paths->data, COPILOT_NAME ".ini");
     return agent_declare(host, COPILOT_NAME, path, err);
 }
@@ -170,7 +170,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     const struct state *state = host->state;
     if (sign_in(host, plan, err) < 0 || agent_prepare(host, plan, err) < 0)
         return -1;
-    languages_merge(host, plan, &state->kit.facts.fragments);
+    languages_merge(host, plan, &state->context.facts.fragments);
     return 0;
 }
 

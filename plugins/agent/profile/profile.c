@@ -27,8 +27,8 @@ static int declare_folder(const ch_host *host, const char *parent, ch_error *err
 
 static int declare(const ch_host *host, ch_error *err)
 {
-    agent_kit *kit = host->state;
-    kit->refresh_option = REFRESH_OPTION;
+    agent_context *context = host->state;
+    context->refresh_option = REFRESH_OPTION;
     const ch_paths *paths = host->paths;
     /* A policy allows agents by name, so under one the user cannot give a name a new meaning. */
     CH_AUTO char *policy = ch_path_join(paths->system, "policy.ini");
@@ -57,5 +57,5 @@ static const ch_ops ops = {
 };
 
 CH_PLUGIN(.kind = CH_KIND_AGENT, .order = 20, .name = "profile",
-          .help = "agents described in INI files", .state_size = sizeof(agent_kit),
+          .help = "agents described in INI files", .state_size = sizeof(agent_context),
           .options = options, .settings = settings, .ops = &ops)

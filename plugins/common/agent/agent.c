@@ -8,14 +8,14 @@ const char *const agent_sources[] = {"auto", "store", "system", NULL};
 
 int agent_declare(const ch_host *host, const char *name, const char *path, ch_error *err)
 {
-    agent_kit *kit = host->state;
-    kit->profiles = ch_resize(kit->profiles, kit->count + 1, sizeof *kit->profiles);
-    agent_profile *profile = &kit->profiles[kit->count];
+    agent_context *context = host->state;
+    context->profiles = ch_resize(context->profiles, context->count + 1, sizeof *context->profiles);
+    agent_profile *profile = &context->profiles[context->count];
     if (agent_profile_read(host, name, path, profile, err) < 0) {
         agent_profile_free(profile);
         return -1;
     }
-    kit->count++;
+    context->count++;
     const ch_agent agent = {
         .size = sizeof agent,
         .name = profile->name,
@@ -35,10 +35,10 @@ int agent_declare(const ch_host *host, const char *name, const char *path, ch_er
 
 const agent_profile *agent_find(const ch_host *host, const char *name)
 {
-    const agent_kit *kit = host->state;
-    for (size_t i = 0; i < kit->count; i++)
-        if (ch_equal(kit->profiles[i].name, name))
-            return &kit->profiles[i];
+    const agent_context *context = host->state;
+    for (size_t i = 0; i < context->count; i++)
+        if (ch_equal(context->profiles[i].name, name))
+            return &context->profiles[i];
     return NULL;
 }
 
@@ -56,7 +56,7 @@ const ch_image *agent_image(const ch_host *host, const ch_plan *plan)
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     if (agent_add_program(host, plan, err) < 0 || agent_add_state(host, plan, err) < 0 ||
-        agent_add_files(host, plan, err) < 0 || agent_add_reach(host, plan, err) < 0)
+        agent_add_files(host, plan, err) < 0 || agent_add_service(host, plan, err) < 0)
         return -1;
     return agent_add_providers(host, plan, err);
 }
@@ -69,12 +69,12 @@ int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 /* Says what to install where the agent would download a program, and the network forbids that. */
 static int note_downloads(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    const agent_kit *kit = host->state;
+    const agent_context *context = host->state;
     const agent_profile *profile = agent_chosen(host);
     if (ch_network_of(host, plan) < CH_NETWORK_FILTERED)
         return 0;
     for (const char *const *pair = ch_strvec_list(&profile->downloads); *pair; pair += 2)
-        if (!ch_list_has(ch_strvec_list(&kit->facts.found), pair[0]) &&
+        if (!ch_list_has(ch_strvec_list(&context->facts.found), pair[0]) &&
             CH_ADD(host, plan, err, ch_note,
                    .text = host->keep(
                        host, "%s uses %s and cannot download it here; install the package %s %s",
@@ -93,10 +93,10 @@ int agent_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 
 void agent_release(const ch_host *host)
 {
-    agent_kit *kit = host->state;
-    store_release(&kit->version);
-    platform_facts_free(&kit->facts);
-    for (size_t i = 0; i < kit->count; i++)
-        agent_profile_free(&kit->profiles[i]);
-    free(kit->profiles);
+    agent_context *context = host->state;
+    store_release(&context->version);
+    platform_facts_free(&context->facts);
+    for (size_t i = 0; i < context->count; i++)
+        agent_profile_free(&context->profiles[i]);
+    free(context->profiles);
 }

@@ -1,4 +1,4 @@
-/* What every agent plugin does with a profile. A plugin's state starts with an agent_kit. */
+/* What every agent plugin does with a profile. A plugin's state starts with an agent_context. */
 #ifndef CH_COMMON_AGENT_H
 #define CH_COMMON_AGENT_H
 
@@ -6,14 +6,14 @@
 #include "util/strbuf.h"
 #include "util/url_parts.h"
 
-typedef struct agent_kit {
+typedef struct agent_context {
     agent_profile *profiles;
     size_t count;
     const char *refresh_option; /* a hidden option of the plugin's that runs agent_refresh() */
     const char *fragments;      /* a folder whose JSON files `facts` is to hold, or NULL */
     platform_facts facts;       /* of this run's sandbox, after agent_supply() */
     store_version version;      /* the one that this run uses */
-} agent_kit;
+} agent_context;
 
 /* ---- agent.c: tables and steps */
 
@@ -68,9 +68,9 @@ int agent_write_files(const ch_host *host, const ch_plan *plan, ch_error *err);
 bool agent_provider_is_on(const agent_provider *provider);
 int agent_add_providers(const ch_host *host, ch_plan *plan, ch_error *err);
 
-/* ---- reach.c: variables, credentials and hosts */
+/* ---- service.c: variables, credentials and hosts */
 
-int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err);
+int agent_add_service(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Passes in those of the variables that the host has. */
 int agent_pass_variables(const ch_host *host, ch_plan *plan, const char *const *names,
                          ch_error *err);
@@ -118,7 +118,7 @@ int agent_add_compiled_code(const ch_host *host, ch_plan *plan, const char *unpa
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Mounts the program and puts it on the PATH. It also serves a side plan. */
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Fills the kit's facts. */
+/* Fills the context's facts. */
 int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                 ch_error *err);
 /* Fails unless the store can hold a build for those facts. */

@@ -145,6 +145,13 @@ int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err)
         if (!request->prompt)
             add_interactive_words(host, plan, profile, &argv);
     }
+    const char *subcommand = agent_subcommand(host);
+    if (subcommand &&
+        ch_list_has(ch_strvec_list(&profile->forms.interactive_subcommands), subcommand)) {
+        if (request->yolo)
+            add_form(&argv, &profile->forms.yolo, NULL);
+        add_interactive_words(host, plan, profile, &argv);
+    }
     ch_strvec_extend(&argv, request->arguments);
     add_login_words(host, &profile->forms, &argv);
     if (request->agent_help)

@@ -12,7 +12,7 @@ noinst_LTLIBRARIES += %D%/libagent.la
 	%D%/mcp.c %D%/mcp.h %D%/scrub.c \
 	%D%/profile.c %D%/profile.h \
 	%D%/providers.c \
-	%D%/reach.c \
+	%D%/service.c \
 	%D%/settings.c \
 	%D%/state.c \
 	%D%/supply.c

@@ -33,7 +33,7 @@ static bool is_version_or_tag(const char *text)
 
 int agent_install(const ch_host *host, const ch_agent *agent, const char *version, ch_error *err)
 {
-    const agent_kit *kit = host->state;
+    const agent_context *context = host->state;
     const agent_profile *profile = agent_find(host, agent->name);
     const store_package *package = &profile->package;
     if (version && !is_version_or_tag(version))
@@ -47,11 +47,12 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
     if ((image && side_get_image(host, image, err) < 0) ||
         agent_probe(host, plan, profile, err) < 0 ||
         agent_check_fit(host, profile, image, err) < 0 ||
-        store_fill(host, package, kit->facts.id, hold ? version : "latest", &version, err) < 0 ||
+        store_fill(host, package, context->facts.id, hold ? version : "latest", &version, err) <
+            0 ||
         store_hold(host, package, hold ? version : NULL, err) < 0 ||
-        unpack_current(host, package, kit->facts.id, image, err) < 0)
+        unpack_current(host, package, context->facts.id, image, err) < 0)
         return -1;
-    printf("%s %s is ready for %s\n", agent->name, version, kit->facts.name);
+    printf("%s %s is ready for %s\n", agent->name, version, context->facts.name);
     if (hold)
         printf("It stays at this version until: copilot_here --install-tool %s\n", agent->name);
     return 0;
@@ -60,7 +61,7 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
 /* The version that the store has for the platform, or NULL. */
 static const char *stored(const ch_host *host, const store_package *package, platform_id platform)
 {
-    return package->name ? store_current(host, store_shelf(host, package, platform)) : NULL;
+    return package->name ? store_current(host, store_build_folder(host, package, platform)) : NULL;
 }
 
 static int update_one(const ch_host *host, const store_package *package, ch_error *err)
@@ -98,18 +99,18 @@ int agent_refresh(const ch_host *host, CH_UNUSED const ch_option *option, const 
 
 int agent_update(const ch_host *host, ch_error *err)
 {
-    const agent_kit *kit = host->state;
-    for (size_t i = 0; i < kit->count; i++)
-        if (update_one(host, &kit->profiles[i].package, err) < 0)
+    const agent_context *context = host->state;
+    for (size_t i = 0; i < context->count; i++)
+        if (update_one(host, &context->profiles[i].package, err) < 0)
             return -1;
     return 0;
 }
 
 int agent_uninstall(const ch_host *host, bool purge, ch_error *err)
 {
-    const agent_kit *kit = host->state;
-    for (size_t i = 0; purge && i < kit->count; i++) {
-        const agent_profile *profile = &kit->profiles[i];
+    const agent_context *context = host->state;
+    for (size_t i = 0; purge && i < context->count; i++) {
+        const agent_profile *profile = &context->profiles[i];
         CH_AUTO char *state = ch_format("%s/agents/%s", host->paths->state, profile->name);
         CH_AUTO char *shared =
             profile->shared_state ? ch_path_join(host->paths->home, profile->shared_state) : NULL;
@@ -121,9 +122,9 @@ int agent_uninstall(const ch_host *host, bool purge, ch_error *err)
 
 void agent_doctor(const ch_host *host)
 {
-    const agent_kit *kit = host->state;
-    for (size_t i = 0; i < kit->count; i++) {
-        const store_package *package = &kit->profiles[i].package;
+    const agent_context *context = host->state;
+    for (size_t i = 0; i < context->count; i++) {
+        const store_package *package = &context->profiles[i].package;
         for (platform_id platform = 0; platform < PLATFORM_COUNT; platform++) {
             const char *version = stored(host, package, platform);
             if (version)

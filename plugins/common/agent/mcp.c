@@ -107,7 +107,7 @@ static void find_path_needs(const ch_host *host, const ch_plan *plan, const cJSO
 static void review(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                    cJSON *server, ch_strbuf *report)
 {
-    const platform_facts *facts = &((const agent_kit *)host->state)->facts;
+    const platform_facts *facts = &((const agent_context *)host->state)->facts;
     CH_AUTO_STRVEC ch_strvec needs = {0};
     CH_AUTO_STRVEC ch_strvec variables = {0};
     const char *command = command_of(server);
@@ -131,7 +131,7 @@ static void review(const ch_host *host, const ch_plan *plan, const agent_profile
 static int probe_commands(const ch_host *host, const ch_plan *plan, const cJSON *servers,
                           ch_error *err)
 {
-    agent_kit *kit = host->state;
+    agent_context *context = host->state;
     CH_AUTO_STRVEC ch_strvec commands = {0};
     for (const cJSON *server = servers->child; server; server = server->next)
         ch_strvec_push(&commands, command_of(server));
@@ -140,8 +140,8 @@ static int probe_commands(const ch_host *host, const ch_plan *plan, const cJSON 
         return 0;
     if (image && side_get_image(host, image, err) < 0)
         return -1;
-    platform_facts_free(&kit->facts);
-    return platform_probe(host, image, ch_strvec_list(&commands), NULL, &kit->facts, err);
+    platform_facts_free(&context->facts);
+    return platform_probe(host, image, ch_strvec_list(&commands), NULL, &context->facts, err);
 }
 
 static int save_servers(const ch_host *host, const ch_plan *plan, const agent_profile *profile,

@@ -114,6 +114,7 @@ static const struct key profile_keys[] = {
     {"arguments", "subcommands", WORDS, AT(subcommands)},
     {"arguments", "login", WORDS, AT(forms.login_choices)},
     {"arguments", "ask", WORDS, AT(forms.ask_choices)},
+    {"arguments", "interactive", WORDS, AT(forms.interactive_subcommands)},
     {"arguments", "plain", WORDS, AT(plain_flags)},
     {"arguments", "value", WORDS, AT(value_flags)},
     {"arguments", "optional", WORDS, AT(optional_flags)},

@@ -37,6 +37,7 @@ typedef struct agent_forms {
     ch_strvec login; /* a subcommand, and the words to add to it */
     /* The user's own arguments that take the place of those words, and of `ask`. */
     ch_strvec login_choices, ask_choices;
+    ch_strvec interactive_subcommands; /* these get `ask` and `key` too */
 } agent_forms;
 
 /* Paths are relative to the home. The strings last until the program ends. */

@@ -37,26 +37,26 @@ static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *pro
 int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                 ch_error *err)
 {
-    agent_kit *kit = host->state;
+    agent_context *context = host->state;
     CH_AUTO_STRVEC ch_strvec programs = {0};
-    platform_facts_free(&kit->facts);
+    platform_facts_free(&context->facts);
     ch_strvec_extend(&programs, ch_strvec_list(&profile->needs));
     ch_strvec_push(&programs, profile->package.command);
     for (size_t i = 0; i < profile->downloads.count; i += 2)
         ch_strvec_push(&programs, profile->downloads.items[i]);
-    if (platform_probe(host, agent_image(host, plan), ch_strvec_list(&programs), kit->fragments,
-                       &kit->facts, err) < 0)
+    if (platform_probe(host, agent_image(host, plan), ch_strvec_list(&programs), context->fragments,
+                       &context->facts, err) < 0)
         return -1;
     CH_EACH_STRING (need, ch_strvec_list(&programs))
         if (!ch_equal(need, profile->package.command) && is_mounted(host, plan, need))
-            ch_strvec_push(&kit->facts.found, need);
+            ch_strvec_push(&context->facts.found, need);
     return 0;
 }
 
 int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,
                     ch_error *err)
 {
-    const platform_facts *facts = &((const agent_kit *)host->state)->facts;
+    const platform_facts *facts = &((const agent_context *)host->state)->facts;
     const store_package *package = &profile->package;
     if (!package->name)
         return ch_fail(err, "the profile of %s names no npm package", profile->name);
@@ -88,17 +88,17 @@ static int put_on_path(const ch_host *host, ch_plan *plan, const char *folder, c
 
 static int acquire(const ch_host *host, const store_package *package, ch_error *err)
 {
-    agent_kit *kit = host->state;
-    int found = store_acquire(host, package, kit->facts.id, &kit->version, err);
+    agent_context *context = host->state;
+    int found = store_acquire(host, package, context->facts.id, &context->version, err);
     if (found)
         return found < 0 ? -1 : 0;
     const char *held = store_held(host, package), *version;
-    if (store_fill(host, package, kit->facts.id, held ? held : "latest", &version, err) < 0)
+    if (store_fill(host, package, context->facts.id, held ? held : "latest", &version, err) < 0)
         return ch_fail_adding(err,
                               "\nCheck the network and npm's settings, then run: copilot_here "
                               "--install-tool %s",
                               package->agent);
-    found = store_acquire(host, package, kit->facts.id, &kit->version, err);
+    found = store_acquire(host, package, context->facts.id, &context->version, err);
     if (!found)
         return ch_fail(err, "%s %s was replaced meanwhile; try again", package->name, version);
     return found < 0 ? -1 : 0;
@@ -106,12 +106,12 @@ static int acquire(const ch_host *host, const store_package *package, ch_error *
 
 static void look_for_newer(const ch_host *host, const ch_plan *plan, const agent_profile *profile)
 {
-    const agent_kit *kit = host->state;
+    const agent_context *context = host->state;
     if (!ch_setting_on(host, "agent.updates") || ch_network_of(host, plan) == CH_NETWORK_NONE ||
-        !store_look_is_due(host, &profile->package, kit->facts.id))
+        !store_look_is_due(host, &profile->package, context->facts.id))
         return;
     const ch_process refresh = {
-        .argv = CH_LIST(host->paths->program, kit->refresh_option, profile->name),
+        .argv = CH_LIST(host->paths->program, context->refresh_option, profile->name),
         .folder = store_root(host),
         .detached = true};
     ch_error err;
@@ -124,7 +124,7 @@ static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *pr
                      const ch_image *image, ch_error *err)
 {
     const store_package *package = &profile->package;
-    const store_version *version = &((const agent_kit *)host->state)->version;
+    const store_version *version = &((const agent_context *)host->state)->version;
     if (agent_check_fit(host, profile, image, err) < 0 || acquire(host, package, err) < 0)
         return -1;
     const char *unpacked;
@@ -166,8 +166,8 @@ static int use_host_copy(const ch_host *host, ch_plan *plan, const char *command
 
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    agent_kit *kit = host->state;
-    store_release(&kit->version); /* a command may supply more than one side plan */
+    agent_context *context = host->state;
+    store_release(&context->version); /* a command may supply more than one side plan */
     const agent_profile *profile = agent_chosen(host);
     const char *command = profile->package.command, *source = ch_setting_text(host, "agent.source");
     const ch_image *image = agent_image(host, plan);
@@ -176,7 +176,7 @@ int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
         host->remove(plan, pending);
     if (agent_probe(host, plan, profile, err) < 0)
         return -1;
-    bool has_own = ch_list_has(ch_strvec_list(&kit->facts.found), command);
+    bool has_own = ch_list_has(ch_strvec_list(&context->facts.found), command);
     if (profile->package.name && !ch_equal(source, "system")) {
         if (use_store(host, plan, profile, image, err) == 0)
             return 0;

@@ -99,9 +99,10 @@ static int install(const ch_host *host, const store_package *package, platform_i
     return link_command(package, release, files, err);
 }
 
-static bool is_whole(const store_package *package, const char *shelf, const char *version)
+static bool is_whole(const store_package *package, const char *build_folder, const char *version)
 {
-    CH_AUTO char *program = ch_format("%s/%s/files/bin/%s", shelf, version, package->command);
+    CH_AUTO char *program =
+        ch_format("%s/%s/files/bin/%s", build_folder, version, package->command);
     return store_is_version(version) && access(program, F_OK) == 0;
 }
 
@@ -115,18 +116,18 @@ static int publish(const char *draft, const char *folder, ch_error *err)
 static int fetch(const ch_host *host, const store_package *package, platform_id platform,
                  const char *wanted, const char *draft, const char **version, ch_error *err)
 {
-    const char *shelf = store_shelf(host, package, platform);
+    const char *build_folder = store_build_folder(host, package, platform);
     CH_AUTO char *files = ch_path_join(draft, "files");
     struct release release;
     if (ch_remove_tree(draft, err) < 0 || ch_make_folders(files, 0755, err) < 0 ||
         look_up(host, package, platform, wanted, files, &release, err) < 0)
         return -1;
     *version = release.version;
-    if (is_whole(package, shelf, release.version))
+    if (is_whole(package, build_folder, release.version))
         return 0;
     if (install(host, package, platform, &release, files, err) < 0)
         return -1;
-    return publish(draft, host->keep(host, "%s/%s", shelf, release.version), err);
+    return publish(draft, host->keep(host, "%s/%s", build_folder, release.version), err);
 }
 
 /* Takes the folder's lock, and says so if that means waiting. */
@@ -146,22 +147,22 @@ static int take_turn(const ch_host *host, const store_package *package, const ch
 int store_fill(const ch_host *host, const store_package *package, platform_id platform,
                const char *wanted, const char **version, ch_error *err)
 {
-    const char *shelf = store_shelf(host, package, platform);
-    CH_AUTO_FD int lock = take_turn(host, package, shelf, err);
+    const char *build_folder = store_build_folder(host, package, platform);
+    CH_AUTO_FD int lock = take_turn(host, package, build_folder, err);
     if (lock < 0)
         return -1;
     *version = wanted;
-    if (!is_whole(package, shelf, wanted)) {
-        CH_AUTO char *draft = ch_path_join(shelf, "draft");
+    if (!is_whole(package, build_folder, wanted)) {
+        CH_AUTO char *draft = ch_path_join(build_folder, "draft");
         int result = fetch(host, package, platform, wanted, draft, version, err);
         (void)ch_remove_tree(draft, &(ch_error){0});
         if (result < 0)
             return ch_fail_within(err, "cannot fetch %s", package->name);
     }
-    CH_AUTO char *current = ch_path_join(shelf, "current");
+    CH_AUTO char *current = ch_path_join(build_folder, "current");
     if (ch_write_file(current, *version, 0644, false, err) < 0)
         return -1;
-    store_prune(shelf, *version);
+    store_prune(build_folder, *version);
     return 0;
 }
 

@@ -52,8 +52,8 @@ static int lend_variables(const ch_host *host, ch_plan *plan, ch_error *err)
 }
 
 /* Mounts a file of the user's, if there is one, and names it in the variable. */
-static int lend_file(const ch_host *host, ch_plan *plan, const char *variable, const char *path,
-                     ch_error *err)
+static int mount_file(const ch_host *host, ch_plan *plan, const char *variable, const char *path,
+                      ch_error *err)
 {
     if (!path || path[0] != '/' || access(path, R_OK) < 0)
         return 0;
@@ -64,14 +64,14 @@ static int lend_file(const ch_host *host, ch_plan *plan, const char *variable, c
     return ch_add_variable(host, plan, variable, target, err);
 }
 
-static int lend_settings(const ch_host *host, ch_plan *plan, ch_error *err)
+static int pass_settings(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *npmrc = ch_path_join(host->paths->home, ".npmrc");
     const char *authorities = ch_getenv("NODE_EXTRA_CA_CERTS");
     if (lend_variables(host, plan, err) < 0 ||
-        lend_file(host, plan, "npm_config_userconfig", npmrc, err) < 0 ||
-        lend_file(host, plan, "NODE_EXTRA_CA_CERTS",
-                  authorities ? authorities : ch_getenv("SSL_CERT_FILE"), err) < 0)
+        mount_file(host, plan, "npm_config_userconfig", npmrc, err) < 0 ||
+        mount_file(host, plan, "NODE_EXTRA_CA_CERTS",
+                   authorities ? authorities : ch_getenv("SSL_CERT_FILE"), err) < 0)
         return -1;
     return ch_add_variable(host, plan, "npm_config_cache", CH_SANDBOX_HOME "/.npm", err);
 }
@@ -92,7 +92,7 @@ static int run_in_image(const ch_host *host, const char *folder, const char *con
         CH_ADD(host, plan, err, ch_mount, .source = folder, .target = SANDBOX_FOLDER,
                .access = CH_ACCESS_READ_WRITE) < 0 ||
         CH_ADD(host, plan, err, ch_workdir, .path = SANDBOX_FOLDER) < 0 ||
-        lend_settings(host, plan, err) < 0)
+        pass_settings(host, plan, err) < 0)
         return -1;
     CH_EACH (ch_network, network, host, plan)
         host->remove(plan, &network->entry);

@@ -4,7 +4,7 @@
 
 #include "util/strbuf.h"
 
-/* Pulls the image if the engine lacks it, unless the entry forbids that. */
+/* Pulls the image if the engine does not have it, unless the entry forbids that. */
 int side_get_image(const ch_host *host, const ch_image *image, ch_error *err);
 /* A plan for the command, in the image unless that is NULL. */
 int side_plan(const ch_host *host, const char *image, const char *const *argv, ch_plan **plan,

@@ -38,7 +38,8 @@ const char *store_root(const ch_host *host)
     return host->keep(host, "%s/agents", host->paths->cache);
 }
 
-const char *store_shelf(const ch_host *host, const store_package *package, platform_id platform)
+const char *store_build_folder(const ch_host *host, const store_package *package,
+                               platform_id platform)
 {
     /* A profile that is edited to name another program must not find the old one. */
     const char *build = package->builds[platform];
@@ -58,9 +59,9 @@ static const char *read_version(const ch_host *host, const char *path)
     return host->keep(host, "%s", text.data);
 }
 
-const char *store_current(const ch_host *host, const char *shelf)
+const char *store_current(const ch_host *host, const char *build_folder)
 {
-    return read_version(host, host->keep(host, "%s/current", shelf));
+    return read_version(host, host->keep(host, "%s/current", build_folder));
 }
 
 static const char *hold_file(const ch_host *host, const store_package *package)
@@ -83,11 +84,11 @@ int store_hold(const ch_host *host, const store_package *package, const char *ve
 int store_acquire(const ch_host *host, const store_package *package, platform_id platform,
                   store_version *version, ch_error *err)
 {
-    const char *shelf = store_shelf(host, package, platform);
+    const char *build_folder = store_build_folder(host, package, platform);
     const char *name = store_held(host, package);
-    if (!name && !(name = store_current(host, shelf)))
+    if (!name && !(name = store_current(host, build_folder)))
         return 0;
-    const char *folder = host->keep(host, "%s/%s", shelf, name);
+    const char *folder = host->keep(host, "%s/%s", build_folder, name);
     CH_AUTO char *path = ch_path_join(folder, "in-use");
     CH_AUTO_FD int lock = ch_lock_file(path, LOCK_SH, err);
     if (lock < 0)
@@ -107,17 +108,17 @@ void store_release(store_version *version)
     version->name = NULL;
 }
 
-void store_prune(const char *shelf, const char *keep)
+void store_prune(const char *build_folder, const char *keep)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
-    CH_AUTO char *bin = ch_path_join(shelf, "removed");
+    CH_AUTO char *bin = ch_path_join(build_folder, "removed");
     ch_error ignored; /* what stays is tried again at the next look */
     (void)ch_remove_tree(bin, &ignored);
-    (void)ch_list_folder(shelf, &names, &ignored);
+    (void)ch_list_folder(build_folder, &names, &ignored);
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         if (!store_is_version(name) || ch_equal(name, keep))
             continue;
-        CH_AUTO char *folder = ch_path_join(shelf, name);
+        CH_AUTO char *folder = ch_path_join(build_folder, name);
         CH_AUTO char *path = ch_path_join(folder, "in-use");
         CH_AUTO_FD int lock = ch_lock_file(path, LOCK_EX | LOCK_NB, &ignored);
         if (lock >= 0 && rename(folder, bin) == 0)
@@ -127,7 +128,7 @@ void store_prune(const char *shelf, const char *keep)
 
 bool store_look_is_due(const ch_host *host, const store_package *package, platform_id platform)
 {
-    CH_AUTO char *path = ch_path_join(store_shelf(host, package, platform), "current");
+    CH_AUTO char *path = ch_path_join(store_build_folder(host, package, platform), "current");
     struct stat status;
     return stat(path, &status) == 0 && llabs((long long)(time(NULL) - status.st_mtime)) >= DAY &&
            !store_held(host, package) && utimensat(AT_FDCWD, path, NULL, 0) == 0;

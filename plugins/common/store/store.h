@@ -2,7 +2,7 @@
  * The agent store: each agent's npm build, installed once under the user's cache folder.
  *
  *     agents/AGENT/held                 the version that the user asked for, if any
- *     agents/AGENT/PLATFORM-ID/         a shelf: the versions of one build
+ *     agents/AGENT/PLATFORM-ID/         the versions of one build
  *         current                       names the newest; its time is that of the last look
  *         VERSION/files/                node_modules/ and bin/COMMAND; mounted read-only
  *         VERSION/unpacked[-IMAGE]/     what the agent would unpack at each start; the same
@@ -60,16 +60,17 @@ const char *store_held(const ch_host *host, const store_package *package);
 int store_hold(const ch_host *host, const store_package *package, const char *version,
                ch_error *err);
 
-/* True at most once a day for each shelf: the caller is to look for a newer version. */
+/* True at most once a day for each build: the caller is to look for a newer version. */
 bool store_look_is_due(const ch_host *host, const store_package *package, platform_id platform);
 
 /* For this folder's other files. */
 const char *store_root(const ch_host *host);
-const char *store_shelf(const ch_host *host, const store_package *package, platform_id platform);
-/* The shelf's current version, or NULL. */
-const char *store_current(const ch_host *host, const char *shelf);
+const char *store_build_folder(const ch_host *host, const store_package *package,
+                               platform_id platform);
+/* The build's current version, or NULL. */
+const char *store_current(const ch_host *host, const char *build_folder);
 bool store_is_version(const char *text);
-/* Needs the shelf's lock. */
-void store_prune(const char *shelf, const char *keep);
+/* Needs the build's lock. */
+void store_prune(const char *build_folder, const char *keep);
 
 #endif

@@ -39,7 +39,7 @@ const char *extra_base_of(const ch_host *host, const ch_source *source)
     return source->layer == CH_LAYER_PARENT ? source->base : host->paths->current;
 }
 
-int extra_pin(const ch_host *host, const mount_spec *spec, bool renew, ch_error *err)
+int extra_check_destination(const ch_host *host, const mount_spec *spec, bool renew, ch_error *err)
 {
     CH_AUTO char *written = extra_written_path(host, spec, host->paths->current);
     CH_AUTO char *resolved = extra_resolved_path(host, spec, host->paths->current);
@@ -62,7 +62,7 @@ static int add_mount(const reading *from, const mount_spec *spec, const char *or
                   errno == ENOENT ? "it does not exist" : strerror(errno));
         return 0;
     }
-    if (from->layer == CH_LAYER_GLOBAL && extra_pin(host, spec, false, err) < 0)
+    if (from->layer == CH_LAYER_GLOBAL && extra_check_destination(host, spec, false, err) < 0)
         return -1;
     const char *target = spec->target ? spec->target : host->sandbox_path(host, source);
     const ch_mount *old = ch_mount_holding(host, from->plan, target);

@@ -11,7 +11,7 @@ char *extra_resolved_path(const ch_host *host, const mount_spec *spec, const cha
 /* Where a file's relative paths start. */
 const char *extra_base_of(const ch_host *host, const ch_source *source);
 /* Holds a global mount to the place where it led when it was saved or first used. */
-int extra_pin(const ch_host *host, const mount_spec *spec, bool renew, ch_error *err);
+int extra_check_destination(const ch_host *host, const mount_spec *spec, bool renew, ch_error *err);
 
 /* Asks whether the path may be mounted though it is `what`. Unattended, the answer is no. */
 int danger_confirm(const ch_host *host, const char *path, const char *what, ch_error *err);

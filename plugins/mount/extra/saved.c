@@ -103,7 +103,7 @@ int saved_add(const ch_host *host, const ch_option *option, const char *argument
         return ch_fail(err, "a path with a line break cannot be saved; give it with --mount");
     change edit = {.host = host, .spec = &spec, .line = line};
     if (host->edit(host, MOUNTS_FILE, option->layer, change_file, &edit, err) < 0 ||
-        (global && extra_pin(host, &spec, true, err) < 0))
+        (global && extra_check_destination(host, &spec, true, err) < 0))
         return -1;
     if (mounted && !ch_exists(path))
         host->say(host, CH_LEVEL_WARNING, "%s does not exist", path);

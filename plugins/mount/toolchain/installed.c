@@ -117,7 +117,7 @@ static int show(const ch_host *host, ch_plan *plan, const char *folder, const ch
 }
 
 /* Maven does not start with an empty file, so it gets settings of ours. */
-static int cover(const ch_host *host, ch_plan *plan, const char *path, bool maven, ch_error *err)
+static int mask(const ch_host *host, ch_plan *plan, const char *path, bool maven, ch_error *err)
 {
     CH_AUTO char *plain = ch_path_join(host->paths->data, "toolchain/maven-settings.xml");
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER,
@@ -138,7 +138,7 @@ static int hide_matches(const ch_host *host, ch_plan *plan, const char *folder, 
     CH_EACH_STRING (match, (const char *const *)matches.gl_pathv) {
         CH_AUTO char *real = realpath(match, NULL);
         if (real && ch_path_below(real, folder) &&
-            cover(host, plan, real, ch_has_suffix(match, MAVEN_SETTINGS), err) < 0)
+            mask(host, plan, real, ch_has_suffix(match, MAVEN_SETTINGS), err) < 0)
             return -1;
     }
     return 0;

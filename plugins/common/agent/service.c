@@ -126,7 +126,7 @@ static int add_rules(const ch_host *host, ch_plan *plan, const ch_strvec *lines,
     return 0;
 }
 
-int agent_add_reach(const ch_host *host, ch_plan *plan, ch_error *err)
+int agent_add_service(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const agent_profile *profile = agent_chosen(host);
     ch_url_parts endpoint;
