@@ -77,6 +77,7 @@ static void release(const ch_host *host)
 {
     airlock *state = host->state;
     network_file_free(&state->file);
+    rules_free(&state->unsaved);
     rules_free(&state->rules);
     rules_free(&state->expected);
     json_delete(&state->secrets);
@@ -125,6 +126,10 @@ static const ch_option options[] = {
     COMMAND("--show-airlock-rules", command_show, .help = "show the rules in force"),
     COMMAND("--allow-host", command_allow, .argument = "HOST",
             .help = "allow a host in this project, in running sandboxes too"),
+    COMMAND("--allow-host-once", command_allow_once, .argument = "HOST",
+            .help = "allow a host in this project's running sandboxes, and save nothing"),
+    COMMAND("--watch-airlock", command_watch,
+            .help = "show this project's traffic live, and allow a blocked host with one key"),
     COMMAND("--explain-url", command_explain, .argument = "URL",
             .help = "show Airlock's verdict on a URL, or on \"METHOD URL\", and the rule for it"),
     COMMAND("--learn-airlock-rules", command_learn,
@@ -162,6 +167,7 @@ static const ch_ops ops = {
     .stop = proxy_stop,
     .release = release,
     .doctor = doctor,
+    .after_command = proxy_after_command,
     .add_gate = proxy_add_gate,
 };
 

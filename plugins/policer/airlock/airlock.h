@@ -38,6 +38,7 @@ typedef struct airlock {
     bool supposed; /* a command wants the plan as it would be with Airlock on */
     bool on;
     network_file file; /* with the switches as they are for this run */
+    rule_set unsaved;  /* of --allow-host-once, for the policy to check */
     rule_set rules;    /* in force */
     rule_set expected; /* blocks that the agent is known to cause, and does without */
     cJSON *secrets;    /* for the proxy */
@@ -89,6 +90,8 @@ int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err);
 int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
 /* Serves the outbound gate of a side sandbox too. */
 int proxy_add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err);
+/* In a named sandbox: sums up what was blocked since the command before. */
+int proxy_after_command(const ch_host *host, ch_sandbox *sandbox, uint32_t running, ch_error *err);
 int proxy_stop(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 /* engine_network.c */
@@ -98,11 +101,15 @@ int engine_network_dial(const ch_host *host, const char *name, uint16_t port, in
                         ch_error *err);
 int engine_network_leave(const ch_host *host, ch_error *err);
 
-/* commands.c, allow.c and learn.c */
+/* commands.c, allow.c, learn.c and watch.c */
 typedef int airlock_command(const ch_host *host, const ch_option *option, const char *argument,
                             ch_error *err);
 airlock_command command_enable, command_disable, command_edit, command_show, command_explain,
-    command_allow, command_learn;
+    command_allow, command_allow_once, command_learn, command_watch;
+/* Adds "project" to the order, sends it to this project's proxies, and counts those that took it.
+ */
+int proxies_tell(const ch_host *host, message_type type, cJSON *order, size_t *count,
+                 ch_error *err);
 extern const rules_file network_rules_file;
 /* Checks trust and policy, and fills the state as a run with Airlock would. */
 int suppose_run(const ch_host *host, ch_error *err);

@@ -65,7 +65,7 @@ static int undo(const ch_host *host, allowance *change, ch_error *err)
 }
 
 /* A proxy of another project hangs up with no answer, and a dead run's socket refuses. */
-static bool tell_proxy(const ch_host *host, const char *run, const cJSON *order)
+static bool tell_proxy(const ch_host *host, const char *run, message_type type, const cJSON *order)
 {
     ch_error ignored;
     AUTO_MESSAGE(answer);
@@ -74,7 +74,7 @@ static bool tell_proxy(const ch_host *host, const char *run, const cJSON *order)
     if (channel < 0)
         return false;
     channel_set_patience(channel, PATIENCE_SECONDS);
-    if (message_send(channel, MESSAGE_ALLOW, order, -1, &ignored) < 0 ||
+    if (message_send(channel, type, order, -1, &ignored) < 0 ||
         message_receive(channel, &answer, &ignored) <= 0)
         return false;
     const char *failure = json_string(answer.document.root, "failure");
@@ -83,23 +83,27 @@ static bool tell_proxy(const ch_host *host, const char *run, const cJSON *order)
     return !failure;
 }
 
-static int tell_proxies(const ch_host *host, const cJSON *added, size_t *count, ch_error *err)
+int proxies_tell(const ch_host *host, message_type type, cJSON *order, size_t *count, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec runs = {0};
-    CH_AUTO_JSON cJSON *order = cJSON_CreateObject();
     cJSON_AddStringToObject(order, "project", host->paths->project_id);
-    cJSON_AddItemToArray(json_array_at(order, "allowed_rules"), cJSON_Duplicate(added, true));
     if (ch_list_folder(host->paths->runs, &runs, err) < 0)
         return -1;
     CH_EACH_STRING (run, ch_strvec_list(&runs))
-        *count += tell_proxy(host, run, order);
+        *count += tell_proxy(host, run, type, order);
     return 0;
 }
 
-int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const char *argument,
-                  ch_error *err)
+static int tell_proxies(const ch_host *host, const cJSON *added, size_t *count, ch_error *err)
 {
-    const airlock *state = host->state;
+    CH_AUTO_JSON cJSON *order = cJSON_CreateObject();
+    cJSON_AddItemToArray(json_array_at(order, "allowed_rules"), cJSON_Duplicate(added, true));
+    return proxies_tell(host, MESSAGE_ALLOW, order, count, err);
+}
+
+/* Gives the rule for what the user typed, and its host as a message should name it. */
+static int read_host(const char *argument, cJSON **added, char **place, ch_error *err)
+{
     AUTO_URL url target = {0};
     if (read_user_url(argument, true, &target, err) < 0)
         return -1;
@@ -107,7 +111,42 @@ int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const 
         return ch_fail(err, "--allow-host takes a host with no path; to allow only some paths, "
                             "use --edit-airlock-rules");
     path_free(&target.path);
-    CH_AUTO_JSON cJSON *added = rule_proposal(&target);
+    *added = rule_proposal(&target);
+    *place = rule_argument(&target);
+    return 0;
+}
+
+int command_allow_once(const ch_host *host, const ch_option *option, const char *argument,
+                       ch_error *err)
+{
+    airlock *state = host->state;
+    CH_AUTO_JSON cJSON *added = NULL;
+    CH_AUTO char *place = NULL;
+    size_t told = 0;
+    if (read_host(argument, &added, &place, err) < 0 ||
+        rules_add_json(&state->unsaved, &(json_document){.text = ""}, added, false, err) < 0)
+        return -1;
+    state->unsaved.items->origin = ch_copy(option->name);
+    if (suppose_run(host, err) < 0 || tell_proxies(host, added, &told, err) < 0)
+        return -1;
+    if (!told)
+        return ch_fail(err,
+                       "no sandbox of this project is running with Airlock; to allow %s for "
+                       "later runs, use --allow-host",
+                       place);
+    host->say(host, CH_LEVEL_INFO, "%s is allowed in %zu running %s, and was not saved.", place,
+              told, told == 1 ? "sandbox" : "sandboxes");
+    return 0;
+}
+
+int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const char *argument,
+                  ch_error *err)
+{
+    const airlock *state = host->state;
+    CH_AUTO_JSON cJSON *added = NULL;
+    CH_AUTO char *place = NULL;
+    if (read_host(argument, &added, &place, err) < 0)
+        return -1;
     allowance change = {.rule = added};
     size_t told = 0;
     if (rules_file_change(host, &network_rules_file, CH_LAYER_LOCAL, add_rule, &change, err) < 0)
@@ -117,7 +156,6 @@ int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const 
     if (tell_proxies(host, added, &told, err) < 0)
         return -1;
 
-    CH_AUTO char *place = rule_argument(&target);
     host->say(host, CH_LEVEL_INFO, "%s is allowed in this project, and in %zu running %s.%s", place,
               told, told == 1 ? "sandbox" : "sandboxes",
               state->file.switches.enabled

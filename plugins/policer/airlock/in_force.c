@@ -161,6 +161,9 @@ int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err)
     EACH_RULE (item, &state->file.rules)
         if (put_in_force(host, item, &found, err) < 0)
             return -1;
+    EACH_RULE (item, &state->unsaved)
+        if (put_in_force(host, item, &found, err) < 0)
+            return -1;
     AUTO_RULES rule_set github = {0};
     if (github_denials(&state->file, &defaults, &github, err) < 0)
         return -1;

@@ -97,20 +97,30 @@ static void end_proxy(const ch_host *host, bool expected)
     state->proxy = 0;
 }
 
-/* The agent is left running, since it may hold work that is not saved yet. */
-static int on_proxy(const ch_host *host, int channel, CH_UNUSED void *data, ch_error *err)
+/* Deals with the proxy's next message. False if that is READY, or if the proxy has stopped: the
+ * agent is then left running, since it may hold work that is not saved yet. */
+static bool take_news(const ch_host *host)
 {
+    airlock *state = host->state;
     AUTO_MESSAGE(news);
-    if (message_receive(channel, &news, err) <= 0) {
+    if (message_receive(state->channel, &news, &(ch_error){0}) <= 0) {
         end_proxy(host, false);
         host->say(host, CH_LEVEL_WARNING,
                   "Airlock's proxy has stopped, so the sandbox has no network; "
                   "start copilot_here again to get it back");
-    } else if (news.type == MESSAGE_BLOCKED) {
-        note_block(host->state, news.document.root);
-    } else if (news.type == MESSAGE_REACH) {
-        answer_reach(host, news.document.root);
+        return false;
     }
+    if (news.type == MESSAGE_BLOCKED)
+        note_block(state, news.document.root);
+    else if (news.type == MESSAGE_REACH)
+        answer_reach(host, news.document.root);
+    return news.type != MESSAGE_READY;
+}
+
+static int on_proxy(const ch_host *host, CH_UNUSED int channel, CH_UNUSED void *data,
+                    CH_UNUSED ch_error *err)
+{
+    (void)take_news(host);
     return 0;
 }
 
@@ -163,7 +173,7 @@ int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
 
 static void sum_up(const ch_host *host)
 {
-    const airlock *state = host->state;
+    airlock *state = host->state;
     CH_AUTO_STRBUF ch_strbuf text = {0};
     for (size_t i = 0; i < state->blocked.count; i++)
         ch_strbuf_printf(&text, "\n  %s", i < SUMMARY_LINES ? state->blocked.items[i] : "and more");
@@ -172,6 +182,19 @@ static void sum_up(const ch_host *host)
                          state->fixes.count == 1 ? state->fixes.items[0] : "HOST");
     if (text.length)
         host->say(host, CH_LEVEL_INFO, "Airlock blocked:%s", text.data);
+    ch_strvec_free(&state->blocked);
+    ch_strvec_free(&state->fixes);
+}
+
+int proxy_after_command(const ch_host *host, CH_UNUSED ch_sandbox *sandbox,
+                        CH_UNUSED uint32_t running, ch_error *err)
+{
+    const airlock *state = host->state;
+    if (state->proxy && message_send(state->channel, MESSAGE_FORGET, NULL, -1, err) == 0)
+        while (take_news(host))
+            continue;
+    sum_up(host);
+    return 0;
 }
 
 int proxy_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)

@@ -14,7 +14,7 @@ AIRLOCK_JUDGING_FILES = \
 	%D%/proxy/credentials.c %D%/proxy/credentials.h \
 	%D%/proxy/decompress.c %D%/proxy/decompress.h %D%/proxy/framed.c %D%/proxy/framed.h \
 	%D%/proxy/range.c %D%/proxy/range.h %D%/proxy/redact.c %D%/proxy/redact.h \
-	%D%/proxy/graphql_request.c %D%/proxy/responses.c \
+	%D%/proxy/graphql_request.c %D%/proxy/responses.c %D%/proxy/watchers.c \
 	%D%/proxy/proxy.h %D%/proxy/record.c %D%/proxy/requests.c \
 	%D%/proxy/tls.c %D%/proxy/tls.h
 
@@ -24,7 +24,7 @@ noinst_LTLIBRARIES += %D%/librules.la
 plugin_LTLIBRARIES += %D%/airlock.la
 %C%_airlock_la_SOURCES = \
 	%D%/airlock.c %D%/airlock.h %D%/allow.c %D%/commands.c %D%/effects.c %D%/engine_network.c \
-	%D%/github.c \
+	%D%/github.c %D%/watch.c %D%/watch_screen.c %D%/watch_screen.h \
 	%D%/environment.c %D%/in_force.c %D%/launch.c %D%/learn.c %D%/network_file.c %D%/secrets.c
 %C%_airlock_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_airlock_la_LIBADD = %D%/librules.la $(JSON_LIB) $(GIT) $(UTIL)
@@ -37,13 +37,21 @@ pkglibexec_PROGRAMS += %D%/airlock-proxy
 %C%_airlock_proxy_LDADD = %D%/librules.la $(HTTP_RELAY_LIB) $(JSON_LIB) $(CONFINE_LIB) $(UTIL) \
 	$(OPENSSL_LIBS) $(NGHTTP2_LIBS) $(DECOMPRESSORS_LIBS) -lpthread
 
-FUZZ_TARGETS += airlock airlock_rules
+FUZZ_TARGETS += airlock airlock_rules airlock_graphql airlock_responses http2
 airlock_rules_FUZZ_FILES = $(AIRLOCK_RULES_FILES) $(JSON_SOURCE_FILES)
 airlock_rules_FUZZ_FLAGS = $(CJSON_LIBS)
 airlock_FUZZ_FILES = $(airlock_rules_FUZZ_FILES) $(AIRLOCK_JUDGING_FILES) $(HTTP_RELAY_SOURCE_FILES)
 airlock_FUZZ_FLAGS = $(EVENT_CFLAGS) $(HTTP_CFLAGS) $(OPENSSL_CFLAGS) \
 	$(DECOMPRESSORS_CFLAGS) $(DECOMPRESSORS_LIBS) \
 	$(EVENT_LIBS) $(HTTP_LIBS) $(OPENSSL_LIBS) $(CJSON_LIBS)
+airlock_graphql_FUZZ_FILES = $(airlock_rules_FUZZ_FILES)
+airlock_graphql_FUZZ_FLAGS = $(CJSON_LIBS)
+airlock_responses_FUZZ_FILES = %D%/proxy/decompress.c %D%/proxy/framed.c %D%/proxy/redact.c \
+	plugins/common/http/buffer.c
+airlock_responses_FUZZ_FLAGS = $(EVENT_CFLAGS) $(DECOMPRESSORS_CFLAGS) $(DECOMPRESSORS_LIBS)
+http2_FUZZ_FILES = $(HTTP_RELAY_SOURCE_FILES) $(HTTP2_SOURCE_FILES)
+http2_FUZZ_FLAGS = $(EVENT_CFLAGS) $(HTTP_CFLAGS) $(NGHTTP2_CFLAGS) \
+	$(EVENT_LIBS) $(HTTP_LIBS) $(NGHTTP2_LIBS)
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/airlock_rules_test

@@ -189,7 +189,8 @@ static bool may_dial(const dial *job, const char *address, address_class kind)
 static void block(dial *job, const char *address, address_class kind)
 {
     if (kind == ADDRESS_PRIVATE) {
-        ((passage *)job->exchange->data)->fixable = true;
+        passage *judged = job->exchange->data;
+        judged->fixable = judged->private_address = true;
         proxy_block(job->exchange,
                     "%s is a private address, which needs a rule for that exact host", address);
     } else {

@@ -57,11 +57,27 @@ static void on_admin(evutil_socket_t listener, CH_UNUSED short what, void *data)
     if (fd < 0 || ch_set_blocking(fd, true) < 0)
         return;
     channel_set_patience(fd, ADMIN_SECONDS);
-    if (message_receive(fd, &order, &err) <= 0 || order.type != MESSAGE_ALLOW ||
+    if (message_receive(fd, &order, &err) <= 0 ||
         !ch_equal(json_string(order.document.root, "project"), self->project))
         return;
-    int status = rules_read(&self->state.rules, &order.document, order.document.root, &err);
-    answer(fd, status < 0 ? err.message : NULL);
+    const cJSON *root = order.document.root;
+    if (order.type == MESSAGE_WATCH) {
+        watchers_add(&self->state, ch_take_fd(&fd), json_boolean(root, "answers", false));
+    } else if (order.type == MESSAGE_DECLINE) {
+        watchers_decline(&self->state, json_string(root, "place"));
+        answer(fd, NULL);
+    } else if (order.type == MESSAGE_ALLOW) {
+        int status = rules_read(&self->state.rules, &order.document, root, &err);
+        watchers_release(&self->state);
+        answer(fd, status < 0 ? err.message : NULL);
+    }
+}
+
+/* The launcher has shown the blocks so far, so that a repeat of one is news again. */
+static void forget_blocks(proxy *state)
+{
+    ch_strvec_free(&state->reported);
+    answer(state->channel, NULL);
 }
 
 static void on_launcher(evutil_socket_t channel, CH_UNUSED short what, void *data)
@@ -73,6 +89,8 @@ static void on_launcher(evutil_socket_t channel, CH_UNUSED short what, void *dat
         event_base_loopbreak(self->state.base);
     else if (order.type == MESSAGE_LISTEN && order.fd >= 0)
         http_relay_listen(self->relay, ch_take_fd(&order.fd));
+    else if (order.type == MESSAGE_FORGET)
+        forget_blocks(&self->state);
     else if (order.type == MESSAGE_REACHED)
         proxy_reached(&self->state, ch_take_fd(&order.fd),
                       json_string(order.document.root, "failure"));
@@ -148,6 +166,7 @@ static void serve(program *self)
 static void finish(program *self)
 {
     proxy *state = &self->state;
+    watchers_free(state);
     proxy_drop_dials(state);
     if (self->relay)
         http_relay_free(self->relay);

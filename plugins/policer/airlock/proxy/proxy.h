@@ -26,6 +26,10 @@ typedef struct proxy {
     LIST_HEAD(, dial) dials;
     TAILQ_HEAD(, dial) reaching; /* the launcher has been asked about the first */
     ch_strvec reported;          /* blocks that the launcher knows of */
+    LIST_HEAD(, watcher) watchers;
+    LIST_HEAD(, held_request) held; /* until a watcher answers */
+    size_t held_count;
+    ch_strvec declined; /* places that a watcher said no to, or left unanswered */
 } proxy;
 
 typedef struct response_search response_search;
@@ -38,7 +42,8 @@ typedef struct passage {
     bool blocked;
     bool fixable; /* by --allow-host */
     bool needs_tunnel;
-    bool graphql_unread; /* its body must be checked, and has not arrived yet */
+    bool private_address; /* blocked because only a wildcard allows it */
+    bool graphql_unread;  /* its body must be checked, and has not arrived yet */
     char *reason;
     response_search *search; /* NULL unless its host has a secret */
 } passage;
@@ -69,8 +74,23 @@ http_step proxy_dial;
 void proxy_reached(proxy *state, int fd, const char *failure);
 void proxy_drop_dials(proxy *state);
 
+/* watchers.c */
+/* Takes the descriptor. */
+void watchers_add(proxy *state, int fd, bool answers);
+void watchers_tell(const proxy *state, const cJSON *entry);
+/* Takes a request that no rule allows, if somebody can be asked, and later judges it again. */
+bool watchers_hold(http_exchange *exchange);
+/* Judges the held requests that need wait no longer, as after a new rule. */
+void watchers_release(proxy *state);
+void watchers_decline(proxy *state, const char *place);
+void watchers_free(proxy *state);
+
 /* record.c: logs a finished exchange, and tells the launcher of a new kind of block. */
 void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged);
+/* The exchange as a line of the log. */
+cJSON *proxy_describe(const proxy *state, const http_exchange *exchange, const passage *judged);
+/* Whether it is worth asking the user about: no rule allows its host, and the agent needs it. */
+bool proxy_is_new_host(const proxy *state, const http_exchange *exchange, const passage *judged);
 /* The request's host as --allow-host takes it, or words that say that it has none. */
 char *proxy_place(const passage *judged);
 

@@ -24,19 +24,19 @@ static const char *scheme_of(const passage *judged)
     return judged->target.secure ? "https" : "http";
 }
 
-static void write_log(const proxy *state, const http_exchange *exchange, const passage *judged)
+cJSON *proxy_describe(const proxy *state, const http_exchange *exchange, const passage *judged)
 {
     const url *target = &judged->target;
     const char *method = exchange->request.method;
     CH_AUTO char *path =
         ch_format("%.*s", LOGGED_PATH_LIMIT, target->path.sent ? target->path.sent : "");
-    CH_AUTO_JSON cJSON *entry = cJSON_CreateObject();
+    cJSON *entry = cJSON_CreateObject();
     cJSON_AddStringToObject(entry, "action", judged->blocked ? "BLOCK" : "ALLOW");
     cJSON_AddStringToObject(entry, "host", target->host ? target->host : "");
     cJSON_AddStringToObject(entry, "path", path);
     cJSON_AddStringToObject(entry, "method", method ? method : "");
     cJSON_AddStringToObject(entry, "mode", state->monitor ? "monitor" : "enforce");
-    cJSON_AddStringToObject(entry, "reason", judged->reason);
+    cJSON_AddStringToObject(entry, "reason", judged->reason ? judged->reason : "");
     cJSON_AddStringToObject(entry, "scheme", scheme_of(judged));
     cJSON_AddNumberToObject(entry, "port", target->port);
     cJSON_AddNumberToObject(entry, "status", exchange->response.status);
@@ -44,7 +44,7 @@ static void write_log(const proxy *state, const http_exchange *exchange, const p
     cJSON_AddNumberToObject(entry, "bytes_received", (double)exchange->received);
     if (exchange->failure && !judged->blocked)
         cJSON_AddStringToObject(entry, "failure", exchange->failure);
-    json_log_write(state->log, entry);
+    return entry;
 }
 
 /* One line for each host and reason, with the first request as the example. */
@@ -75,10 +75,33 @@ static bool is_expected(const proxy *state, const http_exchange *exchange, const
            rules_judge(&state->expected, exchange->request.method, &judged->target).rule;
 }
 
+bool proxy_is_new_host(const proxy *state, const http_exchange *exchange, const passage *judged)
+{
+    return judged->fixable && !rules_allow_port(&state->rules, &judged->target) &&
+           !is_expected(state, exchange, judged);
+}
+
+static void tell_watchers(const proxy *state, const http_exchange *exchange, const passage *judged,
+                          cJSON *entry)
+{
+    CH_AUTO char *place = proxy_place(judged);
+    cJSON_AddStringToObject(entry, "place", place);
+    if (judged->private_address)
+        cJSON_AddTrueToObject(entry, "private");
+    if (judged->blocked && (judged->needs_tunnel || judged->private_address ||
+                            proxy_is_new_host(state, exchange, judged)))
+        cJSON_AddTrueToObject(entry, "ask");
+    watchers_tell(state, entry);
+}
+
 void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged)
 {
-    if (state->log >= 0)
-        write_log(state, exchange, judged);
+    bool watched = !LIST_EMPTY(&state->watchers);
+    CH_AUTO_JSON cJSON *entry =
+        state->log >= 0 || watched ? proxy_describe(state, exchange, judged) : NULL;
+    json_log_write(state->log, entry);
+    if (watched)
+        tell_watchers(state, exchange, judged, entry);
     if (judged->blocked && !is_expected(state, exchange, judged))
         report(state, exchange, judged);
 }

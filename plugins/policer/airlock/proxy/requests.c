@@ -197,7 +197,8 @@ void proxy_apply_rules(http_exchange *exchange)
     if (!result.allowed && !state->monitor) {
         CH_AUTO char *denial = result.rule ? rule_text(result.rule) : NULL;
         judged->fixable = !denial;
-        proxy_block(exchange, "%s%s%s", result.why, denial ? ": " : "", denial ? denial : "");
+        if (!watchers_hold(exchange))
+            proxy_block(exchange, "%s%s%s", result.why, denial ? ": " : "", denial ? denial : "");
         return;
     }
     judged->fixable = false;

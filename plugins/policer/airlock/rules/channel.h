@@ -1,4 +1,5 @@
-/* What the launcher, its proxy and --allow-host say to each other, over Unix sockets. */
+/* What the launcher, its proxy, --allow-host and --watch-airlock say to each other, over Unix
+ * sockets. */
 #ifndef AIRLOCK_CHANNEL_H
 #define AIRLOCK_CHANNEL_H
 
@@ -7,7 +8,11 @@
 /* The proxy's descriptors. */
 enum {
     PROXY_CHANNEL_FD = 3,
-    PROXY_ADMIN_FD, /* listens for --allow-host */
+    PROXY_ADMIN_FD, /* listens for --allow-host and --watch-airlock */
+};
+
+enum {
+    WATCH_WAIT_SECONDS = 30 /* for an answer about a new host */
 };
 
 /* The proxy writes these into the folder that is its one argument. */
@@ -22,9 +27,14 @@ typedef enum message_type {
     MESSAGE_REACHED, /* a socket, or "failure", or neither if no container has the name */
     MESSAGE_ALLOW,   /* "project" and "allowed_rules" */
     /* From the proxy. */
-    MESSAGE_READY,   /* to SETUP and ALLOW, with a "failure" if there was one */
+    MESSAGE_READY,   /* to SETUP, ALLOW and the like, with a "failure" if there was one */
     MESSAGE_REACH,   /* "host" and "port", on the engine's network */
     MESSAGE_BLOCKED, /* "text", and the "fix" if --allow-host is one */
+    /* A running proxy may be older than the command that talks to it, so new types go last. */
+    MESSAGE_WATCH,   /* to the proxy: "project", and whether this watcher "answers" questions */
+    MESSAGE_TRAFFIC, /* to a watcher: a line of the log, with "place", and "ask" for a new host */
+    MESSAGE_DECLINE, /* to the proxy: "project", and a "place" whose requests are not to wait */
+    MESSAGE_FORGET,  /* to the proxy: the blocks so far have been shown; it answers READY */
 } message_type;
 
 typedef struct message {
