@@ -1,26 +1,13 @@
 """Traffic through Airlock, beside a direct connection and Squid with TLS interception."""
 
-import re
 import shlex
-import socket
 from contextlib import suppress
 from pathlib import Path
 
-from airlock_support import Shell, rule, set_global_rules
+from airlock_support import (Shell, listens, peak_megabytes, proxy_of, rule, set_global_rules,
+                             start_nginx)
 from support import need_program, wait_until
 
-NGINX = """
-daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
-http {{
-  access_log off; keepalive_requests 100000; client_body_temp_path {folder};
-  proxy_temp_path {folder}; fastcgi_temp_path {folder}; uwsgi_temp_path {folder};
-  scgi_temp_path {folder};
-  server {{
-    listen {address}:443 ssl; ssl_protocols TLSv1.3; root {folder};
-    ssl_certificate {pem}; ssl_certificate_key {pem};
-  }}
-}}
-"""
 SQUID = """
 http_port {address}:3128 ssl-bump tls-cert={folder}/squid.pem generate-host-certificates=on
 sslcrtd_program /usr/lib/squid/security_file_certgen
@@ -40,31 +27,44 @@ dns_nameservers 127.0.0.1
 visible_hostname bench
 """
 URL = "https://bench.test"
+HTTP1, HTTP2 = "curl -sSf --http1.1", "curl -sSf --http2"
 # Each with the most that it may take beside a direct connection.
-WORK = [("512 MiB", f"curl -sSf {URL}/large", 2.2),
-        ("3,000 requests on one connection", f"curl -sSf '{URL}/small?[1-3000]'", 2),
-        ("200 new connections", f"for _ in $(seq 200); do curl -sSf {URL}/small || exit; done",
-         1.1)]
+HTTP1_WORK = [("512 MiB", f"{HTTP1} {URL}/large", 1.5),
+              ("3,000 requests on one connection", f"{HTTP1} '{URL}/small?[1-3000]'", 1.6),
+              ("200 new connections",
+               f"for _ in $(seq 200); do {HTTP1} {URL}/small || exit; done", 1.1)]
+HTTP2_WORK = [("512 MiB", f"{HTTP2} {URL}/large", 2),
+              ("3,000 requests in turn", f"{HTTP2} '{URL}/small?[1-3000]'", 2),
+              ("3,000 requests, 50 at once",
+               f"{HTTP2} --parallel --no-progress-meter '{URL}/small?[1-3000]'", 2)]
+# Opens that many connections at once, and then makes ten requests on each.
+CROWD = r"""
+import http.client, os, ssl, sys
+context, port = ssl.create_default_context(), int(os.environ["HTTPS_PROXY"].split(":")[-1])
+crowd = [http.client.HTTPSConnection("127.0.0.1", port, context=context)
+         for _ in range(int(sys.argv[1]))]
+for client in crowd:
+    client.set_tunnel("bench.test")
+    client.connect()
+for _ in range(10):
+    for client in crowd:
+        client.request("GET", "/small")
+    assert all(len(client.getresponse().read()) == 100 for client in crowd)
+"""
 
 
-def listens(address, port):
-    with suppress(OSError), socket.create_connection((address, port)):
-        return True
-
-
-def start_origin(box, network, folder, address):
+def start_origin(box, network, http2=False):
+    folder = start_nginx(box, network, "bench.test", http2=http2)
     box.write(folder / "small", "x" * 100)
     with open(folder / "large", "wb") as large:
         large.truncate(512 << 20)
-    config = NGINX.format(folder=folder, address=address, pem=network.ca.issue("bench.test"))
-    box.spawn(need_program("/usr/sbin/nginx"), "-e", "stderr", "-c",
-              box.write(folder / "nginx.conf", config))
-    wait_until(lambda: listens(address, 443), "nginx")
+    set_global_rules(box, rule("bench.test"))
+    return folder
 
 
-def start_squid(box, network, folder, address):
+def start_squid(box, network, folder):
     """Returns the variables that lead curl through it."""
-    pem = folder / "squid.pem"
+    address, pem = network.address(), folder / "squid.pem"
     box.host("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=Squid",
              "-keyout", pem, "-out", folder / "squid.crt")
     box.write(pem, pem.read_text() + box.read(folder / "squid.crt"))
@@ -76,34 +76,56 @@ def start_squid(box, network, folder, address):
     return f"https_proxy=http://{address}:3128 CURL_CA_BUNDLE={folder}/squid.crt"
 
 
-def peak_megabytes(name):
-    statuses = []
-    for path in Path("/proc").glob("[0-9]*/status"):
+def process_named(name):
+    for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            statuses.append(path.read_text())
-    status = next(text for text in statuses if text.startswith(f"Name:\t{name}\n"))
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+            if (process / "comm").read_text() == f"{name}\n":
+                return process
+    raise AssertionError(f"{name} is not running")
+
+
+def timed(work):
+    """The shell times the work, so that no side pays for the harness."""
+    return f"s=$(date +%s%N); ({work}) >/dev/null && echo $(($(date +%s%N) - s))"
+
+
+def inside(shell, work):
+    return lambda: int(shell(timed(work))) / 1e9
+
+
+def outside(box, work, variables=""):
+    script = f"{variables} sh -c {shlex.quote(timed(work))}"
+    return lambda: int(box.host("sh", "-c", script).stdout) / 1e9
 
 
 def bench_airlock_traffic(box, network, compare):
-    folder, address = box.folder(box.root / "servers"), network.address()
-    box.resolve(address, "bench.test")
-    start_origin(box, network, folder, address)
-    through_squid = start_squid(box, network, folder, address)
-    set_global_rules(box, rule("bench.test"))
+    through_squid = start_squid(box, network, start_origin(box, network))
     shell = Shell(box)
-
-    # The shell times the work, so that no side pays for the harness. Each trusts one certificate.
-    def timed(work):
-        return f"s=$(date +%s%N); ({work}) >/dev/null && echo $(($(date +%s%N) - s))"
-
-    def outside(work, variables=""):
-        script = f"{variables} sh -c {shlex.quote(timed(work))}"
-        return lambda: int(box.host("sh", "-c", script).stdout) / 1e9
-
-    for title, work, at_most in WORK:
-        compare(f"Airlock, {title}", ours=lambda work=work: int(shell(timed(work))) / 1e9, rounds=5,
-                beside={"direct": outside(work), "Squid": outside(work, through_squid)},
+    for title, work, at_most in HTTP1_WORK:
+        compare(f"Airlock, {title}", ours=inside(shell, work), rounds=5,
+                beside={"direct": outside(box, work), "Squid": outside(box, work, through_squid)},
                 at_most={"direct": at_most, "Squid": 1})
-    compare.figure("Airlock, peak resident memory", peak_megabytes("airlock-proxy"), "MB", 16)
-    compare.figure("Squid, peak resident memory", peak_megabytes("squid"), "MB")
+    compare.figure("Airlock, peak resident memory", peak_megabytes(proxy_of(box)), "MB", 16)
+    compare.figure("Squid, peak resident memory", peak_megabytes(process_named("squid")), "MB")
+
+
+def bench_airlock_http2(box, network, compare):
+    start_origin(box, network, http2=True)
+    shell = Shell(box)
+    for title, work, at_most in HTTP2_WORK:
+        compare(f"Airlock, HTTP/2, {title}", ours=inside(shell, work), rounds=5,
+                beside={"direct": outside(box, work)}, at_most=at_most)
+
+
+def bench_airlock_connections(box, network, compare):
+    start_origin(box, network)
+
+    def proxy_seconds(count):
+        shell = Shell(box)
+        assert shell.python(CROWD, count) == ""
+        nanoseconds = (proxy_of(box) / "schedstat").read_text().split()[0]
+        shell.close()
+        return int(nanoseconds) / 1e9
+
+    compare("Airlock's CPU time, 500 connections", ours=lambda: proxy_seconds(500), rounds=5,
+            beside={"50 connections": lambda: proxy_seconds(50)}, at_most=10)

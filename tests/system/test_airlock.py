@@ -2,12 +2,17 @@
 
 import os
 import signal
+import socket
+import struct
+import threading
 
 import pytest
 
-from airlock_support import Shell, echo, proxy_of, rule, set_global_rules, traffic
+from airlock_support import (NETWORK_FILE, Shell, echo, proxy_of, rule, rules, set_global_rules,
+                             traffic)
 from mocks import CertificateAuthority, Response
 from support import wait_until
+from support.host import PROGRAM
 
 # For each pair of arguments, a tunnel to site.test: the name for its handshake, and what to send,
 # with Python's escapes. Prints the statuses of its answers on a line.
@@ -250,3 +255,90 @@ def test_a_thousand_connections_and_stalled_readers_leave_it_serving(box, networ
     # Only the kernel's buffers were filled, some megabytes for each reader.
     assert len(produced) < 2500
     assert shell.status(site.url) == 200
+
+
+def test_under_a_low_file_limit_idle_connections_make_room(box, network):
+    site = network.origin(echo, "crowd.test", tls=False)
+    set_global_rules(box, rule(site.name, allow_insecure=True))
+    script = ("import os, socket, urllib.request\n"
+              "proxy = '127.0.0.1', os.environ['HTTP_PROXY'].split(':')[-1]\n"
+              "idle = [socket.create_connection(proxy, 60) for _ in range(60)]\n"
+              f"print(urllib.request.urlopen('{site.url}', timeout=60).status, idle[0].recv(1))")
+    result = box.host("prlimit", "--nofile=256", PROGRAM, *box.flags, "--exec", "python3", "-c",
+                      script)
+    assert result.stdout == "200 b''\n"
+
+
+def test_a_body_with_no_length_that_is_reset_is_a_failure_for_the_client(box, network):
+    address, delivered = network.address(), box.project / "body"
+    box.resolve(address, "reset.test")
+    listener = network.enter_context(socket.create_server((address, 80)))
+    cases = [(flags, path) for flags in ("--http1.1", "--http1.0") for path in ("whole", "reset")]
+
+    def serve():
+        for _, path in cases:
+            with listener.accept()[0] as client:
+                client.recv(4096)
+                client.sendall(b"HTTP/1.1 200 OK\r\n\r\npart")
+                wait_until(lambda: delivered.exists() and delivered.read_text() == "part")
+                delivered.unlink()
+                if path == "reset":
+                    client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    threading.Thread(target=serve, daemon=True).start()
+    set_global_rules(box, rule("reset.test", allow_insecure=True))
+    shell = Shell(box)
+    for flags, path in cases:
+        status = shell(f"curl -sN {flags} -o body http://reset.test/{path}; echo $?")
+        assert (status == "0\n") == (path == "whole"), flags
+
+
+def test_two_runs_that_trim_one_log_keep_whole_lines_each_once(box):
+    set_global_rules(box, enable_logging=True)
+    box.write(".copilot_here/logs/traffic.jsonl", '{"path": "%s"}\n' % ("x" * 1011) * 7700)
+    shells = Shell(box), Shell(box)
+    for number, shell in enumerate(shells):
+        shell.process.send(f"curl -s 'http://a.test/{number}/[1-500]/{'y' * 1000}' >/dev/null\n")
+    for shell in shells:
+        shell.close()
+    paths = [entry["path"] for entry in traffic(box) if "host" in entry]
+    assert len(paths) == len(set(paths)) == 1000 and len(traffic(box)) < 4000
+
+
+def test_a_tunnel_gets_the_hosts_roots_from_its_folder_where_it_has_no_bundle(box, network):
+    site = network.origin(echo)
+    folder = box.folder(box.root / "roots")
+    box.write(folder / "root.pem", network.ca.pem.read_text())
+    box.host("openssl", "rehash", folder)
+    for name in "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE":
+        del box.env[name]
+    # The host's own bundle and folder, as OpenSSL finds them with no variable set.
+    openssl = box.folder(box.root / "openssl")
+    folder.rename(openssl / "certs")
+    box.bind(openssl, box.host("openssl", "version", "-d").stdout.split('"')[1])
+    set_global_rules(box, {"host": site.name, "tunnel": True})
+    assert Shell(box).status(site.url) == 200
+
+
+def test_copilots_essential_rules_outlast_a_users_rule_for_their_host(box):
+    def allows(path):
+        return box.run("--explain-url", f"api.github.com{path}", status=None).stdout[:5] == "ALLOW"
+
+    original = rule("api.github.com", "/user", "/graphql")
+    set_global_rules(box, original, inherit_default_rules=True)
+    assert allows("/copilot_internal/user") and not allows("/copilot_internal/v2/token")
+    assert not allows("/")
+    set_global_rules(box, original, denied_rules=[{"host": "api.github.com", "paths": ["/cop*"]}])
+    assert not allows("/copilot_internal/user")
+    set_global_rules(box, original, inherit_default_rules=False)
+    assert not allows("/copilot_internal/user") and allows("/user")
+
+
+def test_a_project_may_have_five_thousand_rules_and_no_more(box):
+    many = [rule(f"h{number}.test") for number in range(19000)]
+    box.write(NETWORK_FILE, rules(*many[:5000]))
+    box.sh("true")
+    for count in 5001, 19000:
+        box.write(NETWORK_FILE, rules(*many[:count]))
+        assert f"it has {count} rules, and the limit for a project is 5000" in box.sh(
+            "true", status=125).stderr

@@ -47,25 +47,11 @@ http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, voi
     return relay;
 }
 
-static http_connection *add_connection(http_relay *relay, int fd)
-{
-    relay->count++;
-    return http_connection_new(relay, http_stream_new(relay->base, fd, NULL, NULL));
-}
-
 void http_relay_serve(http_relay *relay, int fd)
 {
-    http_connection_enter(add_connection(relay, fd), PHASE_AWAIT_REQUEST);
-}
-
-void http_relay_serve_to(http_relay *relay, int fd, const char *authority)
-{
-    http_connection *connection = add_connection(relay, fd);
-    connection->open = connection->implied = true;
-    connection->exchange.request =
-        (http_message){.method = ch_copy("CONNECT"), .target = ch_copy(authority)};
-    http_connection_enter(connection, PHASE_WITH_OWNER);
-    relay->hooks.request(&connection->exchange);
+    relay->count++;
+    http_connection_enter(http_connection_new(relay, http_stream_new(relay->base, fd, NULL, NULL)),
+                          PHASE_AWAIT_REQUEST);
 }
 
 void http_relay_client_closed(http_relay *relay, void *client_data)
@@ -82,7 +68,7 @@ static void make_room(http_relay *relay)
     int64_t before = ch_now_ms() - IDLE_MS;
     http_connection *oldest = NULL;
     for (http_connection *at = LIST_FIRST(&relay->connections); at; at = LIST_NEXT(at, link))
-        if (at->phase == PHASE_AWAIT_REQUEST && !at->client->http2 && at->idle_since < before &&
+        if (at->phase == PHASE_AWAIT_REQUEST && !at->client->http2 && at->idle_since <= before &&
             !http_stream_unsent(at->client)) {
             oldest = at;
             before = at->idle_since;
@@ -107,18 +93,6 @@ static void drop_listener(http_listener *listener)
     free(listener);
 }
 
-static void serve_accepted(const http_listener *listener, int fd)
-{
-    CH_AUTO char *authority =
-        listener->destination ? listener->destination(listener->data, fd) : NULL;
-    if (authority)
-        http_relay_serve_to(listener->relay, fd, authority);
-    else if (listener->destination)
-        close(fd);
-    else
-        http_relay_serve(listener->relay, fd);
-}
-
 static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *data)
 {
     http_listener *listener = data;
@@ -131,29 +105,22 @@ static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *dat
     }
     int fd = ch_accept(listening);
     if (fd >= 0)
-        serve_accepted(listener, fd);
+        http_relay_serve(relay, fd);
     else if (errno == EINVAL) /* it has been shut down */
         drop_listener(listener);
     else if (!ch_would_block() && errno != ECONNABORTED)
         pause_accepting(relay);
 }
 
-void http_relay_listen_to(http_relay *relay, int fd, http_destination *destination, void *data)
+void http_relay_listen(http_relay *relay, int fd)
 {
     http_listener *listener = ch_alloc(sizeof *listener);
     *listener = (http_listener){
         .relay = relay,
-        .event = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, listener),
-        .destination = destination,
-        .data = data};
+        .event = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, listener)};
     (void)ch_set_blocking(fd, false);
     SLIST_INSERT_HEAD(&relay->listeners, listener, link);
     (void)event_add(listener->event, NULL);
-}
-
-void http_relay_listen(http_relay *relay, int fd)
-{
-    http_relay_listen_to(relay, fd, NULL, NULL);
 }
 
 void http_relay_free(http_relay *relay)
