@@ -49,6 +49,7 @@ include plugins/runtime/bwrap/local.mk
 include plugins/agent/copilot/local.mk
 include plugins/agent/profile/local.mk
 include plugins/image/variants/local.mk
+include plugins/image/devcontainer/local.mk
 include plugins/mount/workspace/local.mk
 include plugins/mount/environment/local.mk
 include plugins/mount/extra/local.mk

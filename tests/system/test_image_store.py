@@ -20,7 +20,7 @@ def symlink(name, target):
 
 
 def hard_link(name, target):
-    return entry(name, type=tarfile.LNKTYPE, linkname=str(target))
+    return entry(name, mode=0o4755, type=tarfile.LNKTYPE, linkname=str(target))
 
 
 @pytest.fixture
@@ -58,7 +58,8 @@ def test_an_image_of_several_layers_runs_copilot_and_has_the_files_that_docker_s
     base = Path(os.environ["TESTBED_BASE_TAR"]).read_bytes()
     registry.push("whole", layers=[base, first, second], env=["FROM_IMAGE=a b", "PATH=/bin:/srv"])
     reference = f"{registry.repository}:whole"
-    listing = ("cd /; find srv usr/bin -mindepth 1 ! -type d -printf '%p %y %m %s %l\\n' "
+    listing = ("export LC_ALL=C; cd /; "
+               "find srv usr/bin -mindepth 1 ! -type d -printf '%p %y %m %s %l\\n' "
                "-o -printf '%p %m\\n' | sort; find srv -samefile srv/tool | sort; "
                "find srv -type f | sort | xargs -d '\\n' cksum; echo $FROM_IMAGE")
 
@@ -98,8 +99,8 @@ def test_hostile_layers_are_refused_and_write_nothing_outside(box, registry):
             registry.push("bad", layers=[layer(*entries)])
             assert cause in start(box, f"{registry.repository}:bad", status=125).stderr
     registry.push("bad", digests=["sha256:" + "0" * 64])
-    assert "does not match the digest" in start(box,
-                                                f"{registry.repository}:bad", status=125).stderr
+    assert "does not match the digest" in start(box, f"{registry.repository}:bad",
+                                                status=125).stderr
     assert not list(outside.iterdir()) and secret.stat().st_nlink == 1
     assert not unpacked(box) and not list(box.cache.glob("images-1/work/*"))
 

@@ -1,6 +1,7 @@
 IMAGE_STORE_LIB = %D%/libimagestore.la
 noinst_LTLIBRARIES += %D%/libimagestore.la
 %C%_libimagestore_la_SOURCES = %D%/default.h %D%/layout.h %D%/names.c %D%/names.h \
+	%D%/build.c %D%/build.h %D%/pull.c %D%/pull.h \
 	%D%/source.c %D%/source.h %D%/store.c %D%/store.h
 
 if LINUX

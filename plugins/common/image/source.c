@@ -133,7 +133,7 @@ static int copy_with_skopeo(const ch_host *host, const image_source *source, con
     CH_AUTO_STRVEC ch_strvec argv = {0};
     if (begin_skopeo("copy", source->location, &argv, err) < 0)
         return -1;
-    host->say(host, CH_LEVEL_INFO, "fetching the image %s", source->name.reference);
+    host->say(host, CH_LEVEL_INFO, "fetching %s", source->name.reference);
     ch_strvec_push(&argv, source->location);
     ch_strvec_pushf(&argv, "dir:%s/" IMAGE_DOWNLOAD, work);
     const ch_process process = {.argv = ch_strvec_list(&argv),
@@ -198,20 +198,53 @@ static int fetch_under_lock(const ch_host *host, const image_source *source, ch_
     return publish(host, work, &name, err);
 }
 
-int source_fetch(const ch_host *host, const image_source *source, ch_error *err)
+static int lock_reference(const ch_host *host, const char *reference, ch_error *err)
 {
-    const char *reference = source->name.reference;
-    if (is_stored(host, &source->name))
-        return 0;
     const char *path = image_store_path_for(host, "locks", reference);
     if (ch_make_folders(image_store_path(host, "locks", NULL), 0700, err) < 0)
         return -1;
     int lock = ch_lock_file(path, LOCK_EX | LOCK_NB, err);
-    if (lock < 0 && errno == EWOULDBLOCK) {
-        host->say(host, CH_LEVEL_INFO, "waiting for another run to fetch %s", reference);
-        lock = ch_lock_file(path, LOCK_EX, err);
-    }
+    if (lock >= 0 || errno != EWOULDBLOCK)
+        return lock;
+    host->say(host, CH_LEVEL_INFO, "waiting for another run to fetch %s", reference);
+    return ch_lock_file(path, LOCK_EX, err);
+}
+
+int source_fetch(const ch_host *host, const image_source *source, ch_error *err)
+{
+    if (is_stored(host, &source->name))
+        return 0;
+    int lock = lock_reference(host, source->name.reference, err);
     int result = lock < 0 ? -1 : fetch_under_lock(host, source, err);
+    ch_close(&lock);
+    image_store_sweep(host);
+    return result;
+}
+
+static int fetch_artifact(const ch_host *host, const char *reference, const char *folder,
+                          ch_error *err)
+{
+    const image_source source = {.name.reference = reference,
+                                 .location = registry_location(host, reference)};
+    const char *work = image_store_path_for(host, "work", reference);
+    CH_AUTO char *program = ch_path_join(host->paths->libexec, "unpack-image");
+    CH_AUTO char *result = ch_path_join(work, IMAGE_RESULT);
+    CH_AUTO char *parent = ch_path_parent(folder);
+    const ch_process process = {.argv = CH_LIST(program, "--artifact", work), .tied = true};
+    if (ch_remove_tree(work, err) < 0 || ch_make_folders(work, 0700, err) < 0 ||
+        copy_with_skopeo(host, &source, work, err) < 0 || ch_run(&process, 0, NULL, err) != 0 ||
+        ch_make_folders(parent, 0700, err) < 0)
+        return -1;
+    return rename(result, folder) < 0 ? ch_fail_errno(err, "cannot make %s", folder) : 0;
+}
+
+int source_fetch_artifact(const ch_host *host, const char *reference, const char *folder,
+                          ch_error *err)
+{
+    int lock = lock_reference(host, reference, err);
+    int result = lock < 0            ? -1
+                 : ch_exists(folder) ? 0
+                                     : fetch_artifact(host, reference, folder, err);
     ch_close(&lock);
     image_store_sweep(host);
     return result;

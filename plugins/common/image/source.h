@@ -22,5 +22,8 @@ int source_find_registry(const ch_host *host, const char *reference, image_sourc
 
 /* Brings the image into the store and records its name, unless that version is there. */
 int source_fetch(const ch_host *host, const image_source *source, ch_error *err);
+/* Unpacks an artifact of one layer, such as a dev container's feature, as a new folder. */
+int source_fetch_artifact(const ch_host *host, const char *reference, const char *folder,
+                          ch_error *err);
 
 #endif

@@ -1,7 +1,7 @@
 if PLUGIN_VARIANTS
 plugin_LTLIBRARIES += %D%/variants.la
 %C%_variants_la_SOURCES = %D%/variants.c %D%/catalogue.c %D%/catalogue.h %D%/project.c \
-	%D%/project.h %D%/pull.c %D%/pull.h %D%/recipes.c %D%/recipes.h
+	%D%/project.h %D%/recipes.c %D%/recipes.h
 %C%_variants_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_variants_la_LIBADD = $(IMAGE_STORE_LIB) $(JSON_LIB) $(UTIL)
 

@@ -1,36 +1,14 @@
 #include "project.h"
 
-#include "pull.h"
+#include "common/image/build.h"
+#include "common/image/pull.h"
 #include "util/digest.h"
-#include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
 /* The words that start an instruction which runs or sets something inside the base image. */
 static const char *const allowed_instructions[] = {"RUN",     "ENV",   "ARG",   "USER",
                                                    "WORKDIR", "SHELL", "LABEL", NULL};
-
-/* Adds the instructions, each on one line, as an engine reads them: comment lines go, and a final
- * backslash joins the next line. */
-static void split_instructions(const char *text, ch_strvec *instructions)
-{
-    CH_AUTO_STRBUF ch_strbuf joined = {0};
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        const char *line = text;
-        text += length + (text[length] != '\0');
-        while (length && strchr(" \t\r", line[length - 1]))
-            length--;
-        if (!length || line[strspn(line, " \t")] == '#')
-            continue;
-        bool continued = line[length - 1] == '\\';
-        ch_strbuf_add(&joined, line, length - continued);
-        if (!continued)
-            ch_strvec_adopt(instructions, ch_trim(ch_strbuf_take(&joined)));
-    }
-    if (joined.length)
-        ch_strvec_adopt(instructions, ch_trim(ch_strbuf_take(&joined)));
-}
 
 /* Nothing may bring in another image or a file of the host, or loosen the build's own sandbox. */
 static int check_instruction(const char *instruction, ch_error *err)
@@ -63,7 +41,7 @@ static int check_instruction(const char *instruction, ch_error *err)
 
 static int read_instructions(const ch_source *source, ch_strvec *instructions, ch_error *err)
 {
-    split_instructions(source->text, instructions);
+    build_split_instructions(source->text, instructions);
     CH_EACH_STRING (instruction, ch_strvec_list(instructions))
         if (check_instruction(instruction, err) < 0)
             return ch_fail_within(err, "%s", source->path);
@@ -76,8 +54,9 @@ int project_describe(const ch_host *host, const ch_source *source, ch_effects *e
     CH_AUTO_STRVEC ch_strvec instructions = {0};
     if (read_instructions(source, &instructions, err) < 0)
         return -1;
-    host->effect(effects, CH_EFFECT_GRANT,
-                 "build their own image, as its root and with an open network");
+    host->effect(effects, CH_EFFECT_GRANT, "build their own image, as its root and with %s",
+                 build_uses_run_network(host, CH_LAYER_GLOBAL, false) ? "the run's own network"
+                                                                      : "an open network");
     CH_EACH_STRING (instruction, ch_strvec_list(&instructions))
         host->effect(effects, CH_EFFECT_GRANT, "build it with: %s", instruction);
     return 0;
@@ -92,17 +71,20 @@ const ch_source *project_file(const ch_host *host)
 }
 
 /* The engine gets the instructions as they were judged, and an empty folder as the context. */
-static int build(const ch_host *host, const ch_plan *plan, const char *text, const char *image,
-                 ch_error *err)
+static int build(const ch_host *host, const ch_plan *plan, const char *base, const ch_strvec *steps,
+                 const char *image, ch_error *err)
 {
-    const char *folder = host->place(plan)->folder;
-    CH_AUTO char *file = ch_path_join(folder, PROJECT_FILE);
-    CH_AUTO char *context = ch_path_join(folder, "build-context");
-    const ch_build request = {
-        .size = sizeof request, .reference = image, .containerfile = file, .context = context};
-    if (ch_write_file(file, text, 0600, false, err) < 0 || ch_make_folders(context, 0700, err) < 0)
-        return -1;
-    return host->build_image(host, &request, err);
+    CH_AUTO char *context = ch_path_join(host->place(plan)->folder, "build-context");
+    CH_AUTO_STRVEC ch_strvec instructions = {0};
+    ch_strvec_pushf(&instructions, "FROM %s", base);
+    ch_strvec_push(&instructions, "USER root");
+    ch_strvec_extend(&instructions, ch_strvec_list(steps));
+    const image_build request = {.reference = image,
+                                 .instructions = ch_strvec_list(&instructions),
+                                 .context = context,
+                                 .uses_run_network =
+                                     build_uses_run_network(host, CH_LAYER_FLAG, false)};
+    return build_run(host, plan, &request, err);
 }
 
 int project_image(const ch_host *host, const ch_plan *plan, const char *base, const char **image,
@@ -126,13 +108,12 @@ int project_image(const ch_host *host, const ch_plan *plan, const char *base, co
     CH_AUTO char *owner = ch_digest(source->path, strlen(source->path));
     CH_AUTO char *repository = ch_format("localhost/copilot_here/project-%.16s", owner);
     *image = host->keep(host, "%s:%.32s", repository, version);
-    int present = engine_has(host, *image, err);
+    int present = has_image(host, *image, err);
     if (present)
         return present < 0 ? -1 : 0;
 
     host->say(host, CH_LEVEL_INFO, "building %s on %s", source->path, base);
-    CH_AUTO char *text = ch_format("FROM %s\nUSER root\n%s\n", base, steps);
-    if (build(host, plan, text, *image, err) < 0)
+    if (build(host, plan, base, &instructions, *image, err) < 0)
         return ch_fail_within(err, "cannot build %s", source->path);
     clean_up(host, repository, *image);
     return 0;

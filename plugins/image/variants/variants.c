@@ -1,9 +1,10 @@
 /* Chooses the image of a run, and has it ready in the engine. */
 #include "catalogue.h"
+#include "common/image/build.h"
 #include "common/image/default.h"
+#include "common/image/pull.h"
 #include "common/image/store.h"
 #include "project.h"
-#include "pull.h"
 #include "recipes.h"
 #include "util/entries.h"
 #include "util/text.h"
@@ -45,8 +46,9 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 static const ch_image *our_image(const ch_host *host, const ch_plan *plan)
 {
     const ch_image *image = CH_FIRST(ch_image, host, plan);
-    if (image && (ch_equal(image->entry.role, ROLE_BUILT) ||
-                  ch_equal(image->reference, reference_of(host, chosen_name(host)))))
+    if (image &&
+        (ch_equal(image->entry.role, ROLE_BUILT) ||
+         (!image->entry.role && ch_equal(image->reference, reference_of(host, chosen_name(host))))))
         return image;
     return NULL;
 }
@@ -66,23 +68,14 @@ static int replace_image(const ch_host *host, ch_plan *plan, const ch_image *old
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_image *image = our_image(host, plan);
-    const ch_source *project = image ? project_file(host) : NULL;
-    if (project && CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
-                          .text = "image: with the additions of .copilot_here/" PROJECT_FILE) < 0)
+    const ch_source *project = project_file(host);
+    if (project &&
+        CH_ADD(host, plan, err, ch_note, .entry.origin = project->path,
+               .text = image ? "image: with the additions of .copilot_here/" PROJECT_FILE
+                             : ".copilot_here/" PROJECT_FILE " is not used with this image") < 0)
         return -1;
     const char *built = image ? chosen_build(host, host->runtime(host)->name) : NULL;
     return built ? replace_image(host, plan, image, built, ROLE_BUILT, err) : 0;
-}
-
-/* A pull may put a registry's image in place of a local one, so a project can only ask for fewer.
- */
-static pull_policy chosen_policy(const ch_host *host)
-{
-    uint64_t policy = PULL_ALWAYS;
-    CH_EACH_VALUE (value, host, "image.pull")
-        if (value->layer != CH_LAYER_LOCAL || value->number > policy)
-            policy = value->number;
-    return (pull_policy)policy;
 }
 
 /* The name of an installed runtime that needs no image, or NULL. */
@@ -97,11 +90,11 @@ static const char *runtime_without_image(const ch_host *host)
 
 static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image, ch_error *err)
 {
-    pull_policy policy = chosen_policy(host);
+    pull_policy policy = pull_policy_of(host, plan);
     if (policy == PULL_NEVER)
         return 0;
     if (ch_equal(image->entry.role, ROLE_BUILT)) {
-        int present = engine_has(host, image->reference, err);
+        int present = has_image(host, image->reference, err);
         if (present)
             return present < 0 ? -1 : 0;
         return ch_fail(err,
@@ -109,8 +102,6 @@ static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image
                        "or --clear-built-image %s for the published one",
                        image->reference, image->tag, image->tag);
     }
-    if (ch_network_of(host, plan) == CH_NETWORK_NONE)
-        policy = PULL_MISSING;
     if (pull_if_due(host, image->reference, policy, err) == 0)
         return 0;
     const char *name = chosen_name(host);
@@ -187,7 +178,7 @@ static int update(const ch_host *host, ch_error *err)
             printf("The variant %s was built here; --build-image %s builds it again.\n", item->name,
                    item->name);
         else if (!ch_list_has(ch_strvec_list(&due), reference) &&
-                 engine_has(host, reference, err) > 0)
+                 has_image(host, reference, err) > 0)
             ch_strvec_push(&due, reference);
     }
     int status = 0;
@@ -211,7 +202,7 @@ static void doctor(const ch_host *host)
     const char *built = chosen_build(host, runtime->name);
     const char *reference = built ? built : reference_of(host, chosen_name(host));
     ch_error err;
-    int present = engine_has(host, reference, &err);
+    int present = has_image(host, reference, &err);
     if (present < 0) {
         host->finding(host, CH_LEVEL_FAULT, err.message, "check that the engine works");
         return;
@@ -223,7 +214,7 @@ static void doctor(const ch_host *host)
     else if (built)
         host->finding(host, CH_LEVEL_FAULT, text,
                       host->keep(host, "run copilot_here --build-image %s", chosen_name(host)));
-    else if (chosen_policy(host) == PULL_NEVER)
+    else if (chosen_pull_policy(host) == PULL_NEVER)
         host->finding(host, CH_LEVEL_FAULT, host->keep(host, "%s, and image.pull is never", text),
                       "run copilot_here --update to pull it once");
     else
@@ -304,6 +295,7 @@ static const ch_setting settings[] = {
     CH_SETTING(.name = "image.build_base", .fallback = "debian:13-slim",
                .flags = CH_SETTING_NOT_LOCAL, .check = check_image_name,
                .help = "the Debian image that --build-image starts from"),
+    BUILD_NETWORK_SETTING,
     {0},
 };
 
@@ -317,6 +309,9 @@ static const ch_option options[] = {
                  .value = "never", .help = "use the image that is on this machine"),
     IMAGE_OPTION(.name = "--no-cleanup", .setting = "image.cleanup", .value = "false",
                  .help = "keep old images"),
+    IMAGE_OPTION(.name = "--build-network", .argument = "open|run",
+                 .setting = "image.build_network",
+                 .help = "give a project's build an open network, or the run's own"),
     IMAGE_OPTION(.name = "--list-images", .action = CH_ACTION_RUN, .run = list_images,
                  .help = "list the variants and their images"),
     IMAGE_OPTION(.name = "--remove-image", .argument = "REF", .action = CH_ACTION_RUN,

@@ -1,7 +1,7 @@
 /*
  * unpack-image WORK: turns the download in a work folder of the image store into an image's folder,
  * and prints the image's ID. See layout.h. All of the input is hostile, so this program can write
- * nothing outside WORK.
+ * nothing outside WORK. With --artifact before WORK, the result is the content of its one layer.
  */
 #include "common/image/layout.h"
 #include "common/json/json.h"
@@ -109,13 +109,28 @@ static int unpack(const char *work, ch_error *err)
     return 0;
 }
 
+static int unpack_artifact(const char *work, ch_error *err)
+{
+    CH_AUTO char *download = ch_path_join(work, IMAGE_DOWNLOAD);
+    CH_AUTO char *result = ch_path_join(work, IMAGE_RESULT);
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    CH_AUTO_JSON cJSON *manifest = read_json(download, "manifest.json", &text, err);
+    const char *name = part_name(json_first(cJSON_GetObjectItem(manifest, "layers")));
+    CH_AUTO char *path = manifest ? find_download(download, name, err) : NULL;
+    AUTO_TREE struct tree tree = {.root = result};
+    if (!path || ch_make_folders(result, 0700, err) < 0)
+        return -1;
+    return layer_apply(&tree, path, NULL, err);
+}
+
 int main(int argc, char **argv)
 {
-    ch_error err = {"usage: unpack-image WORK"};
-    CH_AUTO char *work = argc == 2 ? realpath(argv[1], NULL) : NULL;
+    ch_error err = {"usage: unpack-image [--artifact] WORK"};
+    bool artifact = argc == 3 && ch_equal(argv[1], "--artifact");
+    CH_AUTO char *work = argc == 2 || artifact ? realpath(argv[argc - 1], NULL) : NULL;
     umask(022);
     if (work && ch_confine(&(ch_confinement){.writable = CH_LIST(work)}, &err) == 0 &&
-        unpack(work, &err) == 0)
+        (artifact ? unpack_artifact : unpack)(work, &err) == 0)
         return EXIT_SUCCESS;
     (void)fprintf(stderr, "%s\n", err.message);
     return EXIT_FAILURE;

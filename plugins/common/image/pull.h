@@ -1,6 +1,6 @@
-/* Getting a published image into the engine, as the pull policy says. */
-#ifndef VARIANTS_PULL_H
-#define VARIANTS_PULL_H
+/* Getting a published image into the runtime, as the pull policy says. */
+#ifndef CH_COMMON_IMAGE_PULL_H
+#define CH_COMMON_IMAGE_PULL_H
 
 #include "util/base.h"
 
@@ -12,8 +12,11 @@ typedef enum pull_policy {
     PULL_NEVER,
 } pull_policy;
 
-/* Gives 1 if the engine has the image, 0 if not, or -1. */
-int engine_has(const ch_host *host, const char *reference, ch_error *err);
+/* The policy that the settings choose, and the one for a run, which pulls less when offline. */
+pull_policy chosen_pull_policy(const ch_host *host);
+pull_policy pull_policy_of(const ch_host *host, const ch_plan *plan);
+/* Gives 1 if the runtime has the image, 0 if not, or -1. */
+int has_image(const ch_host *host, const char *reference, ch_error *err);
 /* Whether no registry can have a newer image of that name. */
 bool never_changes(const char *reference);
 /* Pulls, and then sets the clean-up going. */

@@ -12,7 +12,7 @@ enum {
     DAYS_TO_KEEP = 7
 };
 
-int engine_has(const ch_host *host, const char *reference, ch_error *err)
+int has_image(const ch_host *host, const char *reference, ch_error *err)
 {
     const ch_image_facts *facts = NULL;
     if (host->inspect_image(host, reference, &facts, err) < 0)
@@ -68,7 +68,7 @@ int pull_now(const ch_host *host, const char *reference, ch_error *err)
 
     /* A repository that a project names may be one whose images the user wants to keep. */
     const ch_value *repository = host->value(host, "image.repository");
-    const char *rest = ch_skip_prefix(reference, repository->text);
+    const char *rest = repository ? ch_skip_prefix(reference, repository->text) : NULL;
     if (rest && *rest == ':' && repository->layer != CH_LAYER_LOCAL)
         clean_up(host, repository->text, reference);
     return 0;
@@ -80,14 +80,14 @@ int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, 
         return 0;
     if (policy == PULL_MISSING || never_changes(reference) ||
         (policy == PULL_DAILY && stamped_today(host, reference))) {
-        int present = engine_has(host, reference, err);
+        int present = has_image(host, reference, err);
         if (present)
             return present < 0 ? -1 : 0;
     }
     ch_error failure;
     if (pull_now(host, reference, &failure) == 0)
         return 0;
-    int present = engine_has(host, reference, err);
+    int present = has_image(host, reference, err);
     if (present < 0)
         return -1;
     if (!present)
@@ -101,4 +101,22 @@ int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, 
               reference);
     host->say(host, CH_LEVEL_DEBUG, "%s", failure.message);
     return 0;
+}
+
+/* A pull may put a registry's image in place of a local one, so a project can only ask for fewer.
+ */
+pull_policy chosen_pull_policy(const ch_host *host)
+{
+    uint64_t policy = PULL_ALWAYS;
+    CH_EACH_VALUE (value, host, "image.pull")
+        if (value->layer != CH_LAYER_LOCAL || value->number > policy)
+            policy = value->number;
+    return (pull_policy)policy;
+}
+
+pull_policy pull_policy_of(const ch_host *host, const ch_plan *plan)
+{
+    pull_policy policy = chosen_pull_policy(host);
+    bool offline = ch_network_of(host, plan) == CH_NETWORK_NONE;
+    return offline && policy != PULL_NEVER ? PULL_MISSING : policy;
 }

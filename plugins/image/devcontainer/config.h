@@ -1,0 +1,57 @@
+/* A project's devcontainer.json, with the files that its approval covers. Each is read only once.
+ */
+#ifndef CH_DEVCONTAINER_CONFIG_H
+#define CH_DEVCONTAINER_CONFIG_H
+
+#include "common/json/json.h"
+#include "util/strbuf.h"
+
+/* One file of the project, as it was when it was read. */
+struct project_file {
+    struct project_file *next;
+    char *path; /* absolute */
+    ch_strbuf content;
+    mode_t mode;
+};
+
+struct feature {
+    struct feature *next;
+    const char *id;
+    const char *folder; /* in the project if it is local, and else in the cache */
+    bool is_local;
+    const cJSON *options; /* as the user chose them */
+    cJSON *metadata;      /* its devcontainer-feature.json; NULL until it is fetched */
+};
+
+/* The plugin's state. */
+struct config {
+    const char *path, *folder; /* of the file; NULL if no dev container is in use */
+    cJSON *json;
+    struct project_file *files;
+    size_t file_count, file_bytes;
+    const char *dockerfile, *context; /* NULL without a build */
+    ch_strvec instructions;
+    struct feature *features;
+    cJSON *image_environment; /* by name, once it has been read */
+};
+
+/* Adds the paths of the configurations in the current folder, the usual one first. */
+void config_list(const ch_host *host, ch_strvec *paths);
+/* `choice` is a file, a folder, the name of a configuration, or NULL for the usual one. */
+int config_load(const ch_host *host, const char *choice, struct config *config, ch_error *err);
+void config_free(struct config *config);
+
+/* Makes a path of the file absolute. Fails if it leaves the project. */
+const char *config_path(const ch_host *host, const struct config *config, const char *path,
+                        ch_error *err);
+/* Reads a file of the project, following no symlink, and keeps it. Gives NULL on failure. */
+const struct project_file *config_keep_file(const ch_host *host, struct config *config,
+                                            const char *path, ch_error *err);
+/* A digest of all the kept files. */
+char *config_digest(const struct config *config);
+/* Parses an object in JSON that may have comments and trailing commas. */
+cJSON *config_parse(const ch_strbuf *text, ch_error *err);
+/* A member of the object "build", or NULL. */
+const cJSON *config_build_member(const struct config *config, const char *key);
+
+#endif

@@ -1,0 +1,20 @@
+/* A build's context is a private copy, so that the engine follows no symlink and sees no secret. */
+#ifndef CH_DEVCONTAINER_CONTEXT_H
+#define CH_DEVCONTAINER_CONTEXT_H
+
+#include "config.h"
+
+/* Copies the folder `relative` below `root`, without the absolute paths in `hidden`. */
+int context_copy(const char *root, const char *relative, const char *const *hidden,
+                 const char *into, ch_error *err);
+/* Writes the kept files that lie in `folder`, as they were approved. */
+int context_write_kept(const struct config *config, const char *folder, const char *into,
+                       ch_error *err);
+/* Adds the paths in the project that no build may see. Fails if a kept file is one of them. */
+int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct config *config,
+                        ch_strvec *hidden, ch_error *err);
+/* Makes the context of the Dockerfile's build. */
+int context_make(const ch_host *host, const struct config *config, const ch_strvec *hidden,
+                 const char *into, ch_error *err);
+
+#endif

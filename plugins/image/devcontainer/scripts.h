@@ -1,0 +1,18 @@
+/* The life-cycle commands, as a shell script that runs in the sandbox before its command. */
+#ifndef CH_DEVCONTAINER_SCRIPTS_H
+#define CH_DEVCONTAINER_SCRIPTS_H
+
+#include "config.h"
+
+/* The keys of the commands that run in the sandbox, in their order. */
+extern const char *const script_keys[];
+
+/* Adds the text as one word that a shell reads as it is. */
+void script_quote(ch_strbuf *script, const char *text);
+/* Puts the script before the plan's command. */
+int script_wrap_command(const ch_host *host, ch_plan *plan, const struct config *config,
+                        ch_error *err);
+int script_write(const ch_host *host, const ch_plan *plan, const struct config *config,
+                 ch_error *err);
+
+#endif
