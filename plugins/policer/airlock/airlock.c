@@ -12,8 +12,11 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     airlock *state = host->state;
     rules_switches *switches = &state->file.switches;
     const char *flag = ch_setting_text(host, "airlock.mode");
-    if (network_file_choose(host, NULL, false, &state->file, err) < 0 ||
-        (flag && network_file_pin(host, false, err) < 0))
+    if (network_file_choose(host, NULL, false, &state->file, err) < 0)
+        return -1;
+    if (!flag && !switches->enabled && host->value(host, "airlock.presets"))
+        flag = "enforce";
+    if (flag && network_file_pin(host, false, err) < 0)
         return -1;
     if (state->file.has_old_rules)
         host->say(host, CH_LEVEL_WARNING,
@@ -58,7 +61,8 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     airlock *state = host->state;
     state->on = state->on && (state->supposed || ch_network_of(host, plan) != CH_NETWORK_NONE);
     if (state->on) {
-        if (rules_settle(host, plan, err) < 0 || environment_add(host, plan, err) < 0)
+        if (rules_settle(host, plan, err) < 0 || presets_adjust(host, plan, err) < 0 ||
+            environment_add(host, plan, err) < 0)
             return -1;
         CH_EACH (ch_secret, secret, host, plan)
             host->claim(plan, &secret->entry);
@@ -70,7 +74,9 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     if (!((const airlock *)host->state)->on)
         return 0;
-    return environment_write_files(host, plan, err) < 0 ? -1 : secrets_hide(host, plan, err);
+    if (environment_write_files(host, plan, err) < 0 || presets_prepare(host, plan, err) < 0)
+        return -1;
+    return secrets_hide(host, plan, err);
 }
 
 static void release(const ch_host *host)
@@ -83,6 +89,8 @@ static void release(const ch_host *host)
     json_delete(&state->secrets);
     ch_strvec_free(&state->blocked);
     ch_strvec_free(&state->fixes);
+    ch_strvec_free(&state->preset_fixes);
+    presets_free(&state->presets);
 }
 
 static void doctor(const ch_host *host)
@@ -130,6 +138,10 @@ static const ch_option options[] = {
             .help = "allow a host in this project's running sandboxes, and save nothing"),
     COMMAND("--watch-airlock", command_watch,
             .help = "show this project's traffic live, and allow a blocked host with one key"),
+    CH_OPTION(.name = "--allow-preset", .group = "Airlock", .argument = "NAMES",
+              .setting = "airlock.presets",
+              .help = "use Airlock for this run, and allow fetching packages: npm, pip, cargo, go, "
+                      "maven, gradle, nuget, rubygems, apt or conda"),
     COMMAND("--explain-url", command_explain, .argument = "URL",
             .help = "show Airlock's verdict on a URL, or on \"METHOD URL\", and the rule for it"),
     COMMAND("--learn-airlock-rules", command_learn,
@@ -140,6 +152,8 @@ static const ch_option options[] = {
 static const ch_setting settings[] = {
     CH_SETTING(.name = "airlock.mode", .flags = CH_SETTING_ONLY_FLAG, .type = CH_CHOICE,
                .choices = CH_LIST("enforce", "monitor"), .help = "Airlock's mode for one run"),
+    CH_SETTING(.name = "airlock.presets", .flags = CH_SETTING_ONLY_FLAG | CH_SETTING_LIST,
+               .check = presets_check_flag, .help = "Airlock's presets for one run"),
     CH_SETTING(.name = "secret *.host", .flags = CH_SETTING_LIST, .check = secrets_check_host,
                .grant = "take a secret from your environment, for use at",
                .help = "where Airlock puts the secret in the place of its placeholder"),

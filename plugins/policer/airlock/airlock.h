@@ -3,6 +3,7 @@
 #define AIRLOCK_AIRLOCK_H
 
 #include "common/json/rules_file.h"
+#include "presets/presets.h"
 #include "rules/channel.h"
 #include "rules/rules.h"
 
@@ -21,6 +22,7 @@ typedef struct network_file {
     rules_switches switches;
     rule_set rules;
     bool github_read_only, github_origin_only;
+    ch_strvec presets;  /* by their own names, and not by aliases */
     bool has_old_rules; /* the key "rules", which means nothing */
 } network_file;
 
@@ -45,7 +47,9 @@ typedef struct airlock {
     pid_t proxy;       /* or 0 */
     int channel;
     engine_network network;
+    presets presets;
     ch_strvec blocked, fixes;
+    ch_strvec preset_fixes; /* presets for the clients that were blocked */
 } airlock;
 
 /* network_file.c */
@@ -82,6 +86,8 @@ int secrets_hide(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* environment.c: the gate, and the variables that lead programs to it. */
 int environment_add(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Tells the gate of the rules that were added since. */
+int environment_update_gate(const ch_host *host, ch_plan *plan, ch_error *err);
 int environment_write_files(const ch_host *host, const ch_plan *plan, ch_error *err);
 
 /* launch.c */
@@ -113,6 +119,8 @@ int proxies_tell(const ch_host *host, message_type type, cJSON *order, size_t *c
 extern const rules_file network_rules_file;
 /* Checks trust and policy, and fills the state as a run with Airlock would. */
 int suppose_run(const ch_host *host, ch_error *err);
+/* The rule that passes any TCP protocol to this host and port, as JSON. */
+cJSON *tunnel_rule(const url *target);
 /* Reads what a user typed: a URL, whose scheme may be left out. */
 int read_user_url(const char *text, bool pattern, url *target, ch_error *err);
 

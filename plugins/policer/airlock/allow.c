@@ -94,6 +94,29 @@ int proxies_tell(const ch_host *host, message_type type, cJSON *order, size_t *c
     return 0;
 }
 
+/* A container may have such a name, so with a scheme or a port it is taken as a host. */
+static int refuse_preset_name(const char *argument, ch_error *err)
+{
+    const preset *meant = preset_find(argument);
+    if (!meant)
+        return 0;
+    return ch_fail(err,
+                   "%s is a preset and not a host, so nothing was saved. For one run use "
+                   "--allow-preset %s; to keep it, add \"presets\": [\"%s\"] with "
+                   "--edit-airlock-rules. For a host of that name, write https://%s",
+                   argument, meant->name, meant->name, argument);
+}
+
+cJSON *tunnel_rule(const url *target)
+{
+    cJSON *tunnel = cJSON_CreateObject();
+    cJSON_AddStringToObject(tunnel, "host", target->host);
+    cJSON_AddItemToArray(json_array_at(tunnel, "ports"), cJSON_CreateNumber(target->port));
+    cJSON_AddTrueToObject(tunnel, "tunnel");
+    cJSON_AddTrueToObject(tunnel, "extends_defaults");
+    return tunnel;
+}
+
 static int tell_proxies(const ch_host *host, const cJSON *added, size_t *count, ch_error *err)
 {
     CH_AUTO_JSON cJSON *order = cJSON_CreateObject();
@@ -105,14 +128,18 @@ static int tell_proxies(const ch_host *host, const cJSON *added, size_t *count, 
 static int read_host(const char *argument, cJSON **added, char **place, ch_error *err)
 {
     AUTO_URL url target = {0};
-    if (read_user_url(argument, true, &target, err) < 0)
+    const char *tunnel = ch_skip_prefix(argument, "tcp://");
+    if (refuse_preset_name(argument, err) < 0 ||
+        read_user_url(tunnel ? tunnel : argument, true, &target, err) < 0)
         return -1;
+    if (tunnel && (strchr(tunnel, '/') || !strchr(tunnel, ':') || ch_has_suffix(tunnel, "]")))
+        return ch_fail(err, "a tunnel needs a host and a port, as in tcp://db.example.com:5432");
     if (!ch_list_has(CH_LIST("/", "/*"), target.path.sent) || *target.query)
         return ch_fail(err, "--allow-host takes a host with no path; to allow only some paths, "
                             "use --edit-airlock-rules");
     path_free(&target.path);
-    *added = rule_proposal(&target);
-    *place = rule_argument(&target);
+    *added = tunnel ? tunnel_rule(&target) : rule_proposal(&target);
+    *place = tunnel ? ch_copy(argument) : rule_argument(&target);
     return 0;
 }
 

@@ -95,6 +95,10 @@ int network_file_describe(const ch_host *host, const ch_source *source, ch_effec
         else if (!is_covered(item, &base.rules))
             describe_allowance(host, item, narrows, effects);
     }
+    CH_EACH_STRING (name, ch_strvec_list(&file.presets))
+        if (!ch_list_has(ch_strvec_list(&base.presets), name))
+            host->effect(effects, CH_EFFECT_GRANT,
+                         "let the sandbox fetch from your %s registries, with your sign-in", name);
     EACH_RULE (item, &base.rules) {
         CH_AUTO char *lost = item->deny && !is_covered(item, &file.rules) ? rule_text(item) : NULL;
         if (lost)

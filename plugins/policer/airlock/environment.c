@@ -46,11 +46,15 @@ static int set_java(const ch_host *host, ch_plan *plan, ch_error *err)
                                       "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d "
                                       "-Dhttp.nonProxyHosts=" JAVA_LOCAL_HOSTS " "
                                       "-Daether.connector.http.useSystemProperties=true "
-                                      "-Daether.transport.apache.useSystemProperties=true "
-                                      "-Djavax.net.ssl.trustStore=" TRUST_PATH TRUST_STORE
-                                      " -Djavax.net.ssl.trustStorePassword=" TRUST_STORE_PASSWORD,
+                                      "-Daether.transport.apache.useSystemProperties=true",
                                       PROXY_PORT, PROXY_PORT);
-    return CH_ADD(host, plan, err, ch_variable, .name = "JAVA_TOOL_OPTIONS", .value = options,
+    if (CH_ADD(host, plan, err, ch_variable, .name = "JAVA_TOOL_OPTIONS", .value = options,
+               .join = CH_JOIN_APPEND_WORDS) < 0)
+        return -1;
+    return CH_ADD(host, plan, err, ch_variable, .entry.role = CH_ROLE_TRUST,
+                  .name = "JAVA_TOOL_OPTIONS",
+                  .value = "-Djavax.net.ssl.trustStore=" TRUST_PATH TRUST_STORE
+                           " -Djavax.net.ssl.trustStorePassword=" TRUST_STORE_PASSWORD,
                   .join = CH_JOIN_APPEND_WORDS);
 }
 
@@ -64,15 +68,21 @@ static void list_destinations(const rule_set *rules, ch_strvec *destinations)
     }
 }
 
-static int add_outbound_gate(const ch_host *host, ch_plan *plan, ch_error *err)
+int environment_update_gate(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const airlock *state = host->state;
+    const ch_entry *old = host->find(plan, ch_gate_kind, CH_ROLE_PROXY);
+    if (old)
+        host->remove(plan, old);
     CH_AUTO_STRVEC ch_strvec destinations = {0};
     list_destinations(&state->rules, &destinations);
-    if (CH_ADD(host, plan, err, ch_gate, .entry.flags = CH_ENTRY_CLAIMED,
-               .entry.role = CH_ROLE_PROXY, .use = CH_GATE_SERVICE, .port = PROXY_PORT,
-               .outbound = CH_OUTBOUND_COMMANDS, .destinations = ch_strvec_list(&destinations)) < 0)
-        return -1;
+    return CH_ADD(host, plan, err, ch_gate, .entry.flags = CH_ENTRY_CLAIMED,
+                  .entry.role = CH_ROLE_PROXY, .use = CH_GATE_SERVICE, .port = PROXY_PORT,
+                  .outbound = CH_OUTBOUND_COMMANDS, .destinations = ch_strvec_list(&destinations));
+}
+
+static int add_resolver_file(const ch_host *host, ch_plan *plan, ch_error *err)
+{
     CH_AUTO char *file = ch_format("%s/" RESOLVER_FILE, host->place(plan)->folder);
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_LAUNCHER, .source = file,
                   .target = "/etc/resolv.conf");
@@ -88,7 +98,7 @@ int environment_write_files(const ch_host *host, const ch_plan *plan, ch_error *
 int environment_add(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *address = ch_format("http://127.0.0.1:%d", PROXY_PORT);
-    if (add_outbound_gate(host, plan, err) < 0 ||
+    if (environment_update_gate(host, plan, err) < 0 || add_resolver_file(host, plan, err) < 0 ||
         set_all(host, plan, CH_ROLE_PROXY,
                 CH_LIST("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), address,
                 err) < 0 ||

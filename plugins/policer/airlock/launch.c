@@ -53,6 +53,9 @@ int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
     CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
     rules_write(&state->rules, setup);
     rules_write(&state->expected, json_object_at(setup, "expected"));
+    JSON_EACH (credential, state->presets.credentials)
+        cJSON_AddItemToArray(state->secrets, cJSON_Duplicate(credential, true));
+    json_set(setup, "presets", json_from_list(ch_strvec_list(&state->presets.names)));
     json_set(setup, "secrets", CH_TAKE(state->secrets));
     cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);
     cJSON_AddBoolToObject(setup, "engine_network", state->network.sandbox != NULL);
@@ -63,6 +66,10 @@ int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
 static void note_block(airlock *state, const cJSON *block)
 {
     const char *text = json_string(block, "text"), *fix = json_string(block, "fix");
+    const preset *lifting =
+        json_string(block, "preset") ? preset_find(json_string(block, "preset")) : NULL;
+    if (lifting && !ch_list_has(ch_strvec_list(&state->preset_fixes), lifting->name))
+        ch_strvec_push(&state->preset_fixes, lifting->name);
     if (text && state->blocked.count <= SUMMARY_LINES) {
         ch_strvec_adopt(&state->blocked, ch_printable(text, false));
         if (fix && !ch_list_has(ch_strvec_list(&state->fixes), fix))
@@ -168,7 +175,9 @@ int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
     if (json_string(ready.document.root, "failure"))
         return ch_fail(err, "Airlock: %s", json_string(ready.document.root, "failure"));
     host->watch(host, state->channel, on_proxy, NULL);
-    return message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err);
+    if (message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err) < 0)
+        return -1;
+    return presets_attach(host, sandbox, err);
 }
 
 static void sum_up(const ch_host *host)
@@ -177,6 +186,10 @@ static void sum_up(const ch_host *host)
     CH_AUTO_STRBUF ch_strbuf text = {0};
     for (size_t i = 0; i < state->blocked.count; i++)
         ch_strbuf_printf(&text, "\n  %s", i < SUMMARY_LINES ? state->blocked.items[i] : "and more");
+    CH_AUTO char *names = ch_list_join(ch_strvec_list(&state->preset_fixes), ",");
+    if (*names)
+        ch_strbuf_printf(&text, "\nTo allow your package registry: copilot_here --allow-preset %s",
+                         names);
     if (state->fixes.count)
         ch_strbuf_printf(&text, "\nTo allow a host: copilot_here --allow-host %s",
                          state->fixes.count == 1 ? state->fixes.items[0] : "HOST");

@@ -37,6 +37,13 @@ static void learn_request(cJSON *proposals, const char *method, const url *targe
     add_once(json_array_at(proposal, "methods"), method);
 }
 
+static void learn_tunnel(const rule_set *rules, const url *target, cJSON *proposals)
+{
+    CH_AUTO char *place = ch_format("tcp://%s:%u", target->host, target->port);
+    if (!rules_judge_tunnel(rules, target).allowed && cJSON_GetArraySize(proposals) < HOST_LIMIT)
+        json_set(proposals, place, tunnel_rule(target));
+}
+
 static bool is_visible(const char *text)
 {
     while (*text > ' ' && *text < 0x7f)
@@ -57,6 +64,10 @@ static void learn_line(const rule_set *rules, const char *line, cJSON *proposals
     AUTO_URL url target = {.secure = !ch_equal(json_string(entry.root, "scheme"), "http"),
                            .host = host ? host_normalise(host) : NULL,
                            .port = port ? (uint16_t)port->valueint : 443};
+    if (target.host && target.port && ch_equal(json_string(entry.root, "scheme"), "tcp")) {
+        learn_tunnel(rules, &target, proposals);
+        return;
+    }
     if (!target.host || !target.port || !path || *path != '/' || !is_visible(path) || !method ||
         !*method || strlen(method) > 16 || method[strspn(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] ||
         url_parse_resource(path, &target))
@@ -101,7 +112,8 @@ int command_learn(const ch_host *host, CH_UNUSED const ch_option *option,
     CH_EACH_STRING (line, ch_strvec_list(&lines))
         learn_line(&state->rules, line, proposals);
     JSON_EACH (proposal, proposals) {
-        generalise(proposal);
+        if (!json_boolean(proposal, "tunnel", false))
+            generalise(proposal);
         cJSON_AddItemToArray(rules, cJSON_Duplicate(proposal, true));
     }
     CH_AUTO char *text = json_pretty(result);

@@ -5,6 +5,7 @@ AIRLOCK_RULES_FILES = \
 	%D%/rules/graphql.c %D%/rules/graphql.h %D%/rules/graphql_github.c \
 	%D%/rules/graphql_parse.c %D%/rules/graphql_parse.h \
 	%D%/rules/judge.c %D%/rules/rules.c %D%/rules/rules.h \
+	%D%/rules/preset_list.c %D%/rules/preset_list.h \
 	%D%/rules/path.c %D%/rules/url.c %D%/rules/url.h
 
 # The parts of the proxy that touch no socket.
@@ -23,11 +24,24 @@ noinst_LTLIBRARIES += %D%/librules.la
 
 plugin_LTLIBRARIES += %D%/airlock.la
 %C%_airlock_la_SOURCES = \
+	%D%/presets/answer.c %D%/presets/ask.c %D%/presets/presets.c %D%/presets/presets.h \
 	%D%/airlock.c %D%/airlock.h %D%/allow.c %D%/commands.c %D%/effects.c %D%/engine_network.c \
 	%D%/github.c %D%/watch.c %D%/watch_screen.c %D%/watch_screen.h \
 	%D%/environment.c %D%/in_force.c %D%/launch.c %D%/learn.c %D%/network_file.c %D%/secrets.c
 %C%_airlock_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-%C%_airlock_la_LIBADD = %D%/librules.la $(JSON_LIB) $(GIT) $(UTIL)
+%C%_airlock_la_LIBADD = %D%/librules.la plugins/common/store/libstore.la $(JSON_LIB) $(GIT) $(UTIL)
+
+presetsdir = $(pkgdatadir)/presets
+dist_presets_DATA = \
+	%D%/presets/ask/apt.sh %D%/presets/ask/cargo.sh %D%/presets/ask/common.sh \
+	%D%/presets/ask/conda.sh %D%/presets/ask/go.sh %D%/presets/ask/gradle.sh \
+	%D%/presets/ask/maven.sh %D%/presets/ask/npm.sh %D%/presets/ask/nuget.sh \
+	%D%/presets/ask/pip.sh %D%/presets/ask/rubygems.sh
+
+pkglibexec_PROGRAMS += %D%/airlock-probe
+%C%_airlock_probe_SOURCES = %D%/presets/probe.c
+%C%_airlock_probe_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
+%C%_airlock_probe_LDADD = $(UTIL) $(CURL_LIBS)
 
 pkglibexec_PROGRAMS += %D%/airlock-proxy
 %C%_airlock_proxy_SOURCES = $(AIRLOCK_JUDGING_FILES) $(HTTP2_SOURCE_FILES) \

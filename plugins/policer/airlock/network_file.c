@@ -10,16 +10,28 @@ static const json_field fields[] = {
     {"denied_rules", JSON_ARRAY, "denied_hosts"},
     {"github_read_only", JSON_BOOLEAN},
     {"github_origin_only", JSON_BOOLEAN},
+    {"presets", JSON_STRINGS, "allowed_presets"},
     {"rules", JSON_ANY},
     {"$schema", JSON_STRING},
     {0},
 };
+
+static int read_presets(const json_document *document, ch_strvec *names, ch_error *err)
+{
+    JSON_EACH (item, cJSON_GetObjectItem(document->root, "presets")) {
+        if (preset_check(item->valuestring, err) < 0)
+            return ch_fail_within(err, "line %d", json_line(document, item));
+        ch_strvec_push(names, preset_find(item->valuestring)->name);
+    }
+    return 0;
+}
 
 int network_file_read(const ch_source *source, network_file *file, ch_error *err)
 {
     CH_AUTO_DOCUMENT json_document document = {0};
     file->source = source;
     if (rules_file_parse(source->text, fields, &document, &file->switches, err) < 0 ||
+        read_presets(&document, &file->presets, err) < 0 ||
         rules_read(&file->rules, &document, document.root, err) < 0)
         return ch_fail_within(err, "%s", source->path);
     if (source->layer > CH_LAYER_GLOBAL && file->rules.count > PROJECT_RULE_LIMIT)
@@ -90,5 +102,6 @@ int network_file_choose(const ch_host *host, const ch_source *ceiling, bool unap
 void network_file_free(network_file *file)
 {
     rules_free(&file->rules);
+    ch_strvec_free(&file->presets);
     *file = (network_file){0};
 }

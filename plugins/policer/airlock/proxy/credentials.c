@@ -40,6 +40,7 @@ int credentials_read(credentials *secrets, const cJSON *array, ch_error *err)
         *secret =
             (credential){ch_copy(json_string(item, "placeholder")),
                          ch_copy(json_string(item, "value")), ch_copy(json_string(item, "header"))};
+        secret->for_fetching = ch_copy(json_string(item, "for_fetching"));
         if (read_places(&secret->places, cJSON_GetObjectItem(item, "hosts"), err) < 0 ||
             read_places(&secret->basic_places, cJSON_GetObjectItem(item, "git_hosts"), err) < 0)
             return -1;
@@ -112,6 +113,12 @@ static void collect_swaps(const credential *secret, const url *target, const htt
                           http_message *swapped)
 {
     bool placed = has_place(&secret->places, target);
+    if (placed && secret->for_fetching && *secret->for_fetching &&
+        ch_list_has(CH_LIST("GET", "HEAD"), request->method))
+        http_set_header(swapped, secret->header, secret->for_fetching);
+    /* An echo shows the sandbox the placeholder, which must not then serve to publish. */
+    if (secret->for_fetching)
+        return;
     const char *given = http_header_value(request, secret->header);
     CH_AUTO char *token = placed && given ? swap_token(secret, given) : NULL;
     if (token)
@@ -193,6 +200,7 @@ void credentials_free(credentials *secrets)
         free(secret->placeholder);
         free(secret->value);
         free(secret->header);
+        free(secret->for_fetching);
         rules_free(&secret->places);
         rules_free(&secret->basic_places);
     }

@@ -7,6 +7,9 @@
 
 typedef struct credential {
     char *placeholder, *value, *header;
+    /* NULL, or for a preset's credential the header of every GET and HEAD in `places`. If that is
+     * empty, the value is never sent, and only kept out of responses. */
+    char *for_fetching;
     rule_set places;       /* where it goes in `header` */
     rule_set basic_places; /* where it goes only as a part of Basic */
 } credential;
@@ -17,7 +20,7 @@ typedef struct credentials {
     size_t count;
 } credentials;
 
-/* From an array of {"placeholder", "value", "header", "hosts", "git_hosts"}. */
+/* From an array of {"placeholder", "value", "header", "hosts", "git_hosts", "for_fetching"}. */
 int credentials_read(credentials *secrets, const cJSON *array, ch_error *err);
 /* Changes the request's headers, and the target's query. */
 void credentials_apply(const credentials *secrets, url *target, http_message *request);

@@ -80,6 +80,22 @@ static void forget_blocks(proxy *state)
     answer(state->channel, NULL);
 }
 
+static char *copy_destination(void *destination, CH_UNUSED int fd)
+{
+    return ch_copy(destination);
+}
+
+static void serve_listener(program *self, int fd, const char *destination)
+{
+    ch_strvec *kept = &self->state.listener_destinations;
+    if (!destination) {
+        http_relay_listen(self->relay, fd);
+        return;
+    }
+    ch_strvec_push(kept, destination);
+    http_relay_listen_to(self->relay, fd, copy_destination, kept->items[kept->count - 1]);
+}
+
 static void on_launcher(evutil_socket_t channel, CH_UNUSED short what, void *data)
 {
     program *self = data;
@@ -88,7 +104,8 @@ static void on_launcher(evutil_socket_t channel, CH_UNUSED short what, void *dat
     if (message_receive(channel, &order, &err) <= 0)
         event_base_loopbreak(self->state.base);
     else if (order.type == MESSAGE_LISTEN && order.fd >= 0)
-        http_relay_listen(self->relay, ch_take_fd(&order.fd));
+        serve_listener(self, ch_take_fd(&order.fd),
+                       json_string(order.document.root, "destination"));
     else if (order.type == MESSAGE_FORGET)
         forget_blocks(&self->state);
     else if (order.type == MESSAGE_REACHED)
@@ -104,6 +121,7 @@ static int take_setup(program *self, ch_error *err)
         return ch_fail(err, "it was not told its rules");
     const cJSON *root = setup.document.root;
     state->log = ch_take_fd(&setup.fd);
+    json_strings(root, "presets", &state->presets);
     state->monitor = json_boolean(root, "monitor", false);
     state->engine_network = json_boolean(root, "engine_network", false);
     self->project = ch_copy(json_string(root, "project"));
@@ -177,6 +195,8 @@ static void finish(program *self)
     rules_free(&state->rules);
     rules_free(&state->expected);
     ch_strvec_free(&state->reported);
+    ch_strvec_free(&state->presets);
+    ch_strvec_free(&state->listener_destinations);
     free(self->project);
     if (state->base)
         event_base_free(state->base);

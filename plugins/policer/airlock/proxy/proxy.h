@@ -29,7 +29,9 @@ typedef struct proxy {
     LIST_HEAD(, watcher) watchers;
     LIST_HEAD(, held_request) held; /* until a watcher answers */
     size_t held_count;
-    ch_strvec declined; /* places that a watcher said no to, or left unanswered */
+    ch_strvec declined;              /* places that a watcher said no to, or left unanswered */
+    ch_strvec presets;               /* the names of those in force */
+    ch_strvec listener_destinations; /* of the listeners that lead to one place each */
 } proxy;
 
 typedef struct response_search response_search;
@@ -40,7 +42,8 @@ typedef struct passage {
     const company_proxy *via; /* or NULL */
     bool named;               /* see verdict */
     bool blocked;
-    bool fixable; /* by --allow-host */
+    bool fixable;       /* by --allow-host */
+    const char *preset; /* that would allow its client's registry, or NULL */
     bool needs_tunnel;
     bool private_address; /* blocked because only a wildcard allows it */
     bool graphql_unread;  /* its body must be checked, and has not arrived yet */

@@ -65,6 +65,8 @@ static void report(proxy *state, const http_exchange *exchange, const passage *j
     cJSON_AddStringToObject(body, "text", text);
     if (judged->fixable)
         cJSON_AddStringToObject(body, "fix", place);
+    if (judged->preset)
+        cJSON_AddStringToObject(body, "preset", judged->preset);
     ch_error ignored; /* the channel's end stops the program */
     (void)message_send(state->channel, MESSAGE_BLOCKED, body, -1, &ignored);
 }

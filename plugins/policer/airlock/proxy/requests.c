@@ -1,5 +1,6 @@
 /* Judges each request, and rewrites those that pass. */
 #include "../rules/graphql.h"
+#include "../rules/preset_list.h"
 #include "proxy.h"
 #include "util/text.h"
 
@@ -42,6 +43,22 @@ static void add_fix(ch_strbuf *text, const url *target)
                      argument, json);
 }
 
+static void add_preset_fix(ch_strbuf *text, const http_exchange *exchange)
+{
+    const proxy *state = exchange->owner;
+    passage *judged = exchange->data;
+    const preset *found = preset_for_request(exchange->request.method,
+                                             http_header_value(&exchange->request, "User-Agent"),
+                                             judged->target.path.sent);
+    if (!found || ch_list_has(ch_strvec_list(&state->presets), found->name))
+        return;
+    judged->preset = found->name;
+    ch_strbuf_printf(text,
+                     "\nIf this is the user's %s registry, a preset allows it in the next run:\n"
+                     "  copilot_here --allow-preset %s",
+                     found->name, found->name);
+}
+
 void proxy_block(http_exchange *exchange, const char *format, ...)
 {
     passage *judged = exchange->data;
@@ -58,6 +75,8 @@ void proxy_block(http_exchange *exchange, const char *format, ...)
                      judged->target.path.sent ? judged->target.path.sent : "", judged->reason);
     if (judged->fixable)
         add_fix(&text, &judged->target);
+    if (judged->fixable)
+        add_preset_fix(&text, exchange);
     http_refuse(exchange, 403, "%s", text.data);
 }
 

@@ -23,7 +23,7 @@ enum {
 typedef enum message_type {
     /* To the proxy. */
     MESSAGE_SETUP,   /* the rules, secrets and switches, with the log */
-    MESSAGE_LISTEN,  /* the gate's socket */
+    MESSAGE_LISTEN,  /* a gate's socket, and its "destination" if it has only one */
     MESSAGE_REACHED, /* a socket, or "failure", or neither if no container has the name */
     MESSAGE_ALLOW,   /* "project" and "allowed_rules" */
     /* From the proxy. */

@@ -1,0 +1,41 @@
+/* Presets: rules for fetching packages, from the registries that the user's own client names. */
+#ifndef AIRLOCK_PRESETS_H
+#define AIRLOCK_PRESETS_H
+
+#include "../rules/preset_list.h"
+#include "../rules/url.h"
+#include "common/json/json.h"
+#include "util/strbuf.h"
+
+#define ROLE_REGISTRY "registry" /* a gate to a registry on the host's loopback */
+
+/* What the presets of this run have found. Start it as {0}. */
+typedef struct presets {
+    ch_strvec names;
+    const char *image; /* that may be asked, or NULL */
+    bool image_is_projects;
+    cJSON *credentials; /* an array of secrets for the proxy */
+} presets;
+
+/* presets.c */
+int presets_check_flag(const ch_host *host, const char *value, ch_error *err);
+/* Chooses the presets. It asks the clients only where the rules are to be shown and not used. */
+int presets_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Asks the clients, and adds their rules, settings and credentials. */
+int presets_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
+/* Gives the proxy the gates that lead to registries on the host's loopback. */
+int presets_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
+void presets_free(presets *chosen);
+
+/* ask.c: gives the lines that ask/common.sh describes. */
+int preset_ask(const ch_host *host, const presets *chosen, const preset *item, ch_strbuf *answer,
+               ch_error *err);
+/* Gives what airlock-probe prints for these words, or nothing. `authorization` may be NULL. */
+void preset_probe(const ch_host *host, const char *words, const char *authorization,
+                  ch_strvec *prefixes);
+
+/* answer.c: turns one preset's answer into rules, variables, a settings file and credentials. */
+int preset_apply(const ch_host *host, ch_plan *plan, const preset *item, const char *answer,
+                 ch_error *err);
+
+#endif
