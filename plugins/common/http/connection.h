@@ -51,6 +51,7 @@ typedef struct http_connection {
     bool reused;    /* the origin may have closed this connection before it saw the request */
     bool answering; /* the client has been sent a part of the response */
     bool last;
+    bool implied; /* a CONNECT that the client did not send, and expects no answer to */
     bool refused; /* an inspector or a limit has failed the body, and `cause` says why */
     char *cause;
     http_filter *client_filter;
@@ -78,6 +79,8 @@ typedef struct http_listener {
     SLIST_ENTRY(http_listener) link;
     http_relay *relay;
     struct event *event;
+    http_destination *destination; /* or NULL */
+    void *data;
 } http_listener;
 
 /* The relay reaches HTTP/2 through these, so that a program without it needs no nghttp2. */

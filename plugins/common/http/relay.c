@@ -47,11 +47,25 @@ http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, voi
     return relay;
 }
 
-void http_relay_serve(http_relay *relay, int fd)
+static http_connection *add_connection(http_relay *relay, int fd)
 {
     relay->count++;
-    http_connection_enter(http_connection_new(relay, http_stream_new(relay->base, fd, NULL, NULL)),
-                          PHASE_AWAIT_REQUEST);
+    return http_connection_new(relay, http_stream_new(relay->base, fd, NULL, NULL));
+}
+
+void http_relay_serve(http_relay *relay, int fd)
+{
+    http_connection_enter(add_connection(relay, fd), PHASE_AWAIT_REQUEST);
+}
+
+void http_relay_serve_to(http_relay *relay, int fd, const char *authority)
+{
+    http_connection *connection = add_connection(relay, fd);
+    connection->open = connection->implied = true;
+    connection->exchange.request =
+        (http_message){.method = ch_copy("CONNECT"), .target = ch_copy(authority)};
+    http_connection_enter(connection, PHASE_WITH_OWNER);
+    relay->hooks.request(&connection->exchange);
 }
 
 void http_relay_client_closed(http_relay *relay, void *client_data)
@@ -93,6 +107,18 @@ static void drop_listener(http_listener *listener)
     free(listener);
 }
 
+static void serve_accepted(const http_listener *listener, int fd)
+{
+    CH_AUTO char *authority =
+        listener->destination ? listener->destination(listener->data, fd) : NULL;
+    if (authority)
+        http_relay_serve_to(listener->relay, fd, authority);
+    else if (listener->destination)
+        close(fd);
+    else
+        http_relay_serve(listener->relay, fd);
+}
+
 static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *data)
 {
     http_listener *listener = data;
@@ -105,22 +131,29 @@ static void on_client(evutil_socket_t listening, CH_UNUSED short what, void *dat
     }
     int fd = ch_accept(listening);
     if (fd >= 0)
-        http_relay_serve(relay, fd);
+        serve_accepted(listener, fd);
     else if (errno == EINVAL) /* it has been shut down */
         drop_listener(listener);
     else if (!ch_would_block() && errno != ECONNABORTED)
         pause_accepting(relay);
 }
 
-void http_relay_listen(http_relay *relay, int fd)
+void http_relay_listen_to(http_relay *relay, int fd, http_destination *destination, void *data)
 {
     http_listener *listener = ch_alloc(sizeof *listener);
     *listener = (http_listener){
         .relay = relay,
-        .event = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, listener)};
+        .event = event_new(relay->base, fd, EV_READ | EV_PERSIST, on_client, listener),
+        .destination = destination,
+        .data = data};
     (void)ch_set_blocking(fd, false);
     SLIST_INSERT_HEAD(&relay->listeners, listener, link);
     (void)event_add(listener->event, NULL);
+}
+
+void http_relay_listen(http_relay *relay, int fd)
+{
+    http_relay_listen_to(relay, fd, NULL, NULL);
 }
 
 void http_relay_free(http_relay *relay)

@@ -88,6 +88,13 @@ http_relay *http_relay_new(struct event_base *base, const http_hooks *hooks, voi
 /* Serves a listening socket, or one connection. Both take the descriptor. */
 void http_relay_listen(http_relay *relay, int fd);
 void http_relay_serve(http_relay *relay, int fd);
+/* Serves a connection whose destination is already known, as if it had begun with a CONNECT to
+ * `authority` ("host:port"). The client gets no answer to that CONNECT: a refusal closes it. */
+void http_relay_serve_to(http_relay *relay, int fd, const char *authority);
+/* Gives the "host:port" that an accepted connection leads to, from malloc, or NULL to close it. */
+typedef char *http_destination(void *data, int fd);
+/* Like http_relay_listen(), but each connection is served as by http_relay_serve_to(). */
+void http_relay_listen_to(http_relay *relay, int fd, http_destination *destination, void *data);
 /* Ends every exchange, those that wait for a verdict too: give none after this. */
 void http_relay_free(http_relay *relay);
 

@@ -32,7 +32,8 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
     http_add_header(response, "Content-Type", content_type);
     response->held = status != 204 && !ch_equal(exchange->request.method, "HEAD");
     ch_strbuf_puts(&response->body, text);
-    http_send_head(connection->client, response, true);
+    if (!connection->implied)
+        http_send_head(connection->client, response, true);
     http_connection_enter(connection, PHASE_ANSWERED);
 }
 
@@ -143,7 +144,8 @@ static void accept_connect(http_connection *connection, http_phase phase)
     connection->exchange.response.status = 200;
     connection->answering = true;
     connection->last = false;
-    http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
+    if (!connection->implied)
+        http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection->client_filter)
         http_stream_set_filter(connection->client, CH_TAKE(connection->client_filter));
     http_connection_enter(connection, phase);
