@@ -46,6 +46,10 @@ typedef struct airlock {
     cJSON *secrets;    /* for the proxy */
     pid_t proxy;       /* or 0 */
     int channel;
+    bool is_set_up;
+    /* An image is built before the run's proxy has its rules and secrets, so it gets another. */
+    pid_t build_proxy;
+    int build_channel;
     engine_network network;
     presets presets;
     ch_strvec blocked, fixes;

@@ -14,12 +14,9 @@ enum {
     SUMMARY_LINES = 20,
 };
 
-int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err)
+static int spawn(const ch_host *host, const ch_place *place, pid_t *pid, int *channel,
+                 ch_error *err)
 {
-    airlock *state = host->state;
-    if (!state->on)
-        return 0;
-    const ch_place *place = host->place(plan);
     CH_AUTO char *program = ch_path_join(host->paths->libexec, "airlock-proxy");
     CH_AUTO char *trust = ch_path_join(place->share, TRUST_FOLDER);
     CH_AUTO char *address = ch_path_join(place->folder, ADMIN_SOCKET);
@@ -32,11 +29,37 @@ int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err)
                           .more = (const int[]){theirs, admin},
                           .more_count = 2,
                           .own_session = true};
-    if (ch_spawn(&process, &state->proxy, err) < 0)
+    if (ch_spawn(&process, pid, err) < 0)
         return ch_fail_within(err, "cannot start Airlock's proxy");
-    state->channel = ch_take_fd(&ours);
-    channel_set_patience(state->channel, PATIENCE_SECONDS);
+    *channel = ch_take_fd(&ours);
+    channel_set_patience(*channel, PATIENCE_SECONDS);
     return 0;
+}
+
+int proxy_spawn(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    airlock *state = host->state;
+    return state->on ? spawn(host, host->place(plan), &state->proxy, &state->channel, err) : 0;
+}
+
+static int send_setup(const ch_host *host, int channel, const cJSON *secrets, ch_error *err)
+{
+    const airlock *state = host->state;
+    bool logging = state->file.switches.logging || state->file.switches.monitor;
+    CH_AUTO_FD int log = logging ? json_log_open(host, TRAFFIC_LOG, err) : -1;
+    if (logging && log < 0)
+        return ch_fail_within(err, "Airlock's log");
+    CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
+    rules_write(&state->rules, setup);
+    rules_write(&state->expected, json_object_at(setup, "expected"));
+    JSON_EACH (credential, state->presets.credentials)
+        cJSON_AddItemToArray(state->secrets, cJSON_Duplicate(credential, true));
+    json_set(setup, "presets", json_from_list(ch_strvec_list(&state->presets.names)));
+    json_set(setup, "secrets", secrets ? cJSON_Duplicate(secrets, true) : cJSON_CreateArray());
+    cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);
+    cJSON_AddBoolToObject(setup, "engine_network", state->network.sandbox != NULL);
+    cJSON_AddStringToObject(setup, "project", host->paths->project_id);
+    return message_send(channel, MESSAGE_SETUP, setup, log, err);
 }
 
 int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
@@ -44,23 +67,20 @@ int proxy_set_up(const ch_host *host, const ch_plan *plan, ch_error *err)
     airlock *state = host->state;
     if (!state->on)
         return 0;
-    bool logging = state->file.switches.logging || state->file.switches.monitor;
-    CH_AUTO_FD int log = logging ? json_log_open(host, TRAFFIC_LOG, err) : -1;
-    if (logging && log < 0)
-        return ch_fail_within(err, "Airlock's log");
+    CH_AUTO_JSON cJSON *secrets = CH_TAKE(state->secrets);
+    state->is_set_up = true;
     if (engine_network_join(host, plan, err) < 0)
         return -1;
-    CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
-    rules_write(&state->rules, setup);
-    rules_write(&state->expected, json_object_at(setup, "expected"));
-    JSON_EACH (credential, state->presets.credentials)
-        cJSON_AddItemToArray(state->secrets, cJSON_Duplicate(credential, true));
-    json_set(setup, "presets", json_from_list(ch_strvec_list(&state->presets.names)));
-    json_set(setup, "secrets", CH_TAKE(state->secrets));
-    cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);
-    cJSON_AddBoolToObject(setup, "engine_network", state->network.sandbox != NULL);
-    cJSON_AddStringToObject(setup, "project", host->paths->project_id);
-    return message_send(state->channel, MESSAGE_SETUP, setup, log, err);
+    return send_setup(host, state->channel, secrets, err);
+}
+
+static int await_ready(int channel, ch_error *err)
+{
+    AUTO_MESSAGE(ready);
+    if (message_receive(channel, &ready, err) <= 0 || ready.type != MESSAGE_READY)
+        return ch_fail(err, "Airlock's proxy did not start; check the install with --doctor");
+    const char *failure = json_string(ready.document.root, "failure");
+    return failure ? ch_fail(err, "Airlock: %s", failure) : 0;
 }
 
 static void note_block(airlock *state, const cJSON *block)
@@ -149,16 +169,52 @@ static int open_gate(const ch_host *host, ch_sandbox *sandbox, int *listener, ch
     return 0;
 }
 
+/* Notes what the proxy blocked until it ends. Gives whether it ended as it should. */
+static bool dismiss(airlock *state, int channel)
+{
+    int status = shutdown(channel, SHUT_WR) == 0;
+    while (status > 0) {
+        AUTO_MESSAGE(news);
+        status = message_receive(channel, &news, &(ch_error){0});
+        if (status > 0 && news.type == MESSAGE_BLOCKED)
+            note_block(state, news.document.root);
+    }
+    return status == 0;
+}
+
+static void end_build_proxy(airlock *state)
+{
+    if (!state->build_proxy)
+        return;
+    if (!dismiss(state, state->build_channel))
+        (void)kill(state->build_proxy, SIGKILL);
+    ch_close(&state->build_channel);
+    (void)ch_wait(state->build_proxy);
+    state->build_proxy = 0;
+}
+
+/* It has the run's rules, no secrets, and a CA of its own in the side sandbox's share. */
+static int start_build_proxy(const ch_host *host, const ch_plan *side, ch_error *err)
+{
+    airlock *state = host->state;
+    end_build_proxy(state);
+    if (spawn(host, host->place(side), &state->build_proxy, &state->build_channel, err) < 0 ||
+        send_setup(host, state->build_channel, NULL, err) < 0)
+        return -1;
+    return await_ready(state->build_channel, err);
+}
+
 int proxy_add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err)
 {
     const airlock *state = host->state;
     CH_AUTO_FD int listener = -1;
     if (!state->proxy || !gate->outbound)
         return 0;
-    if (host->listen(host, sandbox, gate, &listener, err) < 0 ||
-        message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err) < 0)
+    if ((!state->is_set_up && start_build_proxy(host, host->plan_of(sandbox), err) < 0) ||
+        host->listen(host, sandbox, gate, &listener, err) < 0)
         return -1;
-    return 1;
+    int channel = state->is_set_up ? state->channel : state->build_channel;
+    return message_send(channel, MESSAGE_LISTEN, NULL, listener, err) < 0 ? -1 : 1;
 }
 
 int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
@@ -169,11 +225,9 @@ int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
     CH_AUTO_FD int listener = -1;
     if (open_gate(host, sandbox, &listener, err) < 0)
         return -1;
-    AUTO_MESSAGE(ready);
-    if (message_receive(state->channel, &ready, err) <= 0 || ready.type != MESSAGE_READY)
-        return ch_fail(err, "Airlock's proxy did not start; check the install with --doctor");
-    if (json_string(ready.document.root, "failure"))
-        return ch_fail(err, "Airlock: %s", json_string(ready.document.root, "failure"));
+    end_build_proxy(host->state);
+    if (await_ready(state->channel, err) < 0)
+        return -1;
     host->watch(host, state->channel, on_proxy, NULL);
     if (message_send(state->channel, MESSAGE_LISTEN, NULL, listener, err) < 0)
         return -1;
@@ -213,16 +267,9 @@ int proxy_after_command(const ch_host *host, CH_UNUSED ch_sandbox *sandbox,
 int proxy_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
 {
     airlock *state = host->state;
-    if (state->proxy) {
-        int status = shutdown(state->channel, SHUT_WR) == 0;
-        while (status > 0) {
-            AUTO_MESSAGE(news);
-            status = message_receive(state->channel, &news, err);
-            if (status > 0 && news.type == MESSAGE_BLOCKED)
-                note_block(state, news.document.root);
-        }
-        end_proxy(host, status == 0);
-    }
+    end_build_proxy(state);
+    if (state->proxy)
+        end_proxy(host, dismiss(state, state->channel));
     sum_up(host);
     return engine_network_leave(host, err);
 }
