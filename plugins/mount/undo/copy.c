@@ -1,0 +1,364 @@
+/*
+ * Gives the sandbox private copies: of the project with --review, and of every writable mount if
+ * the runtime cannot bind them. In the second case the changes are applied at exit.
+ */
+#include "common/clone/clone.h"
+#include "common/clone/project.h"
+#include "common/git/command.h"
+#include "common/tree/hidden.h"
+#include "common/tree/mounts.h"
+#include "mount/undo/undo.h"
+#include "util/digest.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+/* ---- The plan -------------------------------------------------------------------------------- */
+
+static const char *choose_name(const ch_host *host, const ch_value *asked)
+{
+    if (asked && *asked->text)
+        return asked->text;
+    if (host->request->sandbox)
+        return host->keep(host, "in-%s", host->request->sandbox);
+    CH_AUTO char *random = ch_random_hex(8);
+    return asked ? "review" : host->keep(host, "run-%s", random);
+}
+
+static int replace_by_copy(const ch_host *host, ch_plan *plan, const ch_mount *mount,
+                           const char *root, const char *target, ch_error *err)
+{
+    undo_state *state = host->state;
+    ch_mount copy = *mount;
+    CH_AUTO char *id = ch_folder_id(root);
+    copy.source = state->roots.count ? host->keep(host, "%s/mounts/%s", state->review.folder, id)
+                                     : host->keep(host, "%s/tree", state->review.folder);
+    copy.target = target;
+    copy.stands_for = root;
+    copy.protection = CH_PROTECTION_COPY;
+    if (!review_exists(&state->review))
+        copy.entry.flags |= CH_ENTRY_PENDING;
+    ch_strvec_push(&state->roots, root);
+    ch_strvec_push(&state->copies, copy.source);
+    return host->replace(host, plan, &mount->entry, &copy.entry, err);
+}
+
+static int add_note(const ch_host *host, ch_plan *plan, const ch_value *asked, ch_error *err)
+{
+    const undo_state *state = host->state;
+    return CH_ADD(host, plan, err, ch_note, CH_FROM(asked),
+                  .text =
+                      review_exists(&state->review)
+                          ? "review: the private copy as the last run left it; --discard drops it"
+                          : "review: a private copy; the project stays as it is until --apply");
+}
+
+int copy_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    undo_state *state = host->state;
+    const ch_value *asked = host->value(host, "review.name");
+    const ch_mount *workspace = (const void *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
+    if (asked && (!workspace || workspace->stands_for))
+        return ch_fail(
+            err, "--review needs the live project, but %s has replaced it; use one of the two",
+            workspace ? workspace->entry.origin : "a plugin");
+    if (!asked && !host->copies_files(host))
+        return 0;
+    state->held = asked;
+    state->review = review_named(host, store_for_run(host), choose_name(host, asked));
+    ch_strvec_free(&state->roots);
+    ch_strvec_free(&state->copies);
+    git_repository_free(&state->project);
+    if (!workspace || workspace->stands_for || workspace->access != CH_ACCESS_READ_WRITE)
+        return 0;
+    ch_error unusable; /* the copy then has no repository */
+    if (git_repository_find(host->paths->current, &state->project, &unusable) <= 0 ||
+        ch_path_below(host->paths->home, state->project.work_tree))
+        git_repository_free(&state->project);
+    const char *top = state->project.work_tree ? state->project.work_tree : host->paths->current;
+    if (replace_by_copy(host, plan, workspace, top, host->sandbox_path(host, top), err) < 0)
+        return -1;
+    return asked ? add_note(host, plan, asked, err) : 0;
+}
+
+static int check_apart(const undo_state *state, const ch_mount *mount, ch_error *err)
+{
+    CH_EACH_STRING (root, ch_strvec_list(&state->roots))
+        if (ch_path_below(mount->source, root) || ch_path_below(root, mount->source))
+            return ch_fail(err,
+                           "%s mounts %s read-write, which would get round the private copy of %s; "
+                           "leave that mount out, or make it read-only",
+                           mount->entry.origin, mount->source, root);
+    return 0;
+}
+
+int copy_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    undo_state *state = host->state;
+    if (!state->review.name)
+        return 0;
+    CH_EACH (ch_mount, mount, host, plan) {
+        if (!tree_is_live(mount) || mount->access != CH_ACCESS_READ_WRITE ||
+            mount->travel == CH_TRAVEL_COPY_IN)
+            continue;
+        if (check_apart(state, mount, err) < 0)
+            return -1;
+        if (!host->copies_files(host))
+            continue;
+        if (!ch_is_folder(mount->source))
+            return ch_fail(err,
+                           "this runtime cannot bring back changes to the single file %s; "
+                           "mount its folder, or mount it read-only",
+                           mount->source);
+        if (replace_by_copy(host, plan, mount, mount->source, mount->target, err) < 0)
+            return -1;
+    }
+    if (!state->roots.count)
+        state->review.name = NULL;
+    return 0;
+}
+
+/* ---- Making the copy ------------------------------------------------------------------------- */
+
+static bool has_a_commit(const git_repository *project)
+{
+    const git_command command = {.arguments =
+                                     CH_LIST("rev-parse", "--verify", "--quiet", "HEAD^{commit}"),
+                                 .git_dir = project->git_dir};
+    ch_error none;
+    return git_run(&command, NULL, &none) != 1;
+}
+
+/* The branch gets a name that the project does not have, so the clone starts at its HEAD. */
+static int make_clone(const ch_host *host, const ch_strvec *hidden, ch_error *err)
+{
+    const undo_state *state = host->state;
+    branch clone = {.name = state->review.name,
+                    .repository = state->project.common_dir,
+                    .folder = state->review.folder,
+                    .tree = state->copies.items[0]};
+    CH_AUTO_STRVEC ch_strvec refs = {0};
+    if (project_check(&clone, err) < 0 || project_refs(&clone, &refs, err) < 0)
+        return -1;
+    for (int number = 2;; number++) {
+        CH_AUTO char *taken = commit_of_branch(&refs, clone.name);
+        if (!taken && !clashing_branch(&refs, clone.name))
+            break;
+        clone.name = host->keep(host, "%s-%d", state->review.name, number);
+    }
+    const clone_options options = {.hidden = ch_strvec_list(hidden), .no_files = true};
+    return clone_make(host, &clone, &state->project, &refs, &options, err);
+}
+
+/* The guard hides these in the copy as it would in the project, and git takes them for unchanged.
+ */
+static void add_stand_ins(const undo_state *state, const ch_strvec *hidden)
+{
+    CH_EACH_STRING (path, ch_strvec_list(hidden)) {
+        for (size_t i = 0; i < state->roots.count; i++) {
+            const char *rest = ch_path_below(path, state->roots.items[i]);
+            bool folder = ch_is_folder(path);
+            CH_AUTO char *framed = ch_format("/%s/", rest ? rest : "");
+            ch_error ignored; /* then it is simply missing */
+            if (!rest || !ch_exists(path) || strstr(framed, "/.git/"))
+                continue;
+            int fd = ch_open_below(state->copies.items[i], rest,
+                                   O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
+                                   folder ? 0700 : 0600, &ignored);
+            ch_close(&fd);
+        }
+    }
+}
+
+static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    const undo_state *state = host->state;
+    const review *item = &state->review;
+    CH_AUTO_STRVEC ch_strvec info = {0}, hidden = {0}, request = {0};
+    bool cloned = state->project.work_tree && has_a_commit(&state->project);
+    CH_EACH_STRING (root, ch_strvec_list(&state->roots))
+        if (tree_hidden_paths(host, plan, root, &hidden, err) < 0)
+            return -1;
+    if (review_remove(item, err) < 0 || ch_make_folders(item->folder, 0700, err) < 0 ||
+        (cloned && make_clone(host, &hidden, err) < 0))
+        return -1;
+    CH_EACH_STRING (copy, ch_strvec_list(&state->copies))
+        if (ch_make_folders(copy, 0700, err) < 0)
+            return -1;
+    CH_AUTO char *token = ch_random_hex(12);
+    fields_add(&info, "root", ch_strvec_list(&state->roots));
+    fields_add(&info, "copy", ch_strvec_list(&state->copies));
+    fields_add(&info, "hidden", ch_strvec_list(&hidden));
+    fields_add(&info, "cloned", CH_LIST(cloned ? state->project.work_tree : NULL));
+    add_hide_rules(host, plan, &info);
+    ch_strvec_push(&info, "without_git=1");
+    ch_strvec_pushf(&info, "token=%s", token);
+    ch_strvec_pushf(&request, "review=%s", item->name);
+    if (fields_write(item->folder, "info", &info, err) < 0 ||
+        review_note_history(host, item, err) < 0 ||
+        helper_run(host, "copy", item->store, &request, NULL, err) < 0)
+        return -1;
+    add_stand_ins(state, &hidden);
+    return 0;
+}
+
+static int refresh(const ch_host *host, ch_error *err)
+{
+    const review *item = &((undo_state *)host->state)->review;
+    CH_AUTO_STRVEC ch_strvec request = {0};
+    ch_strvec_pushf(&request, "review=%s", item->name);
+    if (helper_run(host, "refresh", item->store, &request, NULL, err) < 0)
+        return ch_fail_within(err, "cannot bring your changes into the private copy");
+    return 0;
+}
+
+/* The copy is made this early so that every other plugin's `prepare` finds it. */
+int copy_prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    undo_state *state = host->state;
+    const review *item = &state->review;
+    if (!item->name)
+        return 0;
+    state->review_lock = review_lock(item, err);
+    if (state->review_lock < 0)
+        return errno == EWOULDBLOCK ? ch_fail_adding(err, ", or make another with --review=NAME")
+                                    : -1;
+    state->locked = true;
+    if (store_note_run(host, item->name, err) < 0)
+        return -1;
+    if (!review_exists(item) && fill(host, plan, err) < 0) {
+        ch_error ignored;
+        (void)review_remove(item, &ignored);
+        return ch_fail_within(err, "cannot make a private copy of the project");
+    }
+    CH_EACH_STRING (copy, ch_strvec_list(&state->copies))
+        if (!ch_exists(copy))
+            return ch_fail(err,
+                           "the private copy \"%s\" was made with other mounts; --apply or "
+                           "--discard it first",
+                           item->name);
+    return 0;
+}
+
+int copy_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const undo_state *state = host->state;
+    if (!state->review.name)
+        return 0;
+    const ch_image *image = CH_FIRST(ch_image, host, plan);
+    bool has_image = image && host->runtime(host)->runtime->can & CH_CAN_IMAGES;
+    branch clone;
+    if (review_clone(host, &state->review, &clone) &&
+        record_set(&clone, RECORD_IMAGE, has_image ? image->reference : NULL, err) < 0)
+        return -1;
+    CH_EACH (ch_mount, mount, host, plan) {
+        if (!(mount->entry.flags & CH_ENTRY_PENDING) ||
+            !ch_list_has(ch_strvec_list(&state->copies), mount->source))
+            continue;
+        ch_mount ready = *mount;
+        ready.entry.flags &= ~(uint32_t)CH_ENTRY_PENDING;
+        if (host->replace(host, plan, &mount->entry, &ready.entry, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Where another mount lies over a copy, the copy holds only its mount point. */
+static void add_mount_points(const ch_host *host, const ch_plan *plan, ch_strvec *fields)
+{
+    const undo_state *state = host->state;
+    CH_EACH (ch_mount, mount, host, plan) {
+        const ch_mount *holder;
+        CH_AUTO char *point = tree_path_under(host, plan, mount, &holder);
+        for (size_t i = 0;
+             point && !ch_equal(mount->entry.role, CH_ROLE_PIN) && i < state->copies.count; i++) {
+            const char *rest = ch_path_below(point, state->copies.items[i]);
+            if (rest && *rest)
+                ch_strvec_pushf(fields, "mounted=%s/%s", state->roots.items[i], rest);
+        }
+    }
+}
+
+/* Records what is known only of this run. */
+int copy_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    const undo_state *state = host->state;
+    const review *item = &state->review;
+    const char *place = host->place(plan)->folder;
+    CH_AUTO_STRVEC ch_strvec info = {0}, news = {0}, note = {0};
+    if (!item->name)
+        return 0;
+    if (fields_read(item->folder, "info", &info, err) < 0)
+        return -1;
+    add_mount_points(host, plan, &news);
+    if (host->copies_files(host))
+        ch_strvec_pushf(&news, "remote_run=%s", place);
+    fields_take_over(&info, &news, CH_LIST("mounted", "remote_run"));
+    CH_EACH_STRING (root, ch_strvec_list(&state->roots)) {
+        bool holds_current = ch_equal(root, state->project.work_tree);
+        CH_AUTO char *field = ch_format("writable=%s", holds_current ? host->paths->current : root);
+        if (!ch_list_has(ch_strvec_list(&info), field))
+            ch_strvec_push(&info, field);
+    }
+    ch_strvec_pushf(&note, "store=%s", item->store);
+    ch_strvec_pushf(&note, "review=%s", item->name);
+    const char *lasting = host->place(plan)->lasting;
+    if ((!state->held && fields_write(place, REVIEW_NOTE, &note, err) < 0) ||
+        (lasting && fields_write(lasting, REVIEW_NOTE, &note, err) < 0))
+        return -1;
+    return fields_write(item->folder, "info", &info, err);
+}
+
+int copy_before_command(const ch_host *host, ch_error *err)
+{
+    const undo_state *state = host->state;
+    if (!state->review.name)
+        return 0;
+    if (store_note_run(host, state->review.name, err) < 0)
+        return -1;
+    return state->held ? 0 : refresh(host, err);
+}
+
+/* ---- Afterwards ------------------------------------------------------------------------------ */
+
+static int announce(const ch_host *host, const review *item, bool last, ch_error *err)
+{
+    const char *summary = review_summary(host, item, err);
+    if (!summary) {
+        host->say(host, CH_LEVEL_WARNING,
+                  "cannot count the changes in the private copy: %s\n"
+                  "It is kept, and --show-changes tries again",
+                  err->message);
+        return 0;
+    }
+    if (!*summary)
+        return last ? review_remove(item, err) : 0;
+    host->say(host, CH_LEVEL_INFO,
+              "the private copy \"%s\" holds %s; see --show-changes, then --apply or --discard",
+              item->name, summary);
+    return 0;
+}
+
+int copy_conclude(const ch_host *host, bool last, ch_error *err)
+{
+    const undo_state *state = host->state;
+    if (!state->locked || !review_exists(&state->review))
+        return 0;
+    if (state->held)
+        return announce(host, &state->review, last, err);
+    return review_apply(host, &state->review, &(ch_strvec){0}, last, err) < 0 ? -1 : 0;
+}
+
+/* One try is enough: the copy stays, and --apply tries again. */
+int copy_recover(const ch_host *host, const ch_place *dead, ch_error *err)
+{
+    review item;
+    if (!review_from_note(host, dead->folder, &item))
+        return 0;
+    CH_AUTO_FD int lock = review_lock(&item, err);
+    if (lock < 0 || review_apply(host, &item, &(ch_strvec){0}, !dead->name, err) < 0)
+        host->say(host, CH_LEVEL_WARNING, "cannot apply the changes of an earlier run: %s",
+                  err->message);
+    return 0;
+}

@@ -1,0 +1,55 @@
+/*
+ * The helper's commands. Each gives 0, HELPER_INCOMPLETE or -1, and reads these fields of the
+ * request, besides those in scope.h, screen.h and prune.h:
+ *
+ *   current=PATH, project=PATH  the user's folder, and the top of its repository
+ *   marks=PATH                  the folder of git_marks_folder()
+ *   owner=ID, label=TEXT        the sandbox of a run, and what runs in it
+ *   id=NUMBER, review=NAME      the snapshot or the review to work on
+ *   only=PATH                   limits the work to these paths
+ *   format=NAME, scratch=PATH   as for show_changes()
+ */
+#ifndef UNDO_COMMANDS_H
+#define UNDO_COMMANDS_H
+
+#include "mount/undo/helper/merge.h"
+#include "mount/undo/helper/show.h"
+#include "mount/undo/helper/store.h"
+
+typedef int command(store *s, ch_error *err);
+
+/* snapshots.c */
+command snapshots_begin, snapshots_end, snapshots_list, snapshots_show;
+/* Finishes the records of runs that were killed, and of undos and applies that were cut short. */
+int snapshots_finish_abandoned(store *s, const snapshot *except, ch_error *err);
+/* The snapshot of the field "id", or else the last that is no undo. */
+snapshot *snapshots_choose(const store *s, ch_error *err);
+/* Shows the changes that the request selects, in its format. */
+int snapshots_show_selected(const store *s, showing shown, change_set *changes, ch_error *err);
+
+/* undo.c */
+command undo_run;
+/* A merge into the project, under a snapshot of its own. */
+typedef struct recorded_merge {
+    const char *kind;   /* "undo" or "apply" */
+    const char *label;  /* for --list-snapshots */
+    const char *target; /* tells what is merged, so that a second try carries on the first */
+    const ch_strvec *scope;
+    state now;
+    snapshot *record;
+    bool resumed;
+    merge job;
+} recorded_merge;
+
+#define AUTO_RECORDED_MERGE CH_CLEANUP(recorded_merge_free)
+
+/* Scans the project into `now`. */
+int recorded_merge_start(store *s, recorded_merge *m, ch_error *err);
+/* Afterwards `record` is NULL if the project is as it was. */
+int recorded_merge_run(store *s, recorded_merge *m, const change_set *changes, ch_error *err);
+void recorded_merge_free(recorded_merge *m);
+
+/* reviews.c */
+command reviews_copy, reviews_refresh, reviews_count, reviews_show, reviews_apply;
+
+#endif

@@ -1,0 +1,243 @@
+/* The snapshot is taken while the sandbox starts, and the command waits for it. */
+#include "common/tree/mounts.h"
+#include "mount/undo/undo.h"
+#include "util/entries.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <time.h>
+
+/* In the run's private folder: what a snapshot of this sandbox covers, and its store. */
+#define SCOPE_FILE "snapshot-scope"
+
+enum {
+    /* How long the monitor of a named sandbox waits for the count of changes. */
+    COUNT_WAIT_MS = 500
+};
+
+static bool is_asked_for(const ch_host *host)
+{
+    const ch_value *enabled = host->value(host, "snapshot.enabled");
+    return enabled->number && enabled->layer == CH_LAYER_FLAG;
+}
+
+static bool is_wanted(const ch_host *host)
+{
+    return is_asked_for(host) || (ch_setting_on(host, "snapshot.enabled") && host->request->agent &&
+                                  !host->request->agent_help);
+}
+
+/* Only a snapshot that was asked for stops the run. */
+static int settle_failure(const ch_host *host, ch_error *err)
+{
+    if (is_asked_for(host))
+        return ch_fail_within(err, "cannot take the snapshot that --snapshot asks for");
+    host->say(host, CH_LEVEL_WARNING, "this run has no snapshot, so --undo cannot take it back: %s",
+              err->message);
+    return 0;
+}
+
+static bool is_covered(const ch_mount *mount)
+{
+    return tree_is_live(mount) && mount->access == CH_ACCESS_READ_WRITE;
+}
+
+/* Whether a scan of another mount reaches this one, which it does not through a hidden folder. */
+static bool is_inside_another(const ch_host *host, const ch_plan *plan, const ch_mount *mount)
+{
+    const char *nearest = NULL;
+    bool hidden = false;
+    CH_EACH (ch_mount, other, host, plan) {
+        const char *path = other->access == CH_ACCESS_HIDDEN ? other->stands_for
+                           : is_covered(other)               ? other->source
+                                                             : NULL;
+        const char *rest = path ? ch_path_below(mount->source, path) : NULL;
+        if (rest && *rest && (!nearest || strlen(path) > strlen(nearest))) {
+            nearest = path;
+            hidden = other->access == CH_ACCESS_HIDDEN;
+        }
+    }
+    return nearest && !hidden;
+}
+
+static void add_roots(const ch_host *host, const ch_plan *plan, bool project, ch_strvec *scope)
+{
+    CH_EACH (ch_mount, mount, host, plan) {
+        if (!is_covered(mount) ||
+            project != (ch_path_below(host->paths->current, mount->source) != NULL) ||
+            is_inside_another(host, plan, mount))
+            continue;
+        CH_AUTO char *field =
+            ch_format("%s=%s", ch_is_folder(mount->source) ? "root" : "uncovered", mount->source);
+        if (!ch_list_has(ch_strvec_list(scope), field))
+            ch_strvec_push(scope, field);
+    }
+}
+
+static void describe_scope(const ch_host *host, const ch_plan *plan, ch_strvec *scope)
+{
+    add_roots(host, plan, true, scope);
+    add_roots(host, plan, false, scope);
+    CH_EACH (ch_mount, mount, host, plan)
+        if (mount->access == CH_ACCESS_HIDDEN && mount->stands_for)
+            ch_strvec_pushf(scope, "hidden=%s", mount->stands_for);
+    add_hide_rules(host, plan, scope);
+    ch_strvec_pushf(scope, "owner=%s", host->place(plan)->id);
+    ch_strvec_pushf(scope, "store=%s", store_for_run(host));
+}
+
+static int begin(const ch_host *host, const ch_strvec *scope, ch_error *err)
+{
+    undo_state *state = host->state;
+    const ch_request *request = host->request;
+    CH_AUTO_STRVEC ch_strvec fields = {0}, skipped = {0};
+    ch_strvec_extend(&fields, ch_strvec_list(scope));
+    ch_strvec_split(&skipped, ch_setting_text(host, "snapshot.skip"), ",");
+    if (!ch_list_has(ch_strvec_list(&skipped), "none"))
+        fields_add(&fields, "skip", ch_strvec_list(&skipped));
+    ch_strvec_pushf(&fields, "max_file=%" PRIu64, host->value(host, "snapshot.max_file")->number);
+    ch_strvec_pushf(&fields, "label=%s%s%s", request->agent ? request->agent->name : "--exec",
+                    request->sandbox ? " in " : "", request->sandbox ? request->sandbox : "");
+    if (store_note_run(host, state->review.name, err) < 0)
+        return -1;
+    return helper_start(host, "begin", field_text(scope, "store"), &fields, &state->job, err);
+}
+
+static char *owner_lock_path(const char *store, const ch_place *place)
+{
+    return ch_format("%s/active/%s", store, place->id);
+}
+
+/* While this lock is held, the helper takes the sandbox's snapshots for those of a live run. */
+static int become_owner(const ch_host *host, const ch_plan *plan, const ch_strvec *scope,
+                        ch_error *err)
+{
+    undo_state *state = host->state;
+    CH_AUTO char *path = owner_lock_path(store_for_run(host), host->place(plan));
+    CH_AUTO char *folder = ch_path_parent(path);
+    if (fields_write(host->place(plan)->folder, SCOPE_FILE, scope, err) < 0 ||
+        ch_make_folders(folder, 0700, err) < 0)
+        return -1;
+    state->owner_lock = ch_lock_file(path, LOCK_EX, err);
+    state->owns = state->owner_lock >= 0;
+    return state->owns ? 0 : -1;
+}
+
+int snapshot_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    bool named = host->place(plan)->name;
+    CH_AUTO_STRVEC ch_strvec scope = {0};
+    if (named || is_wanted(host))
+        describe_scope(host, plan, &scope);
+    if (!field_text(&scope, "root"))
+        return 0;
+    CH_AUTO char *earlier = ch_path_join(store_for_run(host), "last-live");
+    bool first = !ch_exists(earlier);
+    if (become_owner(host, plan, &scope, err) < 0 || (!named && begin(host, &scope, err) < 0))
+        return settle_failure(host, err);
+    /* The first one can take long, and Ctrl-C no longer reaches us once the sandbox is up. */
+    return first ? snapshot_await(host, err) : 0;
+}
+
+int snapshot_await(const ch_host *host, ch_error *err)
+{
+    ch_job *job = &((undo_state *)host->state)->job;
+    return job->pid && helper_finish(host, job, NULL, err) < 0 ? settle_failure(host, err) : 0;
+}
+
+int snapshot_before_command(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec scope = {0};
+    int found =
+        is_wanted(host) ? fields_read(host->place(plan)->folder, SCOPE_FILE, &scope, err) : 0;
+    if (found < 0 || (found && begin(host, &scope, err) < 0))
+        return settle_failure(host, err);
+    return snapshot_await(host, err);
+}
+
+static void warn_uncounted(const ch_host *host, const ch_error *err)
+{
+    host->say(host, CH_LEVEL_WARNING,
+              "cannot record what the run changed: %s\nIts snapshot is kept, and --show-changes or "
+              "--undo tries again",
+              err->message);
+}
+
+static int finish_counting(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data,
+                           ch_error *err)
+{
+    ch_job *job = &((undo_state *)host->state)->job;
+    if (!job->pid)
+        return 0;
+    host->watch(host, job->pipes[0], NULL, NULL);
+    if (helper_finish(host, job, NULL, err) < 0)
+        warn_uncounted(host, err);
+    return 0;
+}
+
+static bool start_counting(const ch_host *host, const ch_plan *plan)
+{
+    undo_state *state = host->state;
+    ch_error err;
+    (void)finish_counting(host, -1, NULL, &err);
+    CH_AUTO char *runs = ch_path_join(store_for_run(host), "runs");
+    if (!state->owns || !ch_exists(runs))
+        return false;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    CH_AUTO_STRVEC ch_strvec fields = {0};
+    ch_strvec_pushf(&fields, "owner=%s", host->place(plan)->id);
+    ch_strvec_push(&fields, "prune=1");
+    if (host->place(plan)->name)
+        ch_strvec_pushf(&fields, "until=%lld",
+                        (long long)now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    if (helper_start(host, "end", store_for_run(host), &fields, &state->job, &err) == 0)
+        return true;
+    warn_uncounted(host, &err);
+    return false;
+}
+
+/* The monitor has its guards to attend to, so a long count is finished by a watcher. */
+void snapshot_after_commands(const ch_host *host, const ch_plan *plan)
+{
+    if (!start_counting(host, plan))
+        return;
+    struct pollfd output = {((undo_state *)host->state)->job.pipes[0], POLLIN};
+    ch_error err;
+    if (poll(&output, 1, COUNT_WAIT_MS) > 0)
+        (void)finish_counting(host, output.fd, NULL, &err);
+    else
+        host->watch(host, output.fd, finish_counting, NULL);
+}
+
+void snapshot_stop(const ch_host *host, const ch_plan *plan)
+{
+    undo_state *state = host->state;
+    ch_error err;
+    if (!state->owns)
+        return;
+    if (!host->place(plan)->name)
+        ch_job_cancel(&state->job); /* the sandbox did not start */
+    if (start_counting(host, plan))
+        (void)finish_counting(host, -1, NULL, &err);
+    CH_AUTO char *path = owner_lock_path(store_for_run(host), host->place(plan));
+    (void)unlink(path);
+    ch_close(&state->owner_lock);
+    state->owns = false;
+}
+
+/* The helper finishes the snapshot itself, the next time that it works on the store. */
+void snapshot_recover(CH_UNUSED const ch_host *host, const ch_place *dead)
+{
+    CH_AUTO_STRVEC ch_strvec scope = {0};
+    ch_error unreadable;
+    if (fields_read(dead->folder, SCOPE_FILE, &scope, &unreadable) <= 0 ||
+        !field_text(&scope, "store"))
+        return;
+    CH_AUTO char *path = owner_lock_path(field_text(&scope, "store"), dead);
+    (void)unlink(path);
+}
