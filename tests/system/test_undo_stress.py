@@ -26,7 +26,7 @@ EDIT = """cd top; chmod 755 closed read-only; rm -rf closed becomes-file becomes
     echo 7 > becomes-folder/file; chmod 0 becomes-folder"""
 
 
-@pytest.mark.parametrize("seed", range(100 if THOROUGH else 6))
+@pytest.mark.parametrize("seed", range(100) if THOROUGH else [0, 1, 2, 3, 4, 72])
 def test_undo_gives_the_first_random_tree_and_apply_the_edited_one(box, seed):
     outside = box.write(box.home / "outside/a", "never touched").parent
     untouched = describe(outside)

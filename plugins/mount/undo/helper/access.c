@@ -14,7 +14,7 @@
 enum {
     ROOT,
     RELATIVE,
-    MODE,
+    MODE, /* with the type, as six octal digits */
     ENTRY_SIZE,
 };
 
@@ -49,15 +49,20 @@ int access_open_folder(const char *root, const char *relative, bool create)
     return fd;
 }
 
-int access_promise_mode(const char *root, const char *relative, mode_t mode)
+static int write_entry(const char *root, const char *relative, mode_t mode)
 {
     CH_AUTO char *path = ch_path_join(store_folder, JOURNAL);
     CH_AUTO_STRBUF ch_strbuf entry = {0};
-    CH_AUTO char *octal = ch_format("%04o", (unsigned)mode & 07777);
+    CH_AUTO char *octal = ch_format("%06o", (unsigned)mode);
     CH_EACH_STRING (part, CH_LIST(root, relative, octal))
         ch_strbuf_add(&entry, part, strlen(part) + 1);
     CH_AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     return fd < 0 ? -1 : ch_write_all(fd, entry.data, entry.length);
+}
+
+int access_promise_mode(const char *root, const char *relative, mode_t mode)
+{
+    return write_entry(root, relative, S_IFDIR | (mode & 07777));
 }
 
 int access_widen(const char *root, const char *relative, int parent, const char *name, mode_t mode)
@@ -86,12 +91,13 @@ static int open_unreadable(const char *root, const char *relative, int parent, c
     mode_t mode = status.st_mode & 07777;
     errno = EACCES;
     if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
-        access_promise_mode(root, relative, mode) < 0 ||
+        write_entry(root, relative, status.st_mode) < 0 ||
         fchmodat(parent, name, mode | S_IRUSR, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
-    int fd = open_regular(parent, name);
+    CH_AUTO_FD int fd = open_regular(parent, name);
     (void)fchmodat(parent, name, mode, AT_SYMLINK_NOFOLLOW);
-    return fd;
+    /* This entry cancels the first, which would also fit a file that a merge puts here. */
+    return write_entry(root, relative, status.st_mode | S_IRUSR) < 0 ? -1 : ch_take_fd(&fd);
 }
 
 int access_open_file(const char *root, const char *folder, int parent, const char *name)
@@ -117,12 +123,12 @@ static void restore_mode(char *const *entry)
     }
     mode_t mode = (mode_t)strtoul(entry[MODE], NULL, 8);
     struct stat status;
-    if (strlen(entry[MODE]) != 4 || !is_resolved(entry[ROOT]) ||
+    if (strlen(entry[MODE]) != 6 || !is_resolved(entry[ROOT]) ||
         fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return;
     mode_t widened = mode | (S_ISDIR(status.st_mode) ? S_IRWXU : S_IRUSR);
-    if ((status.st_mode & 07777) == widened && widened != mode)
-        (void)fchmodat(parent, name, mode, AT_SYMLINK_NOFOLLOW);
+    if (status.st_mode == widened && widened != mode)
+        (void)fchmodat(parent, name, mode & 07777, AT_SYMLINK_NOFOLLOW);
 }
 
 static int compare_paths(char *const *left, char *const *right)
