@@ -19,8 +19,9 @@ def waiting(box):
 def test_the_project_is_untouched_until_the_changes_are_applied(box, runtime):
     make_repository(box, files={"README": "one\n", "gone": "", ".env": "in history\n",
                                 ".gitignore": "node_modules\n"})
-    for name, text in ("README", "uncommitted\n"), ("node_modules/a.js", "a\n"), (".env", "hunter2"):
-        box.write(name, text)
+    box.write("README", "uncommitted\n")
+    box.write("node_modules/a.js", "a\n")
+    box.write(".env", "hunter2")
     before = describe(box.project)
     result = review(box, "cat README node_modules/a.js .env; git status --porcelain; rm gone;"
                          "echo new > new; git add new; git commit -qm agent; echo more >> README",
@@ -76,19 +77,21 @@ def test_nothing_that_a_live_mount_protects_is_applied(box):
     git(box, "config", "core.hooksPath", "hooks", cwd="nested")
     before = describe(box.project)
     refused = ["scripts/monitor", ".husky/pre-commit", ".copilot_here/config.ini", "missing.config",
-               "HEAD", "nested/HEAD", "nested/hooks/pre-commit", "nested/.git/config", "a/.GIT/config",
-               "a/.copilot_here/mounts.conf", "a/.env"]
+               "HEAD", "nested/HEAD", "nested/hooks/pre-commit", "nested/.git/config",
+               "a/.GIT/config", "a/.copilot_here/mounts.conf", "a/.env"]
     review(box, f"""for name in {' '.join(refused)} scripts/other; do
             mkdir -p "$(dirname $name)"; echo planted > $name; done
         git init -q a/inner; git init -q --bare a/bare; ln -s scripts tools; mkfifo pipe
         chmod 6755 tool; git config core.pager planted""", "--mount-deny", "**/.env")
     shown = json.loads(box.run("--show-changes=json").stdout)["files"]
-    assert {"HEAD", "tools", "pipe", "a/.env"} <= {file["path"] for file in shown if "refused" in file}
+    assert {"HEAD", "tools", "pipe", "a/.env"} <= {
+        file["path"] for file in shown if "refused" in file}
     assert box.run("--show-changes=patch").stdout.count("+planted") == 1
 
     assert "never applied" in box.run("--apply").stderr
     after = describe(box.project)
-    assert {path.decode(): value[0] for path, value in after.items() if value != before.get(path)} == {
+    assert {path.decode(): value[0] for path, value in after.items()
+            if value != before.get(path)} == {
         "scripts/other": "-rw-r--r--", "tool": "-rwxr-xr-x", "a": "drwxr-xr-x",
         "a/inner": "drwxr-xr-x", "a/bare": "drwxr-xr-x"}
     assert before.keys() <= after.keys() and waiting(box) == ["review"]

@@ -144,12 +144,14 @@ def test_later_edits_stay_and_an_undo_can_be_undone(box):
 @pytest.mark.parametrize("afterwards", ["true", "git gc -q --prune=now"])
 def test_what_the_user_commits_after_the_run_survives_the_undo(box, afterwards):
     make_repository(box)
-    box.host("sh", "-ec", "git branch doomed $(git commit-tree -m lone HEAD^{tree}); git branch shared")
+    box.host("sh", "-ec", "git branch doomed $(git commit-tree -m lone HEAD^{tree});"
+                          "git branch shared")
     first, doomed = git(box, "rev-parse", "main", "doomed").split()
     run(box, "set -e; echo agent > file; git add file; git commit -qm agent; git branch -D doomed;"
              "git branch -f shared")
     box.host("sh", "-ec", "touch README; git status; for name in mine shared; do "
-             "git branch -f $name $(git commit-tree -p HEAD -m user HEAD^{tree}); done;" + afterwards)
+             "git branch -f $name $(git commit-tree -p HEAD -m user HEAD^{tree}); done;"
+             + afterwards)
     assert "refs/heads/shared" in box.run("--undo", status=1).stderr
     assert git(box, "rev-parse", "main", "doomed", "shared.before-run-1").split() == [
         first, doomed, first]

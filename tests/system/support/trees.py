@@ -69,7 +69,8 @@ class Editor:
             self.fill(path, depth + 1)
             os.chmod(path, self.random.choice(FOLDER_MODES))
         elif kind == "symlink":
-            os.symlink(self.random.choice([self.outside, self.outside + b"/a", b"..", b"gone"]), path)
+            targets = [self.outside, self.outside + b"/a", b"..", b"gone"]
+            os.symlink(self.random.choice(targets), path)
         elif kind == "hard link" and files:
             os.link(self.random.choice(files), path)
         else:
@@ -114,7 +115,8 @@ class Editor:
             elif action == "rename" and not os.path.lexists(other):
                 os.rename(path, other)
             elif action == "chmod" and not stat.S_ISLNK(mode):
-                os.chmod(path, self.random.choice(FOLDER_MODES if stat.S_ISDIR(mode) else FILE_MODES))
+                modes = FOLDER_MODES if stat.S_ISDIR(mode) else FILE_MODES
+                os.chmod(path, self.random.choice(modes))
             elif stat.S_ISDIR(mode):
                 with opened(path, 0o700):
                     self.edit(path, depth + 1)
