@@ -333,3 +333,65 @@ def test_a_dry_run_shows_the_clone_and_makes_none(box):
     assert workspace["pending"] and workspace["stands_for"] == str(box.project)
     assert not Path(workspace["source"]).parent.exists()
     assert not any(Path(mount["source"]).is_relative_to(box.project) for mount in mounts)
+
+
+def test_with_changes_starts_from_the_uncommitted_work_but_for_what_is_hidden(box):
+    box.host("sh", "-ec", """git lfs install; git lfs track '*.bin'; echo '*.log' > .gitignore
+        for name in gone both retyped tracked.env large.bin same.bin; do echo old > $name; done
+        mkdir folder; echo old > folder/file; git add -A; git commit -qm more
+        echo staged > both; echo staged > added; echo SECRET > staged.env; git add -A
+        echo edited > both; echo new > large.bin; echo SECRET | tee tracked.env new.env > debug.log
+        rm -r gone retyped folder; mkdir retyped; echo new > retyped/inner; ln -s ../outside folder
+        echo new > 'odd
+name'; chmod +x first; touch same.bin; git update-index --split-index""")
+    status = "git status --short -uall | grep -v '[.]env'"
+    expected, before = box.host("sh", "-c", status).stdout, snapshot(box.project)
+    flags = "--offline", "--branch", "topic", "--with-changes", "--mount-deny", "**/*.env"
+    result = box.sh(f"{status}; cat both large.bin same.bin; git show :both; readlink folder", *flags)
+    assert result.stdout == f"{expected}edited\nnew\nold\nstaged\n../outside\n"
+    assert snapshot(box.project) == before
+    box.host("grep", "-r", "SECRET", clone_of(box), status=1)
+    git(box, "cat-file", "-e", git(box, "rev-parse", ":staged.env"), cwd=clone_of(box), status=1)
+    assert "already has a clone" in box.sh("true", *flags, status=125).stderr
+    assert "needs --branch" in box.sh("true", "--with-changes", status=125).stderr
+    git(box, "branch", "older", "HEAD~")
+    assert "another commit" in box.sh("true", "--branch", "older", "--with-changes",
+                                      status=125).stderr
+
+
+@pytest.mark.parametrize("setup, name", [("git lfs install", "lfs"), ("git crypt init", "git-crypt")])
+def test_a_file_that_skipped_its_filter_is_not_delivered(box, setup, name):
+    box.host("sh", "-ec", f"""{setup}; echo '*.key filter={name}' > .gitattributes
+        echo old > old.key; git add -A; git commit -qm filter""")
+    result = on_branch(box, "topic", f"""cat old.key; echo clear > a.key
+        git update-index --add --cacheinfo 100644,$(git hash-object -w --no-filters a.key),a.key
+        git commit -qm raw; git rm -qf a.key; git commit -qm removed""", status=125)
+    assert result.stdout == "old\n" and "a.key in " in result.stderr and branches(box) == ["main"]
+    result = on_branch(box, "topic", "git reset -q --hard main; " + COMMIT.format("b.key"))
+    assert git(box, "cat-file", "--filters", "topic:b.key") == "b.key"
+    assert "kept" not in result.stderr
+
+
+def test_a_new_project_at_the_same_path_gets_a_new_clone(box):
+    on_branch(box, "topic", COMMIT.format("old") + "; echo draft > notes")
+    box.host("sh", "-ec", "rm -rf .git first; git init -qb main")
+    commit_on_host(box, "new")
+    assert "earlier repository" in box.run("--remove-branch", "topic", status=125).stderr
+    assert on_branch(box, "topic", "ls; git log --format=%s").stdout == "new\nnew\n"
+    box.run("--remove-branch", "topic")
+    assert "earlier repository" in box.run("--list-branches").stdout
+    assert (clone_of(box) / "notes").read_text() == "draft\n" and branches(box) == ["main"]
+
+
+def test_a_sparse_partial_clone_keeps_its_sparse_set(box):
+    box.host("sh", "-ec", """mkdir in out; echo 1 > in/file; echo 2 > out/file; echo 3 > in/more
+        git add -A; git commit -qm more; git config uploadpack.allowFilter true""")
+    sparse = box.home / "sparse"
+    git(box, "clone", "--filter=blob:none", "--sparse", f"file://{box.project}", sparse)
+    git(box, "sparse-checkout", "set", "in", cwd=sparse)
+    result = box.sh(f"""set -e; ls; git status --short; {COMMIT.format('in/new')}; git fsck
+        git show HEAD:out/file""", "--branch", "topic", "--mount", f"{box.project}:/origin", "--env",
+                    f"GIT_CONFIG_PARAMETERS='url./origin.insteadOf=file://{box.project}'", cwd=sparse)
+    assert result.stdout == "first\nin\n2\n" and "kept" not in result.stderr
+    assert git(box, "show", "topic:in/new", cwd=sparse) == "in/new"
+    git(box, "fsck", cwd=sparse)

@@ -55,10 +55,15 @@ static char *find_in_mounts(const ch_host *host, const ch_plan *plan, const char
                             const ch_mount **holder)
 {
     CH_AUTO_STRVEC ch_strvec folders = {0};
-    CH_EACH (ch_variable, variable, host, plan)
-        if (ch_equal(variable->name, "PATH") && variable->value)
-            ch_strvec_split(&folders, variable->value, ":");
-    ch_strvec_push(&folders, "/usr/local/bin", "/usr/bin");
+    bool whole = false;
+    CH_EACH (ch_variable, variable, host, plan) {
+        if (!ch_equal(variable->name, "PATH") || !variable->value)
+            continue;
+        ch_strvec_split(&folders, variable->value, ":");
+        whole |= variable->join == CH_JOIN_REPLACE;
+    }
+    if (!whole) /* the rest is the image's */
+        ch_strvec_push(&folders, "/usr/local/bin", "/usr/bin");
     CH_EACH_STRING (folder, ch_strvec_list(&folders)) {
         CH_AUTO char *inside = ch_path_join(folder, name);
         *holder = ch_mount_holding(host, plan, inside);
