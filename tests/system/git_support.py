@@ -5,7 +5,7 @@ import shutil
 from support import need_program, tool
 
 
-def lend_tools(box, new_git=False):
+def mount_tools(box, new_git=False):
     """Returns the flags that give a sandbox git-lfs, git-crypt and node, which the testbed's image
     lacks. With `new_git`, both the host and the sandbox get a current git."""
     folder = box.folder(box.root / "tools")
@@ -14,7 +14,7 @@ def lend_tools(box, new_git=False):
     for name in "git-lfs", "git-crypt", "node":
         program = need_program(name)
         if box.runtime != "bwrap":
-            flags += ["--mount", f"{program}:/usr/local/bin/{name}"]
+            flags += ["--mount", f"{program}:{program}"]
     if new_git:
         use_new_git(box)
         shutil.copy(box.bin / "git", folder)

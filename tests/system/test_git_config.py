@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from git_support import husky, lend_tools
+from git_support import husky, mount_tools
 from support import wait_until
 from support.repository import add_submodule, finish, git, make_repository, start_shell
 
@@ -128,7 +128,7 @@ def test_a_hidden_config_has_no_readable_copy(box, hidden):
 
 @pytest.mark.parametrize("version, path", [(8, ".husky"), (9, ".husky/_")])
 def test_huskys_set_up_succeeds_and_its_hooks_path_stays_inside(box, version, path):
-    flags = lend_tools(box)
+    flags = mount_tools(box)
     box.write(".husky/pre-commit", "#!/bin/sh\necho the hook ran\n").chmod(0o755)
     script = f"set -e; {husky(version)}; git commit -q --allow-empty -m inside"
     result = box.sh(f"{script}; echo >> .husky/pre-commit", *flags)

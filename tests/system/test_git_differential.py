@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from git_support import husky, lend_tools, make_signing_key
+from git_support import husky, make_signing_key, mount_tools
 from support import RUNTIMES
 from support.repository import git
 
@@ -97,7 +97,7 @@ def outcome(box, remote, *refs):
 def test_everyday_work_gives_what_it_gives_on_the_host(box, box_runtime, names):
     box.runtime = box_runtime
     remote, saved = box.home / "remote.git", box.folder(box.root / "saved")
-    flags = [*lend_tools(box, new_git="reftable" in names), "--offline", "--mount-rw", remote]
+    flags = [*mount_tools(box, new_git="reftable" in names), "--offline", "--mount-rw", remote]
     flags += ["--sign-commits"] if "signing" in names else []
     script = WORK.replace("$SET_UP", husky(8) if "husky" in names else "")
     make_project(box, names, remote)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from git_support import lend_tools, make_signing_key, use_new_git
+from git_support import make_signing_key, mount_tools, use_new_git
 from support import need_program, wait_until
 from support.repository import finish, git, make_repository, start_shell
 
@@ -80,7 +80,7 @@ def test_a_filter_that_cannot_run_never_lets_the_raw_file_in(box, flags):
 def test_an_image_without_git_lfs_is_named_and_commits_no_raw_file(box, runtime):
     make_repository(box)
     box.host("sh", "-ec", """git lfs install; git lfs track '*.bin'; seq 9999 > old.bin
-        git add -A; git commit -qm large""")
+        touch -d yesterday old.bin; git add -A; git commit -qm large""")
     script = "seq 5 > new.bin; ! git add new.bin && echo x > plain && git add plain"
     assert 'filter "lfs" needs git-lfs' in box.sh(script).stderr
     result = box.sh(f"{script} && git commit -qm plain", "--branch", "topic")
@@ -111,7 +111,7 @@ def test_a_repository_that_the_sandboxs_git_is_too_old_for_is_named_at_the_start
 
 
 def test_a_reftable_repository_commits_on_both_sides_and_cannot_be_redirected(box):
-    flags = lend_tools(box, new_git=True)
+    flags = mount_tools(box, new_git=True)
     box.env["GIT_DEFAULT_REF_FORMAT"] = "reftable"
     make_repository(box)
     shell = start_shell(box, """git commit -q --allow-empty -m inside

@@ -38,3 +38,10 @@ FUZZ_TARGETS += signable
 signable_FUZZ_FILES = %D%/signable.c
 endif
 EXTRA_DIST += %D%/config-writer.c
+
+# Every set-up of the differential test on every runtime, which is too slow for each change.
+check-git: stage
+	$(srcdir)/tests/fetch git
+	$(STAGED) $(srcdir)/tests/testbed env TEST_GIT_MATRIX=1 /usr/bin/python3 -m pytest -q \
+		$(abs_srcdir)/tests/system/test_git_differential.py
+.PHONY: check-git

@@ -84,7 +84,9 @@ static bool has_program(const ch_host *host, const ch_plan *plan, const ch_strve
         return *program;
     if (*program == '/') {
         CH_AUTO char *folder = ch_path_parent(program);
-        return access(program, X_OK) == 0 && is_mounted(host, plan, folder);
+        const ch_mount *own = ch_mount_holding(host, plan, program);
+        return (own && ch_equal(own->target, program)) ||
+               (access(program, X_OK) == 0 && is_mounted(host, plan, folder));
     }
     const ch_mount *holder;
     CH_AUTO char *found = find_in_mounts(host, plan, program, &holder);
