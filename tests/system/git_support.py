@@ -28,7 +28,7 @@ def use_new_git(box):
 def husky(version):
     """The command that `npm ci` runs to set husky up."""
     modules = tool("git") / "node_modules"
-    return {8: f"node {modules}/husky8/lib/bin.js install", 9: f"node {modules}/husky/bin.js"}[version]
+    return f"node {modules}/" + {8: "husky8/lib/bin.js install", 9: "husky/bin.js"}[version]
 
 
 def make_signing_key(box):

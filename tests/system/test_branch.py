@@ -347,7 +347,8 @@ name'; chmod +x first; touch same.bin; git update-index --split-index""")
     status = "git status --short -uall | grep -v '[.]env'"
     expected, before = box.host("sh", "-c", status).stdout, snapshot(box.project)
     flags = "--offline", "--branch", "topic", "--with-changes", "--mount-deny", "**/*.env"
-    result = box.sh(f"{status}; cat both large.bin same.bin; git show :both; readlink folder", *flags)
+    result = box.sh(f"{status}; cat both large.bin same.bin; git show :both; readlink folder",
+                    *flags)
     assert result.stdout == f"{expected}edited\nnew\nold\nstaged\n../outside\n"
     assert snapshot(box.project) == before
     box.host("grep", "-r", "SECRET", clone_of(box), status=1)
@@ -359,11 +360,11 @@ name'; chmod +x first; touch same.bin; git update-index --split-index""")
                                       status=125).stderr
 
 
-@pytest.mark.parametrize("setup, name", [("git lfs install", "lfs"), ("git crypt init", "git-crypt")])
+@pytest.mark.parametrize("setup, name", [("lfs install", "lfs"), ("crypt init", "git-crypt")])
 def test_a_file_that_skipped_its_filter_is_not_delivered(box, setup, name):
-    box.host("sh", "-ec", f"""{setup}; echo '*.key filter={name}' > .gitattributes
+    box.host("sh", "-ec", f"""git {setup}; echo '*.key filter={name}' > .gitattributes
         echo old > old.key; git add -A; git commit -qm filter""")
-    result = on_branch(box, "topic", f"""cat old.key; echo clear > a.key
+    result = on_branch(box, "topic", """cat old.key; echo clear > a.key
         git update-index --add --cacheinfo 100644,$(git hash-object -w --no-filters a.key),a.key
         git commit -qm raw; git rm -qf a.key; git commit -qm removed""", status=125)
     assert result.stdout == "old\n" and "a.key in " in result.stderr and branches(box) == ["main"]
@@ -389,9 +390,8 @@ def test_a_sparse_partial_clone_keeps_its_sparse_set(box):
     sparse = box.home / "sparse"
     git(box, "clone", "--filter=blob:none", "--sparse", f"file://{box.project}", sparse)
     git(box, "sparse-checkout", "set", "in", cwd=sparse)
-    result = box.sh(f"""set -e; ls; git status --short; {COMMIT.format('in/new')}; git fsck
-        git show HEAD:out/file""", "--branch", "topic", "--mount", f"{box.project}:/origin", "--env",
-                    f"GIT_CONFIG_PARAMETERS='url./origin.insteadOf=file://{box.project}'", cwd=sparse)
+    script = f"set -e; ls; git status -s; {COMMIT.format('in/new')}; git fsck; git show :out/file"
+    result = box.sh(script, "--branch", "topic", "--mount", box.project, cwd=sparse)
     assert result.stdout == "first\nin\n2\n" and "kept" not in result.stderr
     assert git(box, "show", "topic:in/new", cwd=sparse) == "in/new"
     git(box, "fsck", cwd=sparse)

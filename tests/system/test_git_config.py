@@ -9,8 +9,8 @@ from git_support import husky, mount_tools
 from support import wait_until
 from support.repository import add_submodule, finish, git, make_repository, start_shell
 
-# Every key of git-config(1) and git-lfs-config(5) that names a program, a file to obey, or a place to
-# fetch from or push to; and keys that do come back, with values that may not.
+# The keys of git-config(1) and git-lfs-config(5) that name a program, a file to obey, or a place
+# to fetch from or push to; and last, keys that do come back, but not with the test's value.
 DANGEROUS = """
 alias.st browser.x.cmd browser.x.path core.alternateRefsCommand core.askPass core.attributesFile
 core.editor core.excludesFile core.fsmonitor core.gitProxy core.hooksPath core.pager core.sshCommand
@@ -18,19 +18,19 @@ credential.helper credential.https://example.com.helper diff.external diff.tool 
 diff.x.command diff.x.textconv difftool.x.cmd difftool.x.path filter.x.clean filter.x.process
 filter.x.smudge gc.recentObjectsHook gpg.program gpg.ssh.program gpg.x509.program
 gpg.ssh.defaultKeyCommand gpg.ssh.allowedSignersFile guitool.x.cmd help.browser hook.x.command
-imap.tunnel include.path includeIf.onbranch:main.path init.templateDir instaweb.browser instaweb.httpd
-interactive.diffFilter man.viewer man.x.cmd man.x.path merge.tool merge.guitool merge.x.driver
-mergetool.x.cmd mergetool.x.path pager.log pull.twohead pull.octopus sendemail.smtpServer
-sendemail.sendmailCmd sendemail.toCmd sendemail.ccCmd sendemail.headerCmd sequence.editor
-submodule.x.update tar.x.command trailer.x.cmd trailer.x.command uploadpack.packObjectsHook
-web.browser lfs.customtransfer.x.path lfs.extension.x.clean lfs.standalonetransferagent
-remote.origin.url remote.origin.pushurl remote.origin.proxy remote.origin.receivepack
-remote.origin.uploadpack remote.origin.vcs remote.origin.lfsurl remote.origin.push remote.new.url
-remote.pushDefault remotes.default url.x.insteadOf url.x.pushInsteadOf http.proxy http.sslCAInfo
-http.extraHeader http.curloptResolve http.cookieFile http.https://example.com.proxy submodule.x.url
-fetch.bundleURI lfs.url lfs.pushurl lfs.storage protocol.ext.allow user.signingKey commit.template
-checkout.defaultRemote branch.main.mergeOptions branch.main.remote branch.main.pushRemote
-branch.main.merge branch.main.rebase pull.rebase pull.ff
+imap.tunnel include.path includeIf.onbranch:main.path init.templateDir instaweb.browser
+instaweb.httpd interactive.diffFilter man.viewer man.x.cmd man.x.path merge.tool merge.guitool
+merge.x.driver mergetool.x.cmd mergetool.x.path pager.log pull.twohead pull.octopus
+sendemail.smtpServer sendemail.sendmailCmd sendemail.toCmd sendemail.ccCmd sendemail.headerCmd
+sequence.editor submodule.x.update tar.x.command trailer.x.cmd trailer.x.command
+uploadpack.packObjectsHook web.browser lfs.customtransfer.x.path lfs.extension.x.clean
+lfs.standalonetransferagent remote.origin.url remote.origin.pushurl remote.origin.proxy
+remote.origin.receivepack remote.origin.uploadpack remote.origin.vcs remote.origin.lfsurl
+remote.origin.push remote.new.url remote.pushDefault remotes.default url.x.insteadOf
+url.x.pushInsteadOf http.proxy http.sslCAInfo http.extraHeader http.curloptResolve http.cookieFile
+http.https://example.com.proxy submodule.x.url fetch.bundleURI lfs.url lfs.pushurl lfs.storage
+protocol.ext.allow user.signingKey commit.template checkout.defaultRemote branch.main.mergeOptions
+branch.main.remote branch.main.pushRemote branch.main.merge branch.main.rebase pull.rebase pull.ff
 """.split()
 
 
@@ -65,7 +65,8 @@ def test_an_upstream_comes_back_only_whole_and_only_to_a_remote_of_the_hosts(box
         f"git config -- branch.b{n}.remote {shlex.quote(remote)}; "
         f"git config branch.b{n}.merge refs/heads/main\n" for n, remote in enumerate(remotes))
     script += """git config --add branch.two.remote origin; git config --add branch.two.remote ../x
-        git config -- branch.option.merge --upload-pack=x; git config branch.spec.merge refs/heads/a:b
+        git config -- branch.option.merge --upload-pack=x
+        git config branch.spec.merge refs/heads/a:b
         git config branch.main.description "$(printf 'a\\033[2J')"; git config push.default matching
         git config branch.good.remote origin; git config branch.good.merge refs/heads/good"""
     result = box.sh(script)
@@ -82,14 +83,15 @@ def test_upstreams_and_renames_come_back_and_the_users_file_keeps_its_form(box, 
     config = box.write(".git/config", "\ufeff# my note\r\n" + box.read(".git/config"))
     inode = config.stat().st_ino
     box.sh("""set -e; git switch -qc a; git push -qu origin a; git branch -m a b; git branch -qD old
-        git -c alias.up='!git config pull.rebase true' up; git -C libs/one switch -qc side origin/main
+        git -c alias.up='!git config pull.rebase true' up
+        git -C libs/one switch -qc side origin/main
         sh -lc 'git config fetch.prune true'
         test "$(git rev-parse --abbrev-ref @{upstream})" = origin/a; ! echo x >> .git/config""",
            "--mount-rw", box.home / "remote.git")
     assert git(box, "rev-parse", "--abbrev-ref", "b@{upstream}") == "origin/a"
     assert git(box, "config", "branch.side.merge", cwd="libs/one") == "refs/heads/main"
     assert {"pull.rebase=true", "fetch.prune=true"} <= set(local_settings(box))
-    assert not [line for line in local_settings(box) if line.startswith(("branch.a.", "branch.old"))]
+    assert not [line for line in local_settings(box) if line.startswith(("branch.a", "branch.o"))]
     assert b"# my note\r\n" in config.read_bytes() and config.stat().st_ino == inode
     assert not list(box.project.glob(".git/**/*.lock"))
 
@@ -121,7 +123,7 @@ def test_a_broken_copy_changes_nothing_and_a_killed_runs_changes_still_arrive(bo
 
 @pytest.mark.parametrize("hidden", [".git", ".git/config"])
 def test_a_hidden_config_has_no_readable_copy(box, hidden):
-    result = box.sh("cat .git/config /run/copilot_here/git/writable/*; true", "--mount-deny", hidden)
+    result = box.sh("cat .git/config /run/copilot_here/git/writable/*; :", "--mount-deny", hidden)
     assert "remote.git" not in result.stdout
     assert "remote.git" in box.sh("cat .git/config").stdout and git(box, "remote") == "origin"
 
@@ -132,7 +134,8 @@ def test_huskys_set_up_succeeds_and_its_hooks_path_stays_inside(box, version, pa
     box.write(".husky/pre-commit", "#!/bin/sh\necho the hook ran\n").chmod(0o755)
     script = f"set -e; {husky(version)}; git commit -q --allow-empty -m inside"
     result = box.sh(f"{script}; echo >> .husky/pre-commit", *flags)
-    assert "the hook ran" in result.stderr and f"git config core.hookspath {path}\n" in result.stderr
+    assert "the hook ran" in result.stderr
+    assert f"git config core.hookspath {path}\n" in result.stderr
     assert "hookspath" not in "".join(local_settings(box))
 
     git(box, "config", "core.hooksPath", path)
@@ -144,13 +147,14 @@ def test_huskys_set_up_succeeds_and_its_hooks_path_stays_inside(box, version, pa
 def test_a_switch_that_would_change_a_protected_file_is_refused_whole(box):
     box.write(".husky/pre-commit", "true\n")
     box.host("sh", "-ec", """git add -A; git commit -qm hooks; git branch same; git switch -qc other
-        echo : > .husky/pre-commit; echo two > README; git commit -qam other; git push -q origin other:far
-        git switch -q main; git config core.hooksPath .husky; git config alias.co checkout""")
+        echo : > .husky/pre-commit; echo two > README; git commit -qam other
+        git push -q origin other:far; git switch -q main
+        git config core.hooksPath .husky; git config alias.co checkout""")
     commands = ["switch other", "checkout -q other", "co far", "-C .husky checkout -b new other",
                 "merge other", "rebase other", "reset --hard other", "cherry-pick other",
                 "pull origin far"]
     result = box.sh("".join(f"git {command} && exit 1\n" for command in commands) +
-                    "git switch same && git switch - && git checkout other -- README && git stash -q")
+                    "git switch same && git switch - && git checkout other README && git stash -q")
     assert result.stderr.count(".husky/pre-commit\nThey are protected") == len(commands)
     assert git(box, "status", "--short", "--branch") == "## main"
 

@@ -1,7 +1,7 @@
 """One script of everyday git work gives the same result on the host, live and with --branch.
 
-Each set-up runs alone on bubblewrap, and all of them at once on the engines. With TEST_GIT_MATRIX=1,
-as `make check-git` sets it, each also runs alone on the engines.
+Each set-up runs alone on bubblewrap, and all of them at once on the engines. Under
+`make check-git`, which sets TEST_GIT_MATRIX, each also runs alone on the engines.
 """
 
 import os
@@ -75,8 +75,9 @@ def make_project(box, names, remote):
         SETUPS[name](box)
     for name, text in {"README": "one\n", "old.bin": "x" * 100_000, "old.key": "hunter2\n"}.items():
         box.write(name, text)
-    box.host("sh", "-ec", f"""git init -qb main --bare {remote}; git remote add origin file://{remote}
-        git add -A; git commit -qm first; git push -qu origin main""")
+    box.host("sh", "-ec", f"""git init -qb main --bare {remote}
+        git remote add origin file://{remote}; git add -A; git commit -qm first
+        git push -qu origin main""")
 
 
 def outcome(box, remote, *refs):
@@ -111,15 +112,15 @@ def test_everyday_work_gives_what_it_gives_on_the_host(box, box_runtime, names):
     everything, of_the_branch = outcome(box, remote), outcome(box, remote, *delivered)
     assert ("api.secret" in git(box, "ls-files")) == ("ignore" not in names)
     assert (len(everything["lfs"]) == 3) == ("lfs" in names)
-    assert ("GITCRYPT" in box.host("sh", "-c", "git cat-file blob :new.key | tr -cd A-Z").stdout) == (
-        "git-crypt" in names)
+    stored = box.host("sh", "-c", "git cat-file blob :new.key | tr -cd A-Z").stdout
+    assert ("GITCRYPT" in stored) == ("git-crypt" in names)
     assert ("Checked-by" in git(box, "log", "-1")) == ("husky" in names)
     assert (git(box, "log", "-1", "--format=%G?") == "G") == ("signing" in names)
 
     start_again()
     live = box.sh(script, *flags)
     assert (live.stdout, outcome(box, remote)) == (output, everything), live
-    assert "warning: git" not in live.stderr and "stayed in the sandbox" not in live.stderr
+    assert "copilot_here: warning" not in live.stderr
     assert not git(box, "status", "--short")
 
     start_again()

@@ -28,8 +28,8 @@ def test_settings_come_from_every_place_where_git_looks_and_credentials_stay_out
                    GIT_CONFIG_COUNT=1, GIT_CONFIG_KEY_0="merge.ff", GIT_CONFIG_VALUE_0="only")
     box.write(".env", "hidden")
     script = """set -e; git config rebase.autoSquash; git config merge.ff; git config alias.keys
-        cat "$(git config --path commit.template)"; git check-attr eol a.txt; git ls-remote --get-url org:a
-        touch a.secret; git status --short; git config user.email
+        cat "$(git config --path commit.template)"; git check-attr eol a.txt
+        git ls-remote --get-url org:a; touch a.secret; git status --short; git config user.email
         git switch -qc release/1; git config user.email"""
     result = box.sh(f"{script}; ! grep -rIs SECRET ~/.gitconfig /run/copilot_here/git",
                     "--mount-deny", ".env")

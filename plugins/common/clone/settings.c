@@ -88,7 +88,7 @@ static int copy_remotes(const draft *clone, ch_error *err)
         git_config_put(&text, item->key, item->value);
         partial |= ch_has_suffix(item->key, ".promisor") && git_config_on(clone->config, item->key);
     }
-    if (upstream_start(clone->item, clone->config, &text, err) < 0 ||
+    if (upstream_start(clone->item, clone->project, clone->config, &text, err) < 0 ||
         (partial && mark_packs_as_partial(clone, err) < 0))
         return -1;
     return append_to_config(clone, &text, err);

@@ -1,6 +1,7 @@
 #include "common/clone/upstream.h"
 
 #include "common/clone/project.h"
+#include "common/git/carry.h"
 #include "common/git/take_back.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -29,12 +30,14 @@ static int record(const branch *item, const git_config *config, const char *name
     return record_set(item, RECORD_UPSTREAM, text.data, err);
 }
 
-int upstream_start(const branch *item, const git_config *project, ch_strbuf *text, ch_error *err)
+int upstream_start(const branch *item, const git_repository *repository, const git_config *project,
+                   ch_strbuf *text, ch_error *err)
 {
     GIT_AUTO_CONFIG git_config safe = {0};
     for (size_t i = 0; i < project->count; i++) {
         const git_setting *setting = &project->items[i];
         if (ch_skip_prefix(setting->key, "branch.") && strstr(setting->key, item->name) &&
+            git_setting_is_in(setting, repository) &&
             git_may_take_back(project, setting->key, setting->value) &&
             git_config_collect(&safe, setting->key, setting->value, err) < 0)
             return -1;

@@ -6,7 +6,8 @@
 #include "common/git/config.h"
 
 /* Appends the settings that a new clone's branch starts with, and records them. */
-int upstream_start(const branch *item, const git_config *project, ch_strbuf *text, ch_error *err);
+int upstream_start(const branch *item, const git_repository *repository, const git_config *project,
+                   ch_strbuf *text, ch_error *err);
 /* Takes back the settings of the clone's branch `name`, whose commit `tip` the project has.
  * `pushed` is the commit that the clone last saw on that upstream, or NULL. */
 int upstream_take_back(const ch_host *host, const branch *item, const char *name, const char *tip,

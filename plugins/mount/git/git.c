@@ -1,4 +1,5 @@
-/* Keeps git working in the sandbox, and keeps the sandbox from steering the host's git. */
+/* Keeps git working in the sandbox, and keeps the sandbox from making the host's git run a program.
+ */
 #include "mount/git/git.h"
 
 #include "common/git/effective.h"
@@ -23,7 +24,7 @@ static int mount_part(const ch_host *host, ch_plan *plan, const char *path, ch_a
 
 /* A repository far above, such as one of the whole home or one that somebody left in /tmp, is not
  * what the user came to work on. */
-static bool is_meant(const ch_host *host, const git_repository *repository)
+static bool is_the_project(const ch_host *host, const git_repository *repository)
 {
     struct stat top, current;
     if (ch_equal(repository->work_tree, host->paths->current))
@@ -66,7 +67,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     git_config_free(&state->config);
     if (git_repository_find(host->paths->current, &state->repository, err) < 0)
         host->say(host, CH_LEVEL_WARNING, "git will not work in the sandbox: %s", err->message);
-    if (state->repository.work_tree && !is_meant(host, &state->repository))
+    if (state->repository.work_tree && !is_the_project(host, &state->repository))
         git_repository_free(&state->repository);
     const git_repository *repository = state->repository.work_tree ? &state->repository : NULL;
     ch_job_cancel(&state->listing);
@@ -105,7 +106,7 @@ static int on_change(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data
 {
     bool changed[WATCH_COUNT] = {false};
     tree_watch_read(&((git_state *)host->state)->watch, changed);
-    if (changed[WATCH_SENTINELS] && sentinels_check(host, err) < 0)
+    if (changed[WATCH_PATHS] && watched_paths_check(host, err) < 0)
         return -1;
     if (changed[WATCH_CONFIG])
         config_copies_refresh(host);
@@ -115,7 +116,7 @@ static int on_change(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data
 static int start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     git_state *state = host->state;
-    if (sentinels_start(host, plan, err) < 0 || config_copies_start(host, plan, err) < 0)
+    if (watched_paths_start(host, plan, err) < 0 || config_copies_start(host, plan, err) < 0)
         return -1;
     if (state->watch.open)
         host->watch(host, state->watch.fd, on_change, NULL);
@@ -128,7 +129,7 @@ static int attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
     return ssh_attach(host, sandbox, err) < 0 ? -1 : signing_attach(host, sandbox, err);
 }
 
-static void bring_changes_home(const ch_host *host, const ch_plan *plan)
+static void take_changes_back(const ch_host *host, const ch_plan *plan)
 {
     config_copies_take_back(host, host->place(plan));
     work_tree_adopt_new(host, plan);
@@ -137,7 +138,7 @@ static void bring_changes_home(const ch_host *host, const ch_plan *plan)
 static int after_command(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED uint32_t running,
                          CH_UNUSED ch_error *err)
 {
-    bring_changes_home(host, host->plan_of(sandbox));
+    take_changes_back(host, host->plan_of(sandbox));
     return 0;
 }
 
@@ -147,16 +148,16 @@ static int stop(const ch_host *host, const ch_plan *plan, ch_error *err)
     gate_stop(&state->ssh_gate);
     gate_stop(&state->sign_gate);
     tree_watch_close(host, &state->watch);
-    int result = sentinels_stop(host, err);
+    int result = watched_paths_stop(host, err);
     if (state->launched)
-        bring_changes_home(host, plan);
+        take_changes_back(host, plan);
     placeholders_release(host);
     return result;
 }
 
 static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
 {
-    int result = sentinels_recover(host, dead, err);
+    int result = watched_paths_recover(host, dead, err);
     config_copies_take_back(host, dead);
     return result;
 }
@@ -180,7 +181,7 @@ static void release(const ch_host *host)
     ch_strbuf_free(&state->required_filters);
     ch_strvec_free(&state->signer);
     ch_strvec_free(&state->pointers);
-    ch_strvec_free(&state->sentinels);
+    ch_strvec_free(&state->watched_paths);
 }
 
 static const ch_setting settings[] = {

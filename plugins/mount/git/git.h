@@ -8,7 +8,7 @@
 
 /* What git_state.watch reports. */
 enum {
-    WATCH_SENTINELS,
+    WATCH_PATHS,
     WATCH_CONFIG,
     WATCH_COUNT,
 };
@@ -20,11 +20,11 @@ typedef struct git_state {
     ch_strvec common_dirs;      /* of the protected repositories */
     ch_strvec config_copies;    /* see config-copy.c */
     ch_strbuf required_filters; /* settings for the filters of the protected repositories */
-    bool protected_config;      /* some repository's config is read-only in the sandbox */
+    bool protected_config;      /* some repository's config is protected */
     ch_strvec pointers;         /* the text of share/git/N, for each N */
     struct placeholder *placeholders;
     size_t placeholder_count;
-    ch_strvec sentinels; /* see sentinel.c */
+    ch_strvec watched_paths; /* see watched-paths.c */
     tree_watch watch;
     unsigned repairs;
     pid_t ssh_gate, sign_gate;
@@ -33,49 +33,53 @@ typedef struct git_state {
     bool launched;
 } git_state;
 
-/* protect.c: covers all that can make the host's git run a program, in every writable mount. */
+/* protect.c: protects everything that can make the host's git run a program, in every writable
+ * mount. */
 int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err);
 
-/* cover.c: what to do about a path that does not exist. */
+/* read-only.c: what to do about a path that does not exist. */
 typedef enum if_missing {
     MISSING_IGNORE,
-    MISSING_KEEP_OUT, /* by a sentinel */
+    MISSING_KEEP_OUT, /* watch it, and rename whatever appears there */
     MISSING_FILL,     /* with a placeholder, whose name it must have */
 } if_missing;
 
 /* Whether some mount lets the sandbox change the resolved path. */
-bool cover_is_open(const ch_host *host, const ch_plan *plan, const char *path);
-/* Resolves the path, with a sentinel for each link on the way that the sandbox could replace. */
-char *cover_way(const ch_host *host, const ch_plan *plan, const char *path);
+bool sandbox_can_change(const ch_host *host, const ch_plan *plan, const char *path);
+/* Resolves the path, and watches each symlink on the way that the sandbox could replace. */
+char *resolve_and_watch(const ch_host *host, const ch_plan *plan, const char *path);
 /* Makes the path read-only wherever it is writable. */
-int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
-               ch_error *err);
+int protect_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
+                 ch_error *err);
 /* The same for a name as git's settings have it: absolute, from "~", or from `base`. */
-int cover_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
-                if_missing missing, ch_error *err);
+int protect_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
+                  if_missing missing, ch_error *err);
 /* Where the sandbox sees a resolved path, for the caller to free, or NULL. */
-char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path);
+char *path_in_sandbox(const ch_host *host, const ch_plan *plan, const char *path);
 /* Shows the sandbox a read-only file with this text at `target`, in place of `path`. */
-int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
-                    const char *text, ch_error *err);
+int replace_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
+                      const char *text, ch_error *err);
 
-/* Covers a git dir's folder of hooks, and the files that symlinks in it lead to. */
+/* Protects a git dir's folder of hooks, and the files that symlinks in it lead to. */
 int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err);
-/* Covers the config's files, and the scripts that it names. `base` is where git runs them. */
+/* Protects the config's files, and the scripts that it names. `base` is where git runs them. */
 int protect_config(const ch_host *host, ch_plan *plan, const git_config *config, const char *base,
                    ch_error *err);
 
-/* placeholder.c: gives each pending cover its file, and takes back those that no run needs. */
+/* placeholder.c: makes the missing files that read-only mounts need, and removes them when no run
+ * needs them. */
 int placeholders_fill(const ch_host *host, ch_plan *plan, ch_error *err);
 void placeholders_release(const ch_host *host);
 
-/* sentinel.c: keeps a link as it is, or with a NULL `link` keeps a path from coming to be. */
-void sentinel_add(const ch_host *host, const char *root, const char *relative, const char *link);
-int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err);
+/* watched-paths.c: keeps a symlink's target as `link`, or with NULL keeps the path from being made.
+ */
+void watched_paths_add(const ch_host *host, const char *root, const char *relative,
+                       const char *link);
+int watched_paths_start(const ch_host *host, const ch_plan *plan, ch_error *err);
 /* Undoes what has changed since the last call. */
-int sentinels_check(const ch_host *host, ch_error *err);
-int sentinels_stop(const ch_host *host, ch_error *err);
-int sentinels_recover(const ch_host *host, const ch_place *dead, ch_error *err);
+int watched_paths_check(const ch_host *host, ch_error *err);
+int watched_paths_stop(const ch_host *host, ch_error *err);
+int watched_paths_recover(const ch_host *host, const ch_place *dead, ch_error *err);
 
 /* inside.c: the settings of the sandbox's git. */
 int inside_contribute(const ch_host *host, ch_plan *plan, ch_error *err);

@@ -160,7 +160,7 @@ static int put_user_settings(const ch_host *host, const ch_plan *plan, bool ssh,
     CH_AUTO char *path =
         hooks && strspn(hooks, "/~") ? ch_path_expand(hooks, carry.home, "/") : NULL;
     CH_AUTO char *real = path ? ch_path_resolve(path) : NULL;
-    CH_AUTO char *seen = real ? cover_seen_at(host, plan, real) : NULL;
+    CH_AUTO char *seen = real ? path_in_sandbox(host, plan, real) : NULL;
     if (seen || ch_equal(real, "/dev/null"))
         git_config_put(file, "core.hookspath", seen ? seen : real);
     return 0;

@@ -1,7 +1,7 @@
 if PLUGIN_GIT
 plugin_LTLIBRARIES += %D%/git.la
-%C%_git_la_SOURCES = %D%/git.c %D%/git.h %D%/config-copy.c %D%/config-writer.h %D%/cover.c \
-	%D%/gate.c %D%/inside.c %D%/missing.c %D%/placeholder.c %D%/protect.c %D%/sentinel.c \
+%C%_git_la_SOURCES = %D%/git.c %D%/git.h %D%/config-copy.c %D%/config-writer.h %D%/read-only.c \
+	%D%/gate.c %D%/inside.c %D%/missing.c %D%/placeholder.c %D%/protect.c %D%/watched-paths.c \
 	%D%/signing.c %D%/ssh.c %D%/ssh-hosts.c %D%/work-tree.c
 %C%_git_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_git_la_LIBADD = plugins/common/store/libstore.la $(TREE) $(GIT) $(UTIL)

@@ -1,7 +1,8 @@
 /*
- * A mount needs a file to cover, so where git would read one that is missing, an inert one is put.
- * Removing it would uncover the path in any other sandbox. So each run holds a shared lock on it,
- * and the last one out removes it, also if a run that was killed had made it.
+ * A read-only mount needs a file to go on. So where git would read a file that is missing, a
+ * harmless one is made. Removing it would remove that mount in every other sandbox. So each run
+ * holds a shared lock on it, and the last one out removes it, also if a run that was killed had
+ * made it.
  */
 #include "mount/git/git.h"
 #include "util/entries.h"
@@ -29,7 +30,8 @@ static bool holds_text(int fd, const char *text)
     return length == (ssize_t)strlen(text) && memcmp(content, text, (size_t)length) == 0;
 }
 
-/* Whole or not at all, since an empty commondir stops git. An existing file stays. */
+/* The file appears whole or not at all, since an empty commondir stops git. An existing file stays.
+ */
 static int create(int folder, const char *name, const char *text)
 {
     CH_AUTO char *draft = ch_format(".%s.%ld.new", name, (long)getpid());
@@ -39,7 +41,7 @@ static int create(int folder, const char *name, const char *text)
         return -1;
     int result = ch_write_all(fd, text, strlen(text));
     if (result == 0 && linkat(folder, draft, folder, name, 0) < 0 && errno != EEXIST)
-        result = renameat(folder, draft, folder, name); /* a file system without links */
+        result = renameat(folder, draft, folder, name); /* a file system without hard links */
     int cause = errno;
     (void)unlinkat(folder, draft, 0);
     errno = cause;
@@ -82,7 +84,8 @@ static int fill_file(git_state *state, int folder, struct placeholder held)
     return 0;
 }
 
-/* Gives 1 if there is now something to cover, or 0 if the sandbox could make nothing there. */
+/* Gives 1 if there is now a file or folder to mount on, or 0 if the sandbox could make nothing
+ * there. */
 static int fill(const ch_host *host, const char *root, const char *path, ch_error *err)
 {
     const char *name = ch_path_name(path);

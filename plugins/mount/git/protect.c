@@ -35,13 +35,14 @@ static void note(ch_strvec *list, const char *path)
         ch_strvec_push(list, path);
 }
 
-static int cover(const survey *s, const char *folder, const char *name, if_missing missing)
+static int protect_name(const survey *s, const char *folder, const char *name, if_missing missing)
 {
-    return cover_named(s->host, s->plan, folder, name, missing, s->err);
+    return protect_named(s->host, s->plan, folder, name, missing, s->err);
 }
 
-/* A sandbox can close a folder of the user's to hide what is in it, and open it in the next run. */
-static bool is_closed(const char *folder, int needed)
+/* A sandbox can make a folder unreadable to hide a repository in it, and undo that in the next run.
+ */
+static bool is_unreadable(const char *folder, int needed)
 {
     struct stat status;
     return access(folder, needed) < 0 && lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -52,7 +53,8 @@ static void note_submodules(survey *s, const git_repository *repository, const g
 {
     CH_AUTO_STRVEC ch_strvec git_dirs = {0};
     git_list_modules(repository->git_dir, &git_dirs);
-    /* The folders are the sandbox's to disguise, but the config is not. */
+    /* A sandbox can make a submodule's git dir look like a plain folder, so the config's list of
+     * submodules counts too. */
     for (size_t i = 0; i < config->count; i++) {
         CH_AUTO char *name = git_config_subsection(config->items[i].key, "submodule", "url");
         CH_AUTO char *path = name ? ch_format("%s/modules/%s", repository->git_dir, name) : NULL;
@@ -109,13 +111,13 @@ static int protect_git_dir(survey *s, const git_repository *repository)
     bool readable = git_config_load(&config, s->host->paths->home, repository, &fault) == 0;
     if_missing commondir =
         can_hold_commondir(repository, &config) ? MISSING_FILL : MISSING_KEEP_OUT;
-    if (cover(s, git_dir, "commondir", commondir) < 0)
+    if (protect_name(s, git_dir, "commondir", commondir) < 0)
         return -1;
     CH_EACH_STRING (name, CH_LIST("config.worktree", linked ? "gitdir" : "config"))
-        if (cover(s, git_dir, name, MISSING_FILL) < 0)
+        if (protect_name(s, git_dir, name, MISSING_FILL) < 0)
             return -1;
     if ((!linked && protect_hooks(s->host, s->plan, hooks, s->err) < 0) ||
-        (!readable && cover(s, git_dir, git_dir, MISSING_IGNORE) < 0))
+        (!readable && protect_name(s, git_dir, git_dir, MISSING_IGNORE) < 0))
         return -1;
     git_require_filters(&config, &((git_state *)s->host->state)->required_filters);
     note_submodules(s, repository, &config);
@@ -129,7 +131,7 @@ static int translate(const survey *s, const char *folder, const char *name, cons
 {
     CH_AUTO char *line = git_read_line(folder, name);
     CH_AUTO char *path = ch_path_join(folder, name);
-    CH_AUTO char *target = cover_seen_at(s->host, s->plan, path);
+    CH_AUTO char *target = path_in_sandbox(s->host, s->plan, path);
     const char *written = line ? ch_skip_prefix(line, prefix) : NULL;
     if (!written || !target)
         return 0;
@@ -139,13 +141,13 @@ static int translate(const survey *s, const char *folder, const char *name, cons
     CH_AUTO char *text = ch_format("%s%s\n", prefix, leads_to);
     return ch_equal(followed, leads_to)
                ? 0
-               : cover_with_text(s->host, s->plan, path, target, text, s->err);
+               : replace_with_text(s->host, s->plan, path, target, text, s->err);
 }
 
 static int translate_pointers(survey *s, const git_repository *repository)
 {
-    CH_AUTO char *work_tree = cover_seen_at(s->host, s->plan, repository->work_tree);
-    CH_AUTO char *git_dir = cover_seen_at(s->host, s->plan, repository->git_dir);
+    CH_AUTO char *work_tree = path_in_sandbox(s->host, s->plan, repository->work_tree);
+    CH_AUTO char *git_dir = path_in_sandbox(s->host, s->plan, repository->git_dir);
     if (!work_tree || !git_dir)
         return 0;
     note(&s->git_dirs, repository->git_dir);
@@ -156,17 +158,17 @@ static int translate_pointers(survey *s, const git_repository *repository)
 }
 
 /* If .git is missing or made to look broken, git takes a folder with a HEAD for a repository. */
-static int keep_from_posing(const survey *s, const char *folder, const char *git_dir)
+static int keep_from_becoming_a_repository(const survey *s, const char *folder, const char *git_dir)
 {
     CH_AUTO char *head = ch_path_join(folder, "HEAD");
     CH_AUTO char *true_head = ch_path_join(git_dir, "HEAD");
-    if (git_could_be_head(head) &&
-        (cover_is_open(s->host, s->plan, head) || cover_is_open(s->host, s->plan, true_head)))
+    if (git_could_be_head(head) && (sandbox_can_change(s->host, s->plan, head) ||
+                                    sandbox_can_change(s->host, s->plan, true_head)))
         return ch_fail(s->err,
                        "with %s, the sandbox could make your git take that folder for a "
                        "repository, and run programs from it; rename the file, or use --branch",
                        head);
-    return cover(s, folder, head, MISSING_KEEP_OUT);
+    return protect_name(s, folder, head, MISSING_KEEP_OUT);
 }
 
 /* The user's next git command starts in the current folder, so no repository may appear there. */
@@ -176,18 +178,19 @@ static int protect_subfolder(const survey *s, const git_repository *repository)
     if (!repository->work_tree || ch_equal(repository->work_tree, current) ||
         git_is_common_dir(current))
         return 0;
-    return cover(s, current, ".git", MISSING_KEEP_OUT) < 0 ? -1
-                                                           : keep_from_posing(s, current, current);
+    return protect_name(s, current, ".git", MISSING_KEEP_OUT) < 0
+               ? -1
+               : keep_from_becoming_a_repository(s, current, current);
 }
 
-/* The host's git may accept what we do not, now or once it is mended, and then obeys its config. */
-static int protect_doubtful(const survey *s, char *work_tree, char *git_dir)
+/* The host's git may accept what we do not, now or once it is fixed, and then obeys its config. */
+static int protect_broken(const survey *s, char *work_tree, char *git_dir)
 {
     git_repository repository = {.work_tree = work_tree, .git_dir = git_dir, .common_dir = git_dir};
     GIT_AUTO_CONFIG git_config config = {0};
     ch_error ignored;
     (void)git_config_load(&config, s->host->paths->home, &repository, &ignored);
-    if (cover(s, work_tree, git_dir, MISSING_KEEP_OUT) < 0)
+    if (protect_name(s, work_tree, git_dir, MISSING_KEEP_OUT) < 0)
         return -1;
     return protect_config(s->host, s->plan, &config, work_tree, s->err);
 }
@@ -199,7 +202,7 @@ static void note_open_worktrees(survey *s, const char *common_dir)
     git_list_worktrees(common_dir, &git_dirs);
     CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
         CH_AUTO char *work_tree = git_claimed_work_tree(git_dir);
-        if (work_tree && cover_is_open(s->host, s->plan, work_tree))
+        if (work_tree && sandbox_can_change(s->host, s->plan, work_tree))
             note(&s->work_trees, work_tree);
     }
 }
@@ -214,17 +217,19 @@ static int protect_work_tree(survey *s, char *work_tree, bool protect)
     if (!protect)
         return 0;
     CH_AUTO char *dot_git = ch_path_join(work_tree, ".git");
-    if (!found) /* behind a closed folder, which is then covered whole */
-        return !ch_exists(dot_git) && errno == EACCES ? cover(s, work_tree, ".git", MISSING_IGNORE)
-                                                      : 0;
-    CH_AUTO char *real = cover_way(s->host, s->plan, dot_git);
-    if ((found < 0 || !ch_is_folder(real)) && cover(s, work_tree, real, MISSING_KEEP_OUT) < 0)
+    if (!found) /* it may be in an unreadable folder, which then becomes read-only */
+        return !ch_exists(dot_git) && errno == EACCES
+                   ? protect_name(s, work_tree, ".git", MISSING_IGNORE)
+                   : 0;
+    CH_AUTO char *real = resolve_and_watch(s->host, s->plan, dot_git);
+    if ((found < 0 || !ch_is_folder(real)) &&
+        protect_name(s, work_tree, real, MISSING_KEEP_OUT) < 0)
         return -1;
-    if (keep_from_posing(s, work_tree, real) < 0)
+    if (keep_from_becoming_a_repository(s, work_tree, real) < 0)
         return -1;
     if (found < 0) {
         CH_AUTO char *pointed = git_pointer_target(work_tree);
-        return protect_doubtful(s, work_tree, pointed ? pointed : real);
+        return protect_broken(s, work_tree, pointed ? pointed : real);
     }
     note(&s->common_dirs, repository.common_dir);
     note(&s->git_dirs,
@@ -246,15 +251,15 @@ static int protect_other_worktrees(const survey *s, const char *common_dir)
 {
     CH_AUTO char *folder = ch_path_join(common_dir, "worktrees");
     if (access(folder, R_OK | X_OK) < 0)
-        return errno == ENOENT ? 0 : cover(s, common_dir, folder, MISSING_IGNORE);
+        return errno == ENOENT ? 0 : protect_name(s, common_dir, folder, MISSING_IGNORE);
     CH_AUTO_STRVEC ch_strvec git_dirs = {0};
     git_list_worktrees(common_dir, &git_dirs);
     CH_EACH_STRING (git_dir, ch_strvec_list(&git_dirs)) {
         if (ch_list_has(ch_strvec_list(&s->git_dirs), git_dir))
             continue;
         CH_AUTO char *work_tree = git_claimed_work_tree(git_dir);
-        if (cover(s, git_dir, git_dir, MISSING_IGNORE) < 0 ||
-            (work_tree && cover(s, work_tree, ".git", MISSING_IGNORE) < 0))
+        if (protect_name(s, git_dir, git_dir, MISSING_IGNORE) < 0 ||
+            (work_tree && protect_name(s, work_tree, ".git", MISSING_IGNORE) < 0))
             return -1;
     }
     return 0;
@@ -269,7 +274,7 @@ static void note_children(survey *s, const char *folder)
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO char *child = ch_path_join(folder, name);
         CH_AUTO char *dot_git = ch_path_join(child, ".git");
-        CH_AUTO char *real = ch_exists(dot_git) || (errno == EACCES && is_closed(child, X_OK))
+        CH_AUTO char *real = ch_exists(dot_git) || (errno == EACCES && is_unreadable(child, X_OK))
                                  ? ch_path_resolve(child)
                                  : NULL;
         if (ch_equal(real, child) && ++count <= CHILD_LIMIT)
@@ -326,16 +331,16 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
         if (!tree_is_live(mount))
             continue;
         if (protect && mount->access == CH_ACCESS_READ_WRITE &&
-            is_closed(mount->source, R_OK | X_OK))
+            is_unreadable(mount->source, R_OK | X_OK))
             return ch_fail(err, "%s cannot be searched for repositories; run `chmod u+rx` on it",
                            mount->source);
         note_mount(&s, mount);
-        if (cover(&s, mount->source, ".copilot_here", MISSING_IGNORE) < 0)
+        if (protect_name(&s, mount->source, ".copilot_here", MISSING_IGNORE) < 0)
             return -1;
     }
     if (!protect)
         ch_strvec_free(&s.common_dirs);
-    if (cover(&s, "/", host->paths->local, MISSING_IGNORE) < 0 ||
+    if (protect_name(&s, "/", host->paths->local, MISSING_IGNORE) < 0 ||
         protect_repositories(&s, protect) < 0 ||
         (protect && protect_subfolder(&s, &state->repository) < 0))
         return -1;

@@ -1,4 +1,5 @@
 /* Tells the sandbox's ssh what the user's ssh config says about the hosts of the git remotes. */
+#include "common/git/carry.h"
 #include "mount/git/git.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -42,10 +43,13 @@ static void add_host_of(const char *url, ch_strvec *hosts)
         ch_strvec_push(hosts, name);
 }
 
-static void list_hosts(const git_config *config, ch_strvec *hosts)
+static void list_hosts(const git_state *state, ch_strvec *hosts)
 {
+    const git_config *config = &state->config;
     for (size_t i = 0; i < config->count; i++) {
         const git_setting *item = &config->items[i];
+        if (item->local && !git_setting_is_in(item, &state->repository))
+            continue;
         CH_AUTO char *base = git_config_subsection(item->key, "url", "insteadof");
         CH_AUTO char *push_base = git_config_subsection(item->key, "url", "pushinsteadof");
         bool is_url =
@@ -103,7 +107,7 @@ int ssh_write_hosts(const ch_host *host, const ch_plan *plan, ch_error *err)
          !ch_skip_prefix(text.data, header)))
         return 0;
     CH_AUTO_STRVEC ch_strvec names = {0};
-    list_hosts(&((git_state *)host->state)->config, &names);
+    list_hosts(host->state, &names);
     ch_strbuf_truncate(&text, 0);
     ch_strbuf_puts(&text, header);
     CH_EACH_STRING (name, ch_strvec_list(&names)) {

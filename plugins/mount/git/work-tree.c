@@ -119,7 +119,7 @@ static int use_host_paths(const ch_host *host, const ch_plan *plan, const char *
     const char *relative = ch_path_below(written, holder->target);
     CH_AUTO char *dot_git = ch_path_join(holder->source, relative);
     CH_AUTO char *pointer = git_read_line(holder->source, relative);
-    CH_AUTO char *seen = cover_seen_at(host, plan, common_dir);
+    CH_AUTO char *seen = path_in_sandbox(host, plan, common_dir);
     CH_AUTO char *expected =
         ch_format("gitdir: %s/%s", seen ? seen : host->sandbox_path(host, common_dir),
                   ch_path_below(git_dir, common_dir));

@@ -1,12 +1,12 @@
-/* Turns "this path must not change" into mounts and sentinels. */
+/* Turns "this path must not change" into a read-only mount or, where none is possible, a watch. */
 #include "mount/git/git.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
-/* Where the mount lets the sandbox change the path, or NULL. A mount of just that path is the
- * user's wish. */
+/* Where the mount lets the sandbox change the path, or NULL. If the user mounted exactly that path
+ * as writable, it is left alone. */
 static char *writable_at(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
                          const char *path)
 {
@@ -16,7 +16,7 @@ static char *writable_at(const ch_host *host, const ch_plan *plan, const ch_moun
     return tree_target_through(host, plan, mount, path);
 }
 
-bool cover_is_open(const ch_host *host, const ch_plan *plan, const char *path)
+bool sandbox_can_change(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_EACH (ch_mount, mount, host, plan) {
         CH_AUTO char *target = writable_at(host, plan, mount, path);
@@ -26,33 +26,32 @@ bool cover_is_open(const ch_host *host, const ch_plan *plan, const char *path)
     return false;
 }
 
-static void post_sentinel(const ch_host *host, const ch_plan *plan, const char *path,
-                          const char *link)
+static void watch_path(const ch_host *host, const ch_plan *plan, const char *path, const char *link)
 {
     CH_EACH (ch_mount, mount, host, plan) {
         CH_AUTO char *target = writable_at(host, plan, mount, path);
         if (target)
-            sentinel_add(host, mount->source, ch_path_below(path, mount->source), link);
+            watched_paths_add(host, mount->source, ch_path_below(path, mount->source), link);
     }
 }
 
-char *cover_way(const ch_host *host, const ch_plan *plan, const char *path)
+char *resolve_and_watch(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_AUTO_STRVEC ch_strvec symlinks = {0};
     char *real = git_follow_path(path, &symlinks);
     for (size_t i = 0; i < symlinks.count; i += 2)
-        post_sentinel(host, plan, symlinks.items[i], symlinks.items[i + 1]);
+        watch_path(host, plan, symlinks.items[i], symlinks.items[i + 1]);
     return real;
 }
 
-int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
-               ch_error *err)
+int protect_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
+                 ch_error *err)
 {
-    CH_AUTO char *real = cover_way(host, plan, path);
+    CH_AUTO char *real = resolve_and_watch(host, plan, path);
     bool fill = missing == MISSING_FILL && ch_equal(real, path);
     if (!fill && access(real, F_OK) < 0) {
         if (missing != MISSING_IGNORE && !ch_exists(real))
-            post_sentinel(host, plan, real, NULL);
+            watch_path(host, plan, real, NULL);
         return 0;
     }
     CH_EACH (ch_mount, mount, host, plan) {
@@ -65,14 +64,14 @@ int cover_path(const ch_host *host, ch_plan *plan, const char *path, if_missing 
     return 0;
 }
 
-int cover_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
-                if_missing missing, ch_error *err)
+int protect_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
+                  if_missing missing, ch_error *err)
 {
     CH_AUTO char *path = ch_path_expand(name, host->paths->home, base);
-    return cover_path(host, plan, path, missing, err);
+    return protect_path(host, plan, path, missing, err);
 }
 
-char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path)
+char *path_in_sandbox(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_EACH (ch_mount, mount, host, plan) {
         char *target = tree_is_users(mount) ? tree_target_through(host, plan, mount, path) : NULL;
@@ -82,8 +81,8 @@ char *cover_seen_at(const ch_host *host, const ch_plan *plan, const char *path)
     return NULL;
 }
 
-int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
-                    const char *text, ch_error *err)
+int replace_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
+                      const char *text, ch_error *err)
 {
     ch_strvec *pointers = &((git_state *)host->state)->pointers;
     CH_AUTO char *source = ch_format("%s/git/%zu", host->place(plan)->share, pointers->count);
@@ -93,11 +92,11 @@ int cover_with_text(const ch_host *host, ch_plan *plan, const char *path, const 
                   .access = CH_ACCESS_READ_ONLY, .stands_for = path);
 }
 
-static int cover_all(const ch_host *host, ch_plan *plan, const ch_strvec *paths, if_missing missing,
-                     ch_error *err)
+static int protect_all(const ch_host *host, ch_plan *plan, const ch_strvec *paths,
+                       if_missing missing, ch_error *err)
 {
     CH_EACH_STRING (path, ch_strvec_list(paths))
-        if (cover_path(host, plan, path, missing, err) < 0)
+        if (protect_path(host, plan, path, missing, err) < 0)
             return -1;
     return 0;
 }
@@ -106,9 +105,9 @@ int protect_hooks(const ch_host *host, ch_plan *plan, const char *folder, ch_err
 {
     CH_AUTO_STRVEC ch_strvec hooks = {0};
     git_list_hooks(folder, &hooks);
-    if (cover_path(host, plan, folder, MISSING_FILL, err) < 0)
+    if (protect_path(host, plan, folder, MISSING_FILL, err) < 0)
         return -1;
-    return cover_all(host, plan, &hooks, MISSING_KEEP_OUT, err);
+    return protect_all(host, plan, &hooks, MISSING_KEEP_OUT, err);
 }
 
 int protect_config(const ch_host *host, ch_plan *plan, const git_config *config, const char *base,
@@ -116,7 +115,7 @@ int protect_config(const ch_host *host, ch_plan *plan, const git_config *config,
 {
     GIT_AUTO_PROGRAMS git_programs programs = {0};
     if (git_list_programs(config, host->paths->home, base, &programs, err) < 0 ||
-        cover_all(host, plan, &programs.named, MISSING_KEEP_OUT, err) < 0)
+        protect_all(host, plan, &programs.named, MISSING_KEEP_OUT, err) < 0)
         return -1;
-    return cover_all(host, plan, &programs.guessed, MISSING_IGNORE, err);
+    return protect_all(host, plan, &programs.guessed, MISSING_IGNORE, err);
 }

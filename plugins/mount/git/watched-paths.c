@@ -1,7 +1,7 @@
 /*
- * No mount can hold a link in place, or keep a missing file of the work tree from being made. A
- * sentinel undoes such a change instead: at once, when the run ends, and after a run was killed.
- * Whatever took the place is renamed and not removed, for it may be the user's.
+ * No mount can hold a symlink in place, or keep a missing file of the work tree from being made. So
+ * these paths are watched, and such a change is undone: at once, when the run ends, and after a run
+ * was killed. Whatever took the place is renamed and not removed, for it may be the user's.
  */
 #include "mount/git/git.h"
 #include "util/digest.h"
@@ -11,7 +11,7 @@
 
 #include <limits.h>
 
-/* A sentinel is three strings in a row. */
+/* A watched path is three strings in a row. */
 enum {
     ROOT,
     RELATIVE,
@@ -26,17 +26,18 @@ enum {
 
 static const char record_name[] = "git-sentinels";
 
-void sentinel_add(const ch_host *host, const char *root, const char *relative, const char *link)
+void watched_paths_add(const ch_host *host, const char *root, const char *relative,
+                       const char *link)
 {
-    ch_strvec *all = &((git_state *)host->state)->sentinels;
+    ch_strvec *all = &((git_state *)host->state)->watched_paths;
     for (size_t i = 0; i < all->count; i += FIELDS)
         if (ch_equal(all->items[i + ROOT], root) && ch_equal(all->items[i + RELATIVE], relative))
             return;
     ch_strvec_push(all, root, relative, link ? link : "");
 }
 
-/* Even one that leads nowhere counts, since a way through /proc/self is another for git. */
-static bool has_link_above(const char *root, const char *path)
+/* A dangling symlink counts too: one through /proc/self leads elsewhere for git than for us. */
+static bool has_symlink_above(const char *root, const char *path)
 {
     CH_AUTO char *folder = ch_copy(path);
     for (char *slash, byte; (slash = strrchr(folder + strlen(root), '/'));) {
@@ -51,7 +52,7 @@ static bool is_intact(const char *root, const char *path, const char *link)
 {
     char now[PATH_MAX] = "";
     if (!*link)
-        return !ch_exists(path) && errno != EACCES && !has_link_above(root, path);
+        return !ch_exists(path) && errno != EACCES && !has_symlink_above(root, path);
     CH_AUTO char *folder = ch_path_parent(path);
     CH_AUTO char *real = ch_path_resolve(folder);
     return ch_equal(real, folder) && readlink(path, now, sizeof now - 1) > 0 && ch_equal(now, link);
@@ -89,34 +90,35 @@ static int set_aside(const ch_host *host, const char *root, const char *relative
     return 0;
 }
 
-static int restore_link(const ch_host *host, char *const *sentinel, ch_error *err)
+static int restore_symlink(const ch_host *host, char *const *watched, ch_error *err)
 {
-    const char *relative = sentinel[RELATIVE];
+    const char *relative = watched[RELATIVE];
     const char *name = ch_path_name(relative);
     CH_AUTO char *above = ch_copy_n(relative, (size_t)(name - relative));
     CH_AUTO_FD int folder =
-        ch_open_below(sentinel[ROOT], above, O_RDONLY | O_DIRECTORY | O_CREAT, 0777, err);
+        ch_open_below(watched[ROOT], above, O_RDONLY | O_DIRECTORY | O_CREAT, 0777, err);
     if (folder < 0)
         return -1;
-    if (symlinkat(sentinel[LINK], folder, name) < 0)
-        return errno == EEXIST ? 0 : ch_fail_errno(err, "cannot make the link again");
-    host->say(host, CH_LEVEL_WARNING, "put back the link %s/%s", sentinel[ROOT], relative);
+    if (symlinkat(watched[LINK], folder, name) < 0)
+        return errno == EEXIST ? 0 : ch_fail_errno(err, "cannot make the symlink again");
+    host->say(host, CH_LEVEL_WARNING, "put back the symlink %s/%s", watched[ROOT], relative);
     return 0;
 }
 
-/* Gives how many needed it, or -1. One that fails does not keep the others from their turn. */
+/* Gives the number of paths that were repaired, or -1. After a failure the rest are still repaired.
+ */
 static int repair_all(const ch_host *host, const ch_strvec *all, ch_error *err)
 {
     int repairs = 0;
     bool failed = false;
     for (size_t i = 0; i + FIELDS <= all->count; i += FIELDS) {
-        char *const *sentinel = all->items + i;
-        CH_AUTO char *path = ch_path_join(sentinel[ROOT], sentinel[RELATIVE]);
-        if (!ch_exists(sentinel[ROOT]) || is_intact(sentinel[ROOT], path, sentinel[LINK]))
+        char *const *watched = all->items + i;
+        CH_AUTO char *path = ch_path_join(watched[ROOT], watched[RELATIVE]);
+        if (!ch_exists(watched[ROOT]) || is_intact(watched[ROOT], path, watched[LINK]))
             continue;
         repairs++;
-        if (set_aside(host, sentinel[ROOT], sentinel[RELATIVE], err) < 0 ||
-            (*sentinel[LINK] && restore_link(host, sentinel, err) < 0)) {
+        if (set_aside(host, watched[ROOT], watched[RELATIVE], err) < 0 ||
+            (*watched[LINK] && restore_symlink(host, watched, err) < 0)) {
             ch_error_prefix(err, "%s was changed; check it before you run git there", path);
             failed = true;
         }
@@ -126,30 +128,30 @@ static int repair_all(const ch_host *host, const ch_strvec *all, ch_error *err)
 
 static int watch_all(git_state *state, ch_error *err)
 {
-    for (size_t i = 0; i < state->sentinels.count; i += FIELDS)
-        if (tree_watch_add(&state->watch, state->sentinels.items[i + ROOT],
-                           state->sentinels.items[i + RELATIVE], WATCH_SENTINELS, err) < 0)
+    for (size_t i = 0; i < state->watched_paths.count; i += FIELDS)
+        if (tree_watch_add(&state->watch, state->watched_paths.items[i + ROOT],
+                           state->watched_paths.items[i + RELATIVE], WATCH_PATHS, err) < 0)
             return -1;
     return 0;
 }
 
-int sentinels_check(const ch_host *host, ch_error *err)
+int watched_paths_check(const ch_host *host, ch_error *err)
 {
     git_state *state = host->state;
-    int repairs = watch_all(state, err) < 0 ? -1 : repair_all(host, &state->sentinels, err);
+    int repairs = watch_all(state, err) < 0 ? -1 : repair_all(host, &state->watched_paths, err);
     if (repairs > 0 && ++state->repairs > REPAIR_LIMIT)
         return ch_fail(err, "the sandbox was stopped, since places that your git runs programs "
                             "from kept being replaced; use --branch for such work");
     return repairs < 0 ? -1 : 0;
 }
 
-int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err)
+int watched_paths_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     git_state *state = host->state;
-    if (!state->sentinels.count)
+    if (!state->watched_paths.count)
         return 0;
     CH_AUTO_STRBUF ch_strbuf record = {0};
-    CH_EACH_STRING (field, ch_strvec_list(&state->sentinels))
+    CH_EACH_STRING (field, ch_strvec_list(&state->watched_paths))
         ch_strbuf_add(&record, field, strlen(field) + 1);
     if (ch_write_below(host->place(plan)->folder, record_name, record.data, record.length, 0600,
                        false, err) < 0)
@@ -157,13 +159,13 @@ int sentinels_start(const ch_host *host, const ch_plan *plan, ch_error *err)
     return watch_all(state, err);
 }
 
-int sentinels_stop(const ch_host *host, ch_error *err)
+int watched_paths_stop(const ch_host *host, ch_error *err)
 {
     git_state *state = host->state;
-    return repair_all(host, &state->sentinels, err) < 0 ? -1 : 0;
+    return repair_all(host, &state->watched_paths, err) < 0 ? -1 : 0;
 }
 
-int sentinels_recover(const ch_host *host, const ch_place *dead, ch_error *err)
+int watched_paths_recover(const ch_host *host, const ch_place *dead, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf record = {0};
     CH_AUTO_STRVEC ch_strvec all = {0};
