@@ -44,7 +44,8 @@ def test_an_image_with_variables_mounts_and_commands_in_all_three_forms(
     box.run("--devcontainer", "--trust")
 
     install_agent("github-copilot")
-    network.provider("echo $BOTH ${PATH##*:} $(cat /notes/file) $(ls /history) > seen")
+    network.provider("echo $BOTH $(echo $PATH | grep -o /added) "
+                     "$(cat /notes/file) $(ls /history) > seen")
     result = box.launch("--devcontainer", "--yolo", "look around")
     assert DONE in result.stdout
     assert "left out: initializeCommand, privileged, runArgs" in result.stderr

@@ -10,6 +10,7 @@ from support import IMAGE, need_program, need_runtime
 
 POSTINST = """#!/bin/sh -e
 useradd --system --home-dir /var/lib/greeter --shell /bin/sh greeter
+install -m 444 /dev/null /etc/greeter.conf; echo 'a real root may' > /etc/greeter.conf
 install -d -o greeter -g greeter -m 700 /var/lib/greeter
 su greeter -c 'test "$(id -un)" = greeter && touch /var/lib/greeter/ready'
 """

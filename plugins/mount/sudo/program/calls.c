@@ -13,7 +13,6 @@
 #include <limits.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/xattr.h>
 
 enum {
@@ -49,19 +48,24 @@ static uint64_t argument(const struct tracee *tracee, int position)
     return tracee->arguments[position - 1];
 }
 
-static ssize_t read_memory(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+/* Docker's seccomp profile may refuse process_vm_readv(), but this file is open to a tracer. */
+static int open_memory(const struct tracee *tracee)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const struct iovec theirs = {(void *)(uintptr_t)address, size};
-    return process_vm_readv(tracee->id, &(struct iovec){bytes, size}, 1, &theirs, 1, 0);
+    CH_AUTO char *path = ch_format("/proc/%d/mem", (int)tracee->id);
+    return open(path, O_RDWR | O_CLOEXEC);
 }
 
-static long write_memory(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+static ssize_t read_memory(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const struct iovec theirs = {(void *)(uintptr_t)address, size};
-    ssize_t written = process_vm_writev(tracee->id, &(struct iovec){bytes, size}, 1, &theirs, 1, 0);
-    return written == (ssize_t)size ? 0 : -EFAULT;
+    CH_AUTO_FD int memory = open_memory(tracee);
+    return pread(memory, bytes, size, (off_t)address);
+}
+
+static long write_memory(const struct tracee *tracee, uint64_t address, const void *bytes,
+                         size_t size)
+{
+    CH_AUTO_FD int memory = open_memory(tracee);
+    return pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size ? 0 : -EFAULT;
 }
 
 /* ---- Users and groups ------------------------------------------------------------------------ */
@@ -255,6 +259,17 @@ static long change_owner(struct tracee *tracee)
     return 0;
 }
 
+/* A real root may write to a file whatever its mode. */
+static void allow_writing(struct tracee *tracee)
+{
+    bool follow;
+    struct stat status;
+    CH_AUTO char *path = is_root(tracee) ? file_of(tracee, &follow) : NULL;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        !(status.st_mode & S_IWUSR) && !is_users_file(path))
+        (void)chmod(path, (status.st_mode & 07777) | S_IWUSR);
+}
+
 static void amend_owner(struct tracee *tracee, size_t offset)
 {
     uint64_t address = argument(tracee, tracee->call->data) + offset;
@@ -303,7 +318,9 @@ const struct call calls[] = {
     {SYS_fstat, .amend = amend_stat, .folder = 1, .data = 2},
     {SYS_newfstatat, .amend = amend_stat, .folder = 1, .path = 2, .data = 3, .flags = 4},
     {SYS_statx, .amend = amend_statx, .folder = 1, .path = 2, .flags = 3, .data = 5},
+    {SYS_openat, .prepare = allow_writing, .folder = 1, .path = 2, .open_flags = 3},
 #ifdef SYS_chown
+    {SYS_open, .prepare = allow_writing, .path = 1, .open_flags = 2},
     {SYS_chown, change_owner, .path = 1, .data = 2},
     {SYS_lchown, change_owner, .path = 1, .data = 2, .on_symlink = true},
     {SYS_stat, .amend = amend_stat, .path = 1, .data = 2},

@@ -21,12 +21,14 @@ struct tracee {
 
 struct call {
     int number;
-    /* One of these two is set. `answer` takes the kernel's place and gives the result. `amend`
-     * changes what the kernel wrote, after a success. */
+    /* One of these three is set. `answer` takes the kernel's place and gives the result. `amend`
+     * changes what the kernel wrote, after a success. `prepare` comes before the kernel. */
     long (*answer)(struct tracee *tracee);
     void (*amend)(struct tracee *tracee);
+    void (*prepare)(struct tracee *tracee);
     /* Which arguments hold these, counted from 1; 0 if the call has none. */
     int folder, path, flags, data;
+    int open_flags;  /* if set, the call is traced only when it opens for writing */
     bool on_symlink; /* it does not follow a final symlink */
     bool of_group;
 };

@@ -137,6 +137,8 @@ static bool begin_call(struct tracee *tracee)
         tracee->call = call;
         if (call->answer)
             skip_call(tracee->id, &registers, call->answer(tracee));
+        if (call->prepare)
+            call->prepare(tracee);
         return call->amend;
     }
     return false;
@@ -253,10 +255,20 @@ static int install_filter(ch_error *err)
     struct sock_filter program[FILTER_LIMIT] = {
         LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OWN_ARCHITECTURE, 1, 0),
         GIVE(SECCOMP_RET_ALLOW), LOAD(nr)};
-    unsigned short length = 4;
-    for (size_t i = 0; i < call_count; i++) {
-        program[length++] = (struct sock_filter)UNLESS_SKIP((uint32_t)calls[i].number, 1);
-        program[length++] = (struct sock_filter)GIVE(SECCOMP_RET_TRACE);
+    size_t length = 4;
+    for (const struct call *call = calls; call < calls + call_count; call++) {
+        size_t flags =
+            offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (size_t)(call->open_flags - 1);
+        const struct sock_filter always[] = {UNLESS_SKIP((uint32_t)call->number, 1),
+                                             GIVE(SECCOMP_RET_TRACE)};
+        const struct sock_filter if_writing[] = {
+            UNLESS_SKIP((uint32_t)call->number, 4),
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)flags),
+            BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR, 0, 1), GIVE(SECCOMP_RET_TRACE),
+            GIVE(SECCOMP_RET_ALLOW)};
+        size_t count = call->open_flags ? CH_COUNT(if_writing) : CH_COUNT(always);
+        memcpy(program + length, call->open_flags ? if_writing : always, count * sizeof *program);
+        length += count;
     }
     /* su and useradd fail if root may not write to the audit log, but not if there is none. */
     const struct sock_filter no_audit[] = {
