@@ -1,13 +1,16 @@
 /* copilot_here: loads the plugins and settings, then carries out a command or a run. */
 #include "base/paths.h"
 #include "base/ui.h"
+#include "client/named_run.h"
+#include "client/plain_run.h"
 #include "command_line/builtin.h"
 #include "command_line/commands.h"
 #include "command_line/request.h"
-#include "monitor/run.h"
+#include "monitor/life_cycle.h"
 #include "monitor/sandbox.h"
 #include "plan/place.h"
 #include "plan/plan_print.h"
+#include "plan/planning.h"
 #include "plan/runtimes.h"
 #include "settings/policy.h"
 #include "settings/settings.h"
@@ -43,19 +46,19 @@ static int run_commands(ch_error *err)
     return code;
 }
 
-/* Building the plan meets the pins, which need approval too. */
+/* Building the plan records the values that need approval, such as the origin remote. */
 static int approve(ch_error *err)
 {
     ch_plan *plan;
     request.dry_run = true;
-    if (builtin_check_setup(err) < 0 || trust_require(err) < 0)
+    if (planning_get_approval(err) < 0)
         return -1;
-    if (run_build_plan(&plan, err) < 0)
+    if (planning_build(&plan, err) < 0)
         ui_say(CH_LEVEL_WARNING, "a run would still fail: %s", err->message);
     return 0;
 }
 
-static int dispatch(ch_error *err)
+static int dispatch(char **argv, ch_error *err)
 {
     const ch_value *dry_run = settings_value("run.dry_run");
     const ch_value *trust = settings_value("run.trust");
@@ -69,11 +72,13 @@ static int dispatch(ch_error *err)
             return run_commands(err);
     if (mode == TRUST_SAVE && !dry_run)
         return approve(err);
+    if (request.sandbox && !dry_run)
+        return named_run(argv, err);
     ch_plan *plan;
-    if (run_build_plan(&plan, err) < 0)
+    if (planning_build(&plan, err) < 0)
         return -1;
     if (!dry_run)
-        return run_plan(plan, err);
+        return plain_run(plan, err);
     plan_print(plan, runtimes_chosen()->info->name, request.agent ? request.agent->name : NULL,
                ch_equal(dry_run->text, "json"));
     return 0;
@@ -87,7 +92,7 @@ static int start(char **argv, ch_error *err)
     loader_load_all(&builtin_plugin);
     settings_load();
     if (request_read(argv[0], (const char *const *)argv + 1, err) == 0)
-        return dispatch(err);
+        return dispatch(argv, err);
     /* A flag may be wrong only because its plugin is broken. */
     if (plugin_problems.count)
         (void)builtin_check_setup(err);

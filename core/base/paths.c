@@ -14,6 +14,7 @@
 #endif
 
 ch_paths paths;
+static const char *started_in;
 static const char *config_homes[3];
 
 static const char *resolved(const char *folder, const char *rest)
@@ -55,6 +56,11 @@ static const char *base_folder(const char *variable, const char *fallback)
 {
     const char *value = ch_getenv(variable);
     return value && value[0] == '/' ? resolved(value, "") : resolved(paths.home, fallback);
+}
+
+const char *paths_started_in(void)
+{
+    return started_in;
 }
 
 const char *const *paths_config_homes(void)
@@ -160,6 +166,7 @@ int paths_find(ch_error *err)
     paths.home = resolved(home, "");
     if (!(paths.current = keep_own(realpath(".", NULL))))
         return ch_fail_errno(err, "cannot find the current folder");
+    started_in = started_in ? started_in : paths.current;
     if (!(paths.program = own_executable()))
         return ch_fail_errno(err, "cannot find this program's own file");
     paths.libexec = installed(PKGLIBEXECDIR);

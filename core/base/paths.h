@@ -11,6 +11,9 @@ extern ch_paths paths;
 /* Fills in `paths`, and takes the project's folders off our PATH. */
 int paths_find(ch_error *err);
 
+/* The folder where the program was started. A named sandbox makes its own the current one. */
+const char *paths_started_in(void);
+
 /* The user's configuration folders: that of XDG_CONFIG_HOME, if it is set, then ~/.config. */
 const char *const *paths_config_homes(void);
 const char *paths_users_plugins(void);

@@ -2,6 +2,8 @@
 
 #include "keep.h"
 #include "monitor/loop.h"
+#include "paths.h"
+#include "util/path.h"
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -19,8 +21,8 @@ static const struct {
 };
 
 static unsigned faults;
-static struct termios lent_modes;
-static bool lent;
+static struct termios saved_modes;
+static bool saved;
 
 static bool takes_escapes(void)
 {
@@ -129,21 +131,21 @@ unsigned ui_fault_count(void)
     return faults;
 }
 
-void ui_lend_terminal(const char *title)
+void ui_save_terminal(void)
 {
-    lent = tcgetattr(STDIN_FILENO, &lent_modes) == 0;
-    CH_AUTO char *safe = ch_printable(title, false);
-    if (lent && takes_escapes())
+    saved = tcgetattr(STDIN_FILENO, &saved_modes) == 0;
+    CH_AUTO char *safe = ch_printable(ch_path_name(paths.current), false);
+    if (saved && takes_escapes())
         (void)fprintf(stderr, "\033[22;0t\033]0;%s\007", safe);
 }
 
-void ui_reclaim_terminal(void)
+void ui_restore_terminal(void)
 {
-    if (!lent)
+    if (!saved)
         return;
-    lent = false;
+    saved = false;
     if (takes_escapes())
         (void)fputs("\033[23;0t", stderr);
     /* Input is dropped: the sandbox can make a terminal type its replies for the user's shell. */
-    (void)tcsetattr(STDIN_FILENO, TCSAFLUSH, &lent_modes);
+    (void)tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved_modes);
 }

@@ -18,8 +18,9 @@ bool ui_confirm(const char *question);
 void ui_finding(ch_level level, const char *text, const char *fix);
 unsigned ui_fault_count(void);
 
-/* Around a run on a terminal: its title and modes are put back as they were. */
-void ui_lend_terminal(const char *title);
-void ui_reclaim_terminal(void);
+/* Around a run on a terminal: its title shows the folder meanwhile, and then the title and the
+ * modes are put back as they were. */
+void ui_save_terminal(void);
+void ui_restore_terminal(void);
 
 #endif

@@ -1,7 +1,9 @@
 #include "builtin.h"
 
+#include "client/sandboxes.h"
 #include "commands.h"
 #include "help.h"
+#include "monitor/record.h"
 #include "plan/engine_flags.h"
 #include "request.h"
 #include "settings/policy.h"
@@ -80,27 +82,31 @@ static int check_variable(CH_UNUSED const ch_host *host, const char *text, ch_er
     return ch_fail(err, "expected NAME or NAME=VALUE, with no space in or after the name");
 }
 
-#define FLAG(...) CH_SETTING(.flags = CH_SETTING_ONLY_FLAG, __VA_ARGS__)
+#define FLAG(...) CH_SETTING(.flags = CH_SETTING_ONLY_FLAG | CH_SETTING_PER_COMMAND, __VA_ARGS__)
 
 static const ch_setting settings[] = {
     CH_SETTING(.name = "agent.name", .file = "tool.conf", .unset = "auto", .check = check_agent,
+               .flags = CH_SETTING_AT_START,
                .grant = "give your credentials and files to the agent",
                .harmless = is_default_agent, .help = "the agent to run"),
     CH_SETTING(.name = "agent.model", .file = "model.conf", .check = check_model,
+               .flags = CH_SETTING_PER_COMMAND,
                .help = "the model; \"default\" is the agent's own choice"),
     CH_SETTING(.name = "agent.model_for", .file = "model-agent.conf",
+               .flags = CH_SETTING_PER_COMMAND,
                .help = "the one agent that the model.conf beside this file is for"),
-    CH_SETTING(.name = "agent *.model", .check = check_model, .help = "the model of that agent"),
+    CH_SETTING(.name = "agent *.model", .check = check_model, .flags = CH_SETTING_PER_COMMAND,
+               .help = "the model of that agent"),
     CH_SETTING(.name = "agent.state", .type = CH_CHOICE,
                .choices = CH_LIST("shared", "project", "none"), .fallback = "shared",
                .flags = CH_SETTING_PROTECTS, .grant = "use the agent's state that is",
                .harmless = is_kept_apart,
                .help = "keep the agent's state for all projects, for each project, or not at all"),
     CH_SETTING(.name = "runtime.name", .file = "runtime.conf", .unset = "auto",
-               .check = check_runtime, .grant = "run on",
+               .check = check_runtime, .flags = CH_SETTING_FIXED, .grant = "run on",
                .help = "the runtime; by default the first that works"),
-    CH_SETTING(.name = "sandbox.env", .flags = CH_SETTING_LIST, .check = check_variable,
-               .grant = "pass in the variable",
+    CH_SETTING(.name = "sandbox.env", .flags = CH_SETTING_LIST | CH_SETTING_PER_COMMAND,
+               .check = check_variable, .grant = "pass in the variable",
                .help = "variables to pass in: NAME for the host's value, or NAME=VALUE"),
     CH_SETTING(.name = "sandbox.offline", .type = CH_BOOLEAN, .fallback = "false",
                .flags = CH_SETTING_PROTECTS | CH_SETTING_GRANT_IF_OFF, .grant = "open the network",
@@ -113,6 +119,18 @@ static const ch_setting settings[] = {
                .help = "the most CPU cores, such as 1.5; the lowest of the layers applies"),
     CH_SETTING(.name = "limits.processes", .type = CH_NUMBER, .flags = CH_SETTING_PROTECTS,
                .help = "the most processes; the lowest of the layers applies"),
+    CH_SETTING(.name = "sandbox.idle_time", .type = CH_DURATION, .fallback = "1h",
+               .help = "stop a named sandbox after it has been idle this long; 0 is never"),
+    CH_SETTING(.name = "run.time_limit", .type = CH_DURATION,
+               .flags = CH_SETTING_PER_COMMAND | CH_SETTING_NOT_LOCAL,
+               .help = "stop each command after this long, such as 30m; 0 is no limit"),
+    CH_SETTING(.name = "banner.quiet", .type = CH_BOOLEAN, .fallback = "false",
+               .flags = CH_SETTING_PER_COMMAND | CH_SETTING_NOT_LOCAL,
+               .help = "leave out the banner"),
+    FLAG(.name = "run.sandbox", .check = record_check_name),
+    FLAG(.name = "run.detach", .type = CH_BOOLEAN),
+    FLAG(.name = "run.forget_flags", .type = CH_BOOLEAN),
+    FLAG(.name = "run.force", .type = CH_BOOLEAN),
     FLAG(.name = "run.prompt"),
     FLAG(.name = "run.resume"),
     FLAG(.name = "run.exec"),
@@ -134,6 +152,10 @@ static const ch_setting settings[] = {
 #define CLEAR(heading, key, where, ...)                                                            \
     CH_OPTION(.group = heading, .action = CH_ACTION_CLEAR, .setting = key,                         \
               .layer = CH_LAYER_##where, __VA_ARGS__)
+#define NAMED(...) CH_OPTION(.group = "Named sandboxes", __VA_ARGS__)
+#define FOR_NAMED(...)                                                                             \
+    NAMED(.action = CH_ACTION_RUN, .argument = "NAME", .flags = CH_OPTION_TOLERANT,                \
+          .completions = sandboxes_names, __VA_ARGS__)
 
 static const ch_option options[] = {
     RUN(.name = "--prompt", .aliases = CH_LIST("-p"), .argument = "TEXT", .setting = "run.prompt",
@@ -156,6 +178,32 @@ static const ch_option options[] = {
     RUN(.name = "--trust", .argument = "once", .flags = CH_OPTION_ONLY_ATTACHED,
         .setting = "run.trust", .value = "save",
         .help = "approve this project's settings and exit, or approve them for one run"),
+    RUN(.name = "--quiet", .setting = "banner.quiet", .help = "leave out the banner"),
+    RUN(.name = "--time-limit", .argument = "TIME", .setting = "run.time_limit",
+        .help = "stop the command after this long, such as 30m, and exit with 124"),
+
+    NAMED(.name = "--in", .argument = "NAME", .setting = "run.sandbox",
+          .completions = sandboxes_names,
+          .help = "run in the sandbox of that name, which goes on after the command"),
+    NAMED(.name = "--detach", .setting = "run.detach", .help = "start the command and return"),
+    FOR_NAMED(.name = "--attach-sandbox", .run = sandboxes_attach,
+              .help = "return to its detached command; Ctrl-\\ leaves it running"),
+    FOR_NAMED(.name = "--sandbox-log", .run = sandboxes_print_log,
+              .help = "print its detached command's output"),
+    NAMED(.name = "--list-sandboxes", .action = CH_ACTION_RUN, .argument = "json",
+          .flags = CH_OPTION_ONLY_ATTACHED | CH_OPTION_TOLERANT, .run = sandboxes_list,
+          .help = "list the named sandboxes"),
+    FOR_NAMED(.name = "--stop-sandbox", .run = sandboxes_stop,
+              .help = "stop it, and keep its home"),
+    NAMED(.name = "--remove-sandbox", .action = CH_ACTION_RUN, .argument = "NAME",
+          .run = sandboxes_remove, .completions = sandboxes_names,
+          .help = "stop it, and remove it with its home"),
+    NAMED(.name = "--force", .only_with = "--remove-sandbox", .setting = "run.force",
+          .help = "with --remove-sandbox: even if a command runs, or work is not delivered"),
+    NAMED(.name = "--idle-time", .argument = "TIME", .setting = "sandbox.idle_time",
+          .help = "stop the sandbox after it has been idle this long; 0 is never"),
+    NAMED(.name = "--forget-flags", .setting = "run.forget_flags",
+          .help = "start a stopped sandbox without the flags that it remembers"),
 
     CH_OPTION(.group = "Agents", .name = "--tool", .argument = "NAME", .setting = "agent.name",
               .help = "run this agent"),
@@ -259,7 +307,10 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return policy_contribute(host, plan, err);
 }
 
-static const ch_ops ops = {.size = sizeof ops, .contribute = contribute, .doctor = commands_doctor};
+static const ch_ops ops = {.size = sizeof ops,
+                           .contribute = contribute,
+                           .doctor = commands_doctor,
+                           .can_uninstall = sandboxes_can_uninstall};
 
 const ch_plugin builtin_plugin = {
     .size = sizeof(ch_plugin),

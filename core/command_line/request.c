@@ -2,6 +2,7 @@
 
 #include "base/ui.h"
 #include "settings/model.h"
+#include "settings/remembered.h"
 #include "settings/settings.h"
 #include "util/path.h"
 #include "util/strvec.h"
@@ -34,6 +35,23 @@ static const ch_agent *expected_agent(const char *const *words)
     return agent_named(name);
 }
 
+/* What a named sandbox remembers comes before the flags, and may name the agent. */
+static int restore_named_sandbox(const char *const *words, ch_error *err)
+{
+    struct args first_look;
+    ch_error ignored;
+    const char *name = NULL;
+    bool forget = false;
+    (void)args_parse(words, expected_agent(words), &first_look, &ignored);
+    EACH (const struct given_option, given, &first_look.options) {
+        const char *setting = given->declared->option.setting;
+        if (given->declared->owner == plugins.items[0] && ch_equal(setting, "run.sandbox"))
+            name = given->argument;
+        forget = forget || ch_equal(setting, "run.forget_flags");
+    }
+    return name ? remembered_restore(name, forget, err) : 0;
+}
+
 static bool starts_with_invocation(const char *const *argv, const char *invocation)
 {
     CH_AUTO_STRVEC ch_strvec words = {0};
@@ -64,7 +82,7 @@ void request_refresh(void)
     const ch_value *agent = settings_value("agent.name");
     const char *session = text_of("run.resume");
     request.exec = request_args.exec != NULL;
-    if (request.exec && !(agent && agent->layer == CH_LAYER_FLAG))
+    if (request.exec && !request.agent_optional && !(agent && agent->layer == CH_LAYER_FLAG))
         request.agent = implied_agent(request_args.exec);
     else
         request.agent = agent_named(agent ? agent->text : NULL);
@@ -77,8 +95,17 @@ void request_refresh(void)
     request.yolo = settings_on("run.yolo");
     request.agent_help = settings_on("run.agent_help");
     request.arguments = keep_list((const char *const *)request_args.for_agent.items);
+    const ch_value *sandbox = settings_own_value("run.sandbox");
+    request.sandbox = sandbox ? sandbox->text : NULL;
+    request.detach = settings_own_value("run.detach") != NULL;
     request.attended = ui_attended();
-    request.terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    request.terminal = request.detach || (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO));
+}
+
+void request_offer_agent(void)
+{
+    request.agent_optional = true;
+    request_refresh();
 }
 
 static int take_prompt(ch_error *err)
@@ -96,7 +123,8 @@ static int take_prompt(ch_error *err)
 
 int request_read(const char *program, const char *const *words, ch_error *err)
 {
-    if (args_parse(words, expected_agent(words), &request_args, err) < 0)
+    if (restore_named_sandbox(words, err) < 0 ||
+        args_parse(words, expected_agent(words), &request_args, err) < 0)
         return -1;
     if (ch_equal(ch_path_name(program), "copilot_yolo") &&
         settings_add_flag("run.yolo", "true", "copilot_yolo", err) < 0)
@@ -113,6 +141,9 @@ int request_read(const char *program, const char *const *words, ch_error *err)
     if (take_prompt(err) < 0)
         return -1;
     request_refresh();
+    if (!request.sandbox && (request.detach || settings_own_value("run.forget_flags")))
+        return ch_fail(err, "%s is for a named sandbox; add --in NAME",
+                       request.detach ? "--detach" : "--forget-flags");
     const char *unused = request.prompt ? request.prompt : request.arguments[0];
     if (request.exec && unused)
         return ch_fail(err,

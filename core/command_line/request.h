@@ -11,5 +11,7 @@ extern struct args request_args;
 int request_read(const char *program, const char *const *words, ch_error *err);
 /* Fills in `request` again, after more of the settings have been approved. */
 void request_refresh(void);
+/* Gives an --exec the agent that a run would have, as ch_request.agent_optional says. */
+void request_offer_agent(void);
 
 #endif

@@ -6,21 +6,11 @@
 #include "util/strvec.h"
 
 #include <signal.h>
-#include <sys/ioctl.h>
 
 enum {
     CANNOT_RUN = 126,
     NOT_FOUND = 127,
 };
-
-/* A runtime may hand over a terminal that no session controls yet. */
-static void adopt_terminal(void)
-{
-    if (!isatty(STDIN_FILENO) || tcgetpgrp(STDIN_FILENO) >= 0)
-        return;
-    (void)setsid();
-    (void)ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-}
 
 void guest_give_terminal(pid_t group)
 {
@@ -48,8 +38,7 @@ static int execute(ch_strvec *argv)
     return code;
 }
 
-/* Returns only on failure, with the exit code. */
-static int become_command(const ch_strbuf *fields)
+int guest_become_command(const ch_strbuf *fields)
 {
     CH_AUTO_STRVEC ch_strvec argv = {0};
     (void)setpgid(0, 0);
@@ -68,15 +57,4 @@ static int become_command(const ch_strbuf *fields)
     guest_apply_inheritance();
     restore_signals();
     return execute(&argv);
-}
-
-pid_t guest_start_command(const ch_strbuf *fields)
-{
-    adopt_terminal();
-    pid_t pid = fork();
-    if (pid == 0)
-        _exit(become_command(fields));
-    if (pid > 0)
-        (void)setpgid(pid, pid); /* as the child does: a signal may come before it has */
-    return pid;
 }

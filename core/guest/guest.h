@@ -5,7 +5,8 @@
 #include "wire.h"
 
 enum {
-    GUEST_FAILED = 125
+    GUEST_FAILED = 125,
+    GUEST_GRACE_MS = 2000, /* for a command once the host has gone, and for the relay to drain */
 };
 
 /* Visits the NUL-ended texts of an order. */
@@ -20,9 +21,16 @@ int guest_fail(const char *format, ...) CH_PRINTF(1, 2);
 
 /* supervise.c. Obeys the link until it closes or the command ends, and gives the exit code. */
 int guest_supervise(int link, bool relayed);
+/* Kills every process below this one, which must be a subreaper. */
+void guest_kill_descendants(void);
 
-/* command.c. Starts a WIRE_RUN's command in a process group of its own, or gives -1. */
-pid_t guest_start_command(const ch_strbuf *fields);
+/* leader.c. In a new process: runs a WIRE_RUN's command, and gives its exit code. */
+int guest_lead(const struct wire_header *order, const ch_strbuf *fields,
+               const int sockets[WIRE_SOCKET_COUNT], int signals);
+
+/* command.c. Becomes a WIRE_RUN's command, in a process group of its own. It returns only on
+ * failure, with the exit code. */
+int guest_become_command(const ch_strbuf *fields);
 /* Makes that group the terminal's foreground, if there is a terminal. */
 void guest_give_terminal(pid_t group);
 

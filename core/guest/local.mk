@@ -4,7 +4,7 @@ GUEST_RESOLVER = \
 GUEST_OWN = $(GUEST_RESOLVER) %D%/outbound/handshake.c %D%/outbound/intercept.c \
 	%D%/outbound/listeners.c %D%/outbound/outbound.c %D%/outbound/outbound.h \
 	%D%/outbound/start.h \
-	%D%/symlinks.c %D%/symlinks.h \
+	%D%/leader.c %D%/pump.c %D%/pump.h %D%/streams.c %D%/streams.h %D%/symlinks.c %D%/symlinks.h \
 	%D%/command.c %D%/environment.c %D%/gates.c %D%/guest.h %D%/main.c %D%/meet.c \
 	%D%/mux.c %D%/mux.h %D%/relay.c %D%/supervise.c %D%/tools.c %D%/wire.c %D%/wire.h
 GUEST_INPUTS = $(GUEST_OWN) sdk/include/copilot_here/plugin.h sdk/util/copier.c \

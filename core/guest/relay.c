@@ -39,6 +39,17 @@ static int open_gate(struct relay *relay, const struct wire_header *order, const
     return 0;
 }
 
+/* A descriptor cannot cross the stream, so the guest gets a socket that a channel serves. */
+static int open_stream(struct relay *relay, const struct wire_header *order)
+{
+    ch_error ignored; /* the host sees the channel close */
+    int ours = -1;
+    CH_AUTO_FD int guests = -1;
+    (void)wire_socket_pair(&ours, &guests, &ignored);
+    (void)wire_send(relay->link, order, NULL, guests);
+    return mux_add(&relay->mux, order->id, ours);
+}
+
 static int take_order(struct mux *mux, const struct wire_header *order, const char *bytes)
 {
     struct relay *relay = mux->owner;
@@ -46,6 +57,8 @@ static int take_order(struct mux *mux, const struct wire_header *order, const ch
     ch_strbuf_add(&text, bytes, order->length);
     if (order->type == WIRE_DIAL)
         return mux_add(mux, order->id, guest_open_socket(order, &text));
+    if (order->type == WIRE_STREAM)
+        return open_stream(relay, order);
     if (order->type == WIRE_LISTEN) {
         uint32_t failure = open_gate(relay, order, &text) < 0 ? wire_from_errno(errno) : 0;
         mux_send(mux, &(struct wire_header){WIRE_ANSWER, order->id, failure}, NULL);

@@ -1,4 +1,4 @@
-/* The sandbox's first process: takes orders, passes on signals, reaps, and stops everything. */
+/* The sandbox's first process: takes orders, starts commands, reaps, and stops everything. */
 #include "guest.h"
 
 #include "outbound/start.h"
@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 
 enum {
-    GRACE_MS = 2000, /* for the command once the launcher is gone, and for the relay to drain */
     CHILDREN_LIMIT = 1 << 20,
     RUNNING = -1,
 };
@@ -21,34 +20,36 @@ enum {
 struct guest {
     int link;
     int signals;
-    pid_t command;    /* 0 until it is started */
-    int64_t deadline; /* 0 until the link is closed */
+    int sockets[WIRE_SOCKET_COUNT]; /* for the next command */
+    pid_t leaders[WIRE_COMMAND_LIMIT];
+    size_t leader_count;
+    pid_t main_leader; /* that of the command with which the sandbox ends, or 0 */
+    int64_t deadline;  /* 0 until the link is closed */
     int exit_code;
 };
 
 static void pass_signal(struct guest *guest, int number)
 {
-    bool from_terminals = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
-                          number == SIGWINCH || number == SIGCONT;
-    if (guest->command > 0)
-        (void)kill(from_terminals ? -guest->command : guest->command, number);
-    else if (number != SIGWINCH && number != SIGCONT)
+    if (guest->main_leader > 0)
+        (void)kill(guest->main_leader, number);
+    else if (number != SIGWINCH)
         guest->exit_code = 128 + number;
+}
+
+static void forget_leader(struct guest *guest, pid_t pid)
+{
+    for (size_t i = guest->leader_count; i-- > 0;)
+        if (guest->leaders[i] == pid)
+            guest->leaders[i] = guest->leaders[--guest->leader_count];
 }
 
 static void reap(struct guest *guest)
 {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-        if (pid != guest->command)
-            continue;
-        if (!WIFSTOPPED(status)) {
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        forget_leader(guest, pid);
+        if (pid == guest->main_leader)
             guest->exit_code = ch_exit_code(status);
-            continue;
-        }
-        /* No shell in here could bring it back after Ctrl-Z. */
-        guest_give_terminal(pid);
-        (void)kill(-pid, SIGCONT);
     }
 }
 
@@ -77,7 +78,65 @@ static bool all_exist(const ch_strbuf *paths)
     return true;
 }
 
-static void obey(struct guest *guest, const struct wire_header *order, const ch_strbuf *bytes)
+/* The process is a subreaper, so these include the orphans of its children. */
+static void list_children(ch_strvec *children)
+{
+    ch_error err;
+    CH_AUTO_STRBUF ch_strbuf list = {0};
+    if (ch_read_file("/proc/thread-self/children", CHILDREN_LIMIT, &list, &err) > 0)
+        ch_strvec_split(children, list.data, " ");
+}
+
+/* A leader that has reported its command's end may not have exited yet, and does not count. */
+static bool is_idle(struct guest *guest)
+{
+    CH_AUTO_STRVEC ch_strvec children = {0};
+    reap(guest);
+    list_children(&children);
+    errno = EIO;
+    return children.count <= guest->leader_count;
+}
+
+/* A leader runs no new program, so it would otherwise hold the link and every connection open. */
+static void close_guests_descriptors(const struct guest *guest)
+{
+    ch_error ignored;
+    CH_AUTO_STRVEC ch_strvec numbers = {0};
+    (void)close(guest->link);
+    (void)ch_list_folder("/proc/self/fd", &numbers, &ignored);
+    CH_EACH_STRING (number, ch_strvec_list(&numbers)) {
+        int fd = (int)strtol(number, NULL, 10);
+        bool needed = fd <= STDERR_FILENO || fd == guest->signals;
+        for (size_t i = 0; i < WIRE_SOCKET_COUNT; i++)
+            needed = needed || fd == guest->sockets[i];
+        if (!needed)
+            (void)close(fd);
+    }
+}
+
+/* If no leader can be started, the host sees the control socket close with no exit code. */
+static void start_leader(struct guest *guest, const struct wire_header *order,
+                         const ch_strbuf *fields)
+{
+    errno = EAGAIN;
+    pid_t pid = guest->leader_count < WIRE_COMMAND_LIMIT ? fork() : -1;
+    if (pid == 0) {
+        close_guests_descriptors(guest);
+        _exit(guest_lead(order, fields, guest->sockets, guest->signals));
+    }
+    int code = pid < 0 ? guest_fail("cannot start a process in the sandbox") : RUNNING;
+    if (pid > 0)
+        guest->leaders[guest->leader_count++] = pid;
+    if (order->number & WIRE_RUN_MAIN) {
+        guest->main_leader = pid;
+        guest->exit_code = code;
+    }
+    for (size_t i = 0; i < WIRE_SOCKET_COUNT; i++)
+        ch_close(&guest->sockets[i]);
+}
+
+static void obey(struct guest *guest, const struct wire_header *order, const ch_strbuf *bytes,
+                 int *passed)
 {
     if (order->type == WIRE_LISTEN || order->type == WIRE_DIAL) {
         CH_AUTO_FD int fd = guest_open_socket(order, bytes);
@@ -86,12 +145,13 @@ static void obey(struct guest *guest, const struct wire_header *order, const ch_
         answer(guest, order, guest_outbound_start(order->number, bytes) == 0, -1);
     } else if (order->type == WIRE_LOOK) {
         answer(guest, order, all_exist(bytes), -1);
-    } else if (order->type == WIRE_SIGNAL) {
-        pass_signal(guest, wire_to_signal(order->number));
-    } else if (order->type == WIRE_RUN && guest->command == 0) {
-        guest->command = guest_start_command(bytes);
-        if (guest->command < 0)
-            guest->exit_code = guest_fail("cannot start a process in the sandbox");
+    } else if (order->type == WIRE_IS_IDLE) {
+        answer(guest, order, is_idle(guest), -1);
+    } else if (order->type == WIRE_STREAM && order->number < WIRE_SOCKET_COUNT) {
+        ch_close(&guest->sockets[order->number]);
+        guest->sockets[order->number] = ch_take_fd(passed);
+    } else if (order->type == WIRE_RUN) {
+        start_leader(guest, order, bytes);
     }
 }
 
@@ -99,17 +159,15 @@ static void take_order(struct guest *guest)
 {
     struct wire_header order;
     CH_AUTO_STRBUF ch_strbuf bytes = {0};
-    CH_AUTO_FD int unused = -1;
-    if (wire_receive(guest->link, WIRE_ORDER_LIMIT, &order, &bytes, &unused) > 0) {
-        obey(guest, &order, &bytes);
+    CH_AUTO_FD int passed = -1;
+    if (wire_receive(guest->link, WIRE_ORDER_LIMIT, &order, &bytes, &passed) > 0) {
+        obey(guest, &order, &bytes, &passed);
         return;
     }
     ch_close(&guest->link);
-    guest->deadline = ch_now_ms() + GRACE_MS;
-    if (guest->command > 0)
-        (void)kill(-guest->command, SIGHUP);
-    else
-        guest->exit_code = 0;
+    guest->deadline = ch_now_ms() + GUEST_GRACE_MS;
+    for (size_t i = 0; i < guest->leader_count; i++)
+        (void)kill(guest->leaders[i], SIGHUP);
 }
 
 static void take_turn(struct guest *guest)
@@ -117,8 +175,8 @@ static void take_turn(struct guest *guest)
     struct pollfd waits[] = {{.fd = guest->signals, .events = POLLIN},
                              {.fd = guest->link, .events = POLLIN}};
     int64_t left = guest->deadline - ch_now_ms();
-    if (guest->deadline && left <= 0) {
-        guest->exit_code = 128 + SIGKILL;
+    if (guest->deadline && (left <= 0 || guest->leader_count == 0)) {
+        guest->exit_code = guest->leader_count ? 128 + SIGKILL : 0;
         return;
     }
     (void)poll(waits, CH_COUNT(waits), guest->deadline ? (int)left : -1);
@@ -128,26 +186,25 @@ static void take_turn(struct guest *guest)
         take_order(guest);
 }
 
-/* Gives whether there were any. We are a subreaper, so their orphans become our children. */
-static bool kill_children(void)
+void guest_kill_descendants(void)
 {
-    ch_error err;
-    CH_AUTO_STRBUF ch_strbuf list = {0};
-    CH_AUTO_STRVEC ch_strvec children = {0};
-    if (ch_read_file("/proc/thread-self/children", CHILDREN_LIMIT, &list, &err) > 0)
-        ch_strvec_split(&children, list.data, " ");
-    CH_EACH_STRING (child, ch_strvec_list(&children))
-        (void)kill((pid_t)strtol(child, NULL, 10), SIGKILL);
-    for (size_t i = 0; i < children.count; i++)
-        (void)wait(NULL);
-    return children.count > 0;
+    for (;;) {
+        CH_AUTO_STRVEC ch_strvec children = {0};
+        list_children(&children);
+        if (children.count == 0)
+            return;
+        CH_EACH_STRING (child, ch_strvec_list(&children))
+            (void)kill((pid_t)strtol(child, NULL, 10), SIGKILL);
+        for (size_t i = 0; i < children.count; i++)
+            (void)wait(NULL);
+    }
 }
 
 /* The relay dies with us, so let it first pass on what the command last wrote to a gate. */
 static void drain_relay(int link)
 {
     if (shutdown(link, SHUT_WR) == 0)
-        (void)poll(&(struct pollfd){.fd = link, .events = POLLRDHUP}, 1, GRACE_MS);
+        (void)poll(&(struct pollfd){.fd = link, .events = POLLRDHUP}, 1, GUEST_GRACE_MS);
 }
 
 static int catch_signals(void)
@@ -166,17 +223,17 @@ static int catch_signals(void)
 
 int guest_supervise(int link, bool relayed)
 {
-    struct guest guest = {.link = link, .signals = catch_signals(), .exit_code = RUNNING};
+    struct guest guest = {.link = link,
+                          .signals = catch_signals(),
+                          .sockets = {-1, -1, -1, -1},
+                          .exit_code = RUNNING};
     struct wire_header hello = {.type = WIRE_HELLO, .number = WIRE_MAGIC};
     if (guest.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
         wire_send(link, &hello, NULL, -1) < 0)
         return guest_fail("cannot set up the sandbox's first process");
     while (guest.exit_code == RUNNING)
         take_turn(&guest);
-    if (guest.command > 0)
-        (void)kill(-guest.command, SIGKILL);
-    while (kill_children())
-        continue;
+    guest_kill_descendants();
     guest_outbound_drain();
     if (relayed)
         drain_relay(guest.link);

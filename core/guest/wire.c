@@ -6,8 +6,8 @@
 #include <poll.h>
 #include <signal.h>
 
-static const int signals[] = {0,       SIGHUP,  SIGINT,  SIGQUIT, SIGKILL,
-                              SIGTERM, SIGUSR1, SIGUSR2, SIGCONT, SIGWINCH};
+static const int signals[] = {0,       SIGHUP,  SIGINT,  SIGQUIT,  SIGKILL, SIGTERM,
+                              SIGUSR1, SIGUSR2, SIGCONT, SIGWINCH, SIGSTOP};
 static const int errors[] = {0,      EIO,         EACCES,       EADDRINUSE,  ECONNREFUSED,
                              EINVAL, EMFILE,      ENAMETOOLONG, ENETUNREACH, ENOENT,
                              EROFS,  EHOSTUNREACH};
@@ -39,6 +39,18 @@ uint32_t wire_from_errno(int number)
 int wire_to_errno(uint32_t place)
 {
     return place < CH_COUNT(errors) ? errors[place] : EIO;
+}
+
+int wire_socket_pair(int *one, int *other, ch_error *err)
+{
+    int ends[2];
+    if (ch_socket_pair(SOCK_STREAM, ends, err) < 0)
+        return -1;
+    *one = ends[0];
+    *other = ends[1];
+    if (ch_set_blocking(*one, false) < 0 || ch_set_blocking(*other, false) < 0)
+        return ch_fail_errno(err, "cannot set up a socket");
+    return 0;
 }
 
 /* After a call on the link has failed: whether to make it again. */

@@ -1,5 +1,5 @@
 /*
- * What the launcher and the guest say to each other: a header, then `length` bytes. Both come from
+ * What the monitor and the guest say to each other: a header, then `length` bytes. Both come from
  * one build and run on little-endian machines, so the header is sent as it lies in memory.
  *
  * On one kernel these cross a Unix socket, and an answer may carry a descriptor. Otherwise a relay
@@ -16,6 +16,8 @@ enum {
     WIRE_MAGIC = 0x63680001,
     WIRE_ORDER_LIMIT = 4 << 20,
     WIRE_WAIT_MS = 30000,
+    WIRE_GRACE_MS = 10000,    /* for a command to end, once it has been asked to */
+    WIRE_COMMAND_LIMIT = 256, /* at once, in one sandbox */
 };
 
 enum wire_type {
@@ -25,11 +27,14 @@ enum wire_type {
     /* From the host's relay: the stream held something that is not allowed. */
     WIRE_BROKEN,
     /* Orders. The first three are answered, but for a WIRE_DIAL on a stream. */
-    WIRE_LISTEN,   /* number: a port; or else the bytes are a path */
-    WIRE_DIAL,     /* number: a port; bytes: an address, or none for the loopback */
-    WIRE_LOOK,     /* bytes: paths, each ending in NUL; does every one exist? */
-    WIRE_RUN,      /* bytes: fields, each an enum wire_field, text and a NUL */
-    WIRE_SIGNAL,   /* number: from wire_from_signal() */
+    WIRE_LISTEN, /* number: a port; or else the bytes are a path */
+    WIRE_DIAL,   /* number: a port; bytes: an address, or none for the loopback */
+    WIRE_LOOK,   /* bytes: paths, each ending in NUL; does every one exist? */
+    /* Not answered. number: the flags below; id: the terminal's size, as in WIRE_RESIZE;
+     * bytes: fields, each an enum wire_field, text and a NUL. */
+    WIRE_RUN,
+    WIRE_STREAM,   /* not answered; brings a socket for the next WIRE_RUN; number: which one */
+    WIRE_IS_IDLE,  /* answered; has every process that the commands started ended? */
     WIRE_OUTBOUND, /* answered; number: ch_outbound << 16 | port; bytes: destinations, with NULs */
     /* Between the relays; `id` is a channel. */
     WIRE_OPEN,      /* from the guest; number: the id of the WIRE_LISTEN */
@@ -38,6 +43,25 @@ enum wire_type {
     WIRE_END,       /* the sender has no more data, and still takes some */
     WIRE_DELIVERED, /* all before the WIRE_END has been passed on */
     WIRE_CLOSE,     /* the sender has forgotten the channel */
+    /* On a command's control socket, to its leader. */
+    WIRE_SIGNAL,    /* number: from wire_from_signal() */
+    WIRE_RESIZE,    /* number: rows << 16 | columns */
+    WIRE_TERMINATE, /* end the command and all that it started, within WIRE_GRACE_MS */
+    /* From the leader. */
+    WIRE_STOPPED,
+    WIRE_EXITED, /* number: the exit code */
+};
+
+/* A command's sockets are numbered as its standard streams are, and then comes this one. A stream
+ * with no socket is the guest's own. */
+enum {
+    WIRE_CONTROL = 3,
+    WIRE_SOCKET_COUNT,
+};
+
+enum {
+    WIRE_RUN_MAIN = 1 << 0,     /* the sandbox ends with this command, and with its exit code */
+    WIRE_RUN_TERMINAL = 1 << 1, /* the input and output are a terminal, which the guest makes */
 };
 
 enum wire_field {
@@ -60,6 +84,9 @@ int wire_to_signal(uint32_t place);
 /* An error that is not listed crosses as EIO. */
 uint32_t wire_from_errno(int number);
 int wire_to_errno(uint32_t place);
+
+/* Two connected sockets, both non-blocking. */
+int wire_socket_pair(int *one, int *other, ch_error *err);
 
 /* These two take at most WIRE_WAIT_MS, and set errno only. A descriptor of -1 is none. */
 int wire_send(int link, const struct wire_header *header, const void *bytes, int fd);

@@ -20,30 +20,39 @@ static void add_variable(ch_strbuf *fields, const ch_variable *variable)
     end_field(fields);
 }
 
+static int send_sockets(struct link *link, const struct link_command *command)
+{
+    for (uint32_t i = 0; i < WIRE_SOCKET_COUNT; i++) {
+        struct wire_header order = {WIRE_STREAM, link_new_id(link), i};
+        if (command->sockets[i] >= 0 && link_tell(link, &order, NULL, command->sockets[i]) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int link_run(struct link *link, const struct link_command *command, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf fields = {0};
     CH_EACH_STRING (word, command->argv)
         add_field(&fields, WIRE_ARGUMENT, word);
-    for (size_t i = 0; i < command->variable_count; i++)
-        add_variable(&fields, command->variables[i]);
+    for (int joining = 0; joining <= 1; joining++)
+        for (size_t i = 0; i < command->variable_count; i++)
+            if ((command->variables[i].join > CH_JOIN_IF_UNSET) == joining)
+                add_variable(&fields, &command->variables[i]);
     if (command->folder)
         add_field(&fields, WIRE_FOLDER, command->folder);
     if (fields.length > WIRE_ORDER_LIMIT)
         return ch_fail(err, "the command and its variables are larger than the limit of %d bytes",
                        WIRE_ORDER_LIMIT);
-    struct wire_header order = {.type = WIRE_RUN, .length = (uint32_t)fields.length};
-    if (link_tell(link, &order, fields.data, -1) < 0)
+    uint32_t flags =
+        (command->main ? WIRE_RUN_MAIN : 0) | (command->terminal ? WIRE_RUN_TERMINAL : 0);
+    struct wire_header order = {WIRE_RUN, command->size, flags, (uint32_t)fields.length};
+    if (send_sockets(link, command) < 0 || link_tell(link, &order, fields.data, -1) < 0)
         return ch_fail_errno(err, "cannot send the command to the sandbox");
     return 0;
 }
 
-int link_signal(struct link *link, int number, ch_error *err)
+bool link_is_idle(struct link *link)
 {
-    struct wire_header order = {.type = WIRE_SIGNAL, .number = wire_from_signal(number)};
-    if (!order.number)
-        return ch_fail(err, "signal %d is not one that is passed to the sandbox", number);
-    if (link_tell(link, &order, NULL, -1) < 0)
-        return ch_fail_errno(err, "cannot send a signal to the sandbox");
-    return 0;
+    return link_ask(link, &(struct wire_header){WIRE_IS_IDLE, link_new_id(link)}, NULL, NULL) == 0;
 }

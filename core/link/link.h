@@ -5,7 +5,7 @@
 #ifndef CH_CORE_LINK_H
 #define CH_CORE_LINK_H
 
-#include "util/base.h"
+#include "../guest/wire.h"
 
 struct link;
 
@@ -19,8 +19,12 @@ struct link_setup {
 struct link_command {
     const char *const *argv; /* none: a shell */
     const char *folder;
-    const ch_variable *const *variables; /* applied in order to the image's environment */
+    const ch_variable *variables; /* applied to the image's environment; those that join go last */
     size_t variable_count;
+    int sockets[WIRE_SOCKET_COUNT]; /* non-blocking, or -1; the caller closes them */
+    bool main;                      /* the sandbox ends with it */
+    bool terminal;
+    uint32_t size; /* of the terminal, as in WIRE_RESIZE */
 };
 
 /* Puts the guest's files in the place's share folder, and gets ready for it to call. */
@@ -51,10 +55,10 @@ pid_t link_guest_pid(const struct link *link);
 int link_check_mount(struct link *link, const ch_mount *mount, ch_error *err);
 int link_listen(struct link *link, const ch_gate *gate, int *fd, ch_error *err);
 int link_dial(struct link *link, const char *address, uint32_t port, int *fd, ch_error *err);
-/* The guest exits with the command's code: 126 or 127 if it cannot run, 128 plus a signal. */
+/* The command's exit code is 126 or 127 if it cannot run, and 128 plus a signal that ends it. */
 int link_run(struct link *link, const struct link_command *command, ch_error *err);
-/* Has the guest pass one of the host's signals to the command. */
-int link_signal(struct link *link, int number, ch_error *err);
+/* Whether every process that the commands started has ended. */
+bool link_is_idle(struct link *link);
 
 /* Closes the link, at which the guest stops the sandbox, and frees it. NULL is fine. */
 void link_close(struct link *link);

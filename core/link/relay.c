@@ -26,7 +26,7 @@ static enum mux_state take_order(struct mux *mux, int launcher)
     if (wire_receive(launcher, WIRE_ORDER_LIMIT, &order, &bytes, &fd) <= 0)
         return MUX_ENDED;
     mux_send(mux, &order, bytes.data);
-    if (order.type == WIRE_DIAL)
+    if (order.type == WIRE_DIAL || order.type == WIRE_STREAM)
         (void)mux_add(mux, order.id, ch_take_fd(&fd));
     return MUX_RUNNING;
 }

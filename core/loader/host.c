@@ -4,11 +4,11 @@
 #include "base/ui.h"
 #include "command_line/request.h"
 #include "monitor/loop.h"
-#include "monitor/run.h"
 #include "monitor/sandbox.h"
 #include "monitor/side.h"
 #include "plan/place.h"
 #include "plan/plan.h"
+#include "plan/planning.h"
 #include "plan/runtimes.h"
 #include "settings/ini_text.h"
 #include "settings/save.h"
@@ -149,7 +149,7 @@ static const char *state_folder(HOST)
 static int build_plan(HOST, ch_plan **plan, ch_error *err)
 {
     request.dry_run = true;
-    return run_build_plan(plan, err);
+    return planning_build(plan, err);
 }
 
 static const ch_plan *plan_of(const ch_sandbox *sandbox)

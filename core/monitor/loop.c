@@ -3,7 +3,6 @@
 #include "base/keep.h"
 #include "util/socket.h"
 
-#include <poll.h>
 #include <signal.h>
 
 struct watch {
@@ -18,35 +17,90 @@ static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static struct list watches;
 static int wake[2] = {-1, -1};
 static volatile sig_atomic_t caught;
+static volatile sig_atomic_t resized, suspended;
 static bool held;
+static const char *failure;
 
 static void note_signal(int number)
 {
     int saved = errno;
-    if (number != SIGCHLD)
+    if (number == SIGWINCH)
+        resized = true;
+    else if (number == SIGTSTP)
+        suspended = true;
+    else if (number != SIGCHLD)
         caught = number;
     ssize_t written CH_UNUSED = write(wake[1], "", 1); /* a full pipe wakes us as well */
     errno = saved;
+}
+
+static int open_wake_pipe(ch_error *err)
+{
+    if (ch_pipe(wake, err) < 0)
+        return -1;
+    ch_set_blocking(wake[0], false);
+    ch_set_blocking(wake[1], false);
+    return 0;
+}
+
+/* A signal that was ignored when we started, as under nohup, stays so. */
+static void set_handler(int number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
+    struct sigaction before;
+    sigaction(number, NULL, &before);
+    if (before.sa_handler != SIG_IGN || number == SIGCHLD || number == SIGWINCH)
+        sigaction(number, &action, NULL);
 }
 
 int loop_catch_signals(ch_error *err)
 {
     if (wake[0] >= 0)
         return 0;
-    if (ch_pipe(wake, err) < 0)
+    if (open_wake_pipe(err) < 0)
         return -1;
-    ch_set_blocking(wake[0], false);
-    ch_set_blocking(wake[1], false);
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
-    sigaction(SIGCHLD, &action, NULL);
-    for (size_t i = 0; i < CH_COUNT(ending_signals); i++) {
-        struct sigaction before;
-        sigaction(ending_signals[i], NULL, &before);
-        if (before.sa_handler != SIG_IGN) /* as under nohup */
-            sigaction(ending_signals[i], &action, NULL);
-    }
+    set_handler(SIGCHLD, note_signal);
+    for (size_t i = 0; i < CH_COUNT(ending_signals); i++)
+        set_handler(ending_signals[i], note_signal);
     (void)signal(SIGPIPE, SIG_IGN);
     return 0;
+}
+
+/* The two descriptors that were just closed are free, so the new pipe cannot fail for lack of any.
+ */
+void loop_after_fork(void)
+{
+    ch_close(&wake[0]);
+    ch_close(&wake[1]);
+    (void)open_wake_pipe(&(ch_error){0});
+}
+
+void loop_catch_terminal_signals(void)
+{
+    set_handler(SIGWINCH, note_signal);
+    set_handler(SIGTSTP, note_signal);
+}
+
+void loop_release_terminal_signals(void)
+{
+    set_handler(SIGWINCH, SIG_DFL);
+    set_handler(SIGTSTP, SIG_DFL);
+}
+
+bool loop_take_terminal_signal(int number)
+{
+    volatile sig_atomic_t *noted = number == SIGWINCH ? &resized : &suspended;
+    if (!*noted)
+        return false;
+    *noted = false;
+    return true;
+}
+
+void loop_suspend(bool whole_group)
+{
+    set_handler(SIGTSTP, SIG_DFL);
+    (void)kill(whole_group ? 0 : getpid(), SIGTSTP);
+    set_handler(SIGTSTP, note_signal);
 }
 
 static void block_signals(bool block)
@@ -132,10 +186,33 @@ int loop_once(int fd, int milliseconds, ch_error *err)
         watch->busy = false;
         if (result < 0) {
             watch->watcher = NULL;
+            failure = keep_copy(err->message);
             return -1;
         }
     }
     return 0;
+}
+
+int loop_failure(ch_error *err)
+{
+    return failure ? ch_fail(err, "%s", failure) : 0;
+}
+
+int loop_poll(struct pollfd *waits, size_t count, int milliseconds)
+{
+    CH_AUTO struct pollfd *polls = ch_resize(NULL, count + 1, sizeof *polls);
+    polls[0] = (struct pollfd){.fd = wake[0], .events = POLLIN};
+    for (size_t i = 0; i < count; i++)
+        polls[i + 1] = (struct pollfd){.fd = waits[i].fd, .events = waits[i].events};
+    int ready = poll_with_signals(polls, count + 1, milliseconds);
+    for (size_t i = 0; i < count; i++)
+        waits[i].revents = polls[i + 1].revents;
+    return ready;
+}
+
+int64_t loop_earlier(int64_t one, int64_t other)
+{
+    return one && (!other || one < other) ? one : other;
 }
 
 bool loop_await(int fd)

@@ -4,6 +4,8 @@
 
 #include "util/base.h"
 
+#include <poll.h>
+
 /* From now on INT, TERM, HUP and QUIT are noted and not fatal, so that a run can clean up. */
 int loop_catch_signals(ch_error *err);
 /* While held they stay pending, which is how a job that a plugin waits for learns of them. */
@@ -11,11 +13,26 @@ void loop_hold_signals(bool hold);
 /* The signal that has arrived, or 0. Taking it forgets it. */
 int loop_signal(void);
 int loop_take_signal(void);
+/* In a new process: stops sharing the parent's way of being woken. */
+void loop_after_fork(void);
+
+/* Between these two calls SIGWINCH and SIGTSTP are noted too, each by itself. */
+void loop_catch_terminal_signals(void);
+void loop_release_terminal_signals(void);
+bool loop_take_terminal_signal(int number);
+/* Stops this process, or its whole group, as Ctrl-Z does. Returns when it is continued. */
+void loop_suspend(bool whole_group);
 
 void loop_watch(const ch_host *host, int fd, ch_watcher *watcher, void *data);
 /* Waits until `fd` can be read, a child ends, a signal arrives, a watcher has run or the time is
  * up. -1 is no descriptor, or no limit. Fails if a watcher does. */
 int loop_once(int fd, int milliseconds, ch_error *err);
+/* Fails if any watcher ever has, so that its failure inside a plugin's own wait is not lost. */
+int loop_failure(ch_error *err);
+/* Like poll(), and also returns when a signal has arrived. It runs no watcher. */
+int loop_poll(struct pollfd *waits, size_t count, int milliseconds);
+/* The earlier of two deadlines, where 0 is none. */
+int64_t loop_earlier(int64_t one, int64_t other);
 /* Waits for `fd` alone; false if a signal came first. */
 bool loop_await(int fd);
 

@@ -16,7 +16,6 @@
 
 enum {
     START_LIMIT_MS = 15 * 60 * 1000, /* Podman may first copy a large image for this user */
-    GRACE_MS = 10 * 1000,            /* for a command to end after a signal */
     EXIT_LIMIT_MS = 5 * 1000,        /* for the runtime's child to follow the guest */
 };
 
@@ -58,7 +57,7 @@ int sandbox_open(ch_plan *plan, const struct plugin *runtime, ch_sandbox **sandb
     return freeze_plan(plan, err);
 }
 
-static bool has_ended(ch_sandbox *sandbox)
+bool sandbox_has_ended(ch_sandbox *sandbox)
 {
     int status;
     if (sandbox->pid > 0 && waitpid(sandbox->pid, &status, WNOHANG) > 0) {
@@ -68,8 +67,7 @@ static bool has_ended(ch_sandbox *sandbox)
     return sandbox->pid <= 0;
 }
 
-/* Waits for anything to happen, until the deadline if that is not 0. */
-static int step(ch_sandbox *sandbox, int64_t deadline, ch_error *err)
+int sandbox_step(ch_sandbox *sandbox, int64_t deadline, ch_error *err)
 {
     int64_t left = deadline - ch_now_ms();
     bool linked = sandbox->link && sandbox->state != LINK_CLOSED;
@@ -96,17 +94,17 @@ static int await_guest(ch_sandbox *sandbox, ch_error *err)
 {
     const struct plugin *runtime = sandbox->runtime;
     int64_t deadline = ch_now_ms() + START_LIMIT_MS;
-    while (sandbox->state != LINK_UP && !has_ended(sandbox) && ch_now_ms() < deadline) {
+    while (sandbox->state != LINK_UP && !sandbox_has_ended(sandbox) && ch_now_ms() < deadline) {
         if (loop_signal())
             return ch_fail(err, "interrupted");
-        if (step(sandbox, deadline, err) < 0)
+        if (sandbox_step(sandbox, deadline, err) < 0)
             return -1;
         if (sandbox->state == LINK_CLOSED && deadline > ch_now_ms() + EXIT_LIMIT_MS)
             deadline = ch_now_ms() + EXIT_LIMIT_MS;
     }
     if (sandbox->state == LINK_UP)
         return 0;
-    if (!has_ended(sandbox))
+    if (!sandbox_has_ended(sandbox))
         return ch_fail(err, "the sandbox on %s never answered; try copilot_here --doctor",
                        runtime->info->name);
     (void)ch_fail(err, "%s ended with %d before the sandbox was up; try copilot_here --doctor",
@@ -137,48 +135,50 @@ int sandbox_launch(ch_sandbox *sandbox, const int streams[3], bool terminal, ch_
     return 0;
 }
 
-int sandbox_run(ch_sandbox *sandbox, ch_error *err)
+struct link_command sandbox_planned_command(ch_sandbox *sandbox)
 {
     const ch_command *command = PLAN_FIRST(ch_command, sandbox->plan);
     const ch_workdir *workdir = PLAN_FIRST(ch_workdir, sandbox->plan);
-    if (!command)
-        return 0;
-    struct list variables = {0};
-    for (int joining = 0; joining <= 1; joining++)
+    size_t count = 0;
+    PLAN_EACH (ch_variable, variable, sandbox->plan)
+        count++;
+    if (!sandbox->variables) {
+        ch_variable *next = sandbox->variables = keep_alloc((count + 1) * sizeof *next);
         PLAN_EACH (ch_variable, variable, sandbox->plan)
-            if ((variable->join > CH_JOIN_IF_UNSET) == joining)
-                list_add(&variables, variable);
-    struct link_command order = {.argv = command->argv,
+            *next++ = *variable;
+    }
+    return (struct link_command){.argv = command ? command->argv : NULL,
                                  .folder = workdir ? workdir->path : CH_SANDBOX_HOME,
-                                 .variables = (const ch_variable *const *)variables.items,
-                                 .variable_count = variables.count};
-    return link_run(sandbox->link, &order, err);
+                                 .variables = sandbox->variables,
+                                 .variable_count = count,
+                                 .sockets = {-1, -1, -1, -1},
+                                 .main = true};
 }
 
-int sandbox_wait(ch_sandbox *sandbox, bool main, ch_error *err)
+int sandbox_run(ch_sandbox *sandbox, ch_error *err)
 {
-    int64_t deadline = 0;
-    int last_signal = 0;
-    while (!has_ended(sandbox)) {
-        if (!main && loop_signal())
+    struct link_command command = sandbox_planned_command(sandbox);
+    return command.argv ? link_run(sandbox->link, &command, err) : 0;
+}
+
+/* With a socket, a closed link means that the guest has gone, and the runtime may take its time to
+ * hand over the output. A stream may have broken under a sandbox that still runs. */
+int sandbox_check_link(ch_sandbox *sandbox, ch_error *err)
+{
+    if (sandbox->streams && sandbox->state == LINK_CLOSED && !sandbox->link_deadline)
+        sandbox->link_deadline = ch_now_ms() + WIRE_GRACE_MS;
+    if (sandbox->link_deadline && ch_now_ms() >= sandbox->link_deadline)
+        return ch_fail(err, "the link to the sandbox broke, so it was stopped");
+    return 0;
+}
+
+int sandbox_wait(ch_sandbox *sandbox, ch_error *err)
+{
+    while (!sandbox_has_ended(sandbox)) {
+        if (loop_signal())
             return ch_fail(err, "interrupted");
-        int number = main ? loop_take_signal() : 0;
-        /* One Ctrl-C is the agent's to take or to shrug off. */
-        if (number && !deadline && (number != SIGINT || last_signal))
-            deadline = ch_now_ms() + GRACE_MS;
-        if (number && sandbox->state == LINK_UP)
-            (void)link_signal(sandbox->link, number, err);
-        last_signal = number ? number : last_signal;
-        /* With a socket, a closed link means the guest has gone, and the child may take its time to
-         * hand over the output. A stream may have broken under a sandbox that still runs. */
-        if (sandbox->streams && sandbox->state == LINK_CLOSED && !deadline)
-            deadline = ch_now_ms() + GRACE_MS;
-        if (deadline && ch_now_ms() >= deadline) {
-            sandbox->exit_code = 128 + last_signal;
-            return last_signal ? 0
-                               : ch_fail(err, "the link to the sandbox broke, so it was stopped");
-        }
-        if (step(sandbox, deadline, err) < 0)
+        if (sandbox_check_link(sandbox, err) < 0 ||
+            sandbox_step(sandbox, sandbox->link_deadline, err) < 0)
             return -1;
     }
     return 0;
@@ -189,14 +189,14 @@ static bool end_guest(ch_sandbox *sandbox)
 {
     ch_error ignored;
     bool can_answer = sandbox->state != LINK_WAITING && !sandbox->paused;
-    if (has_ended(sandbox) && sandbox->state == LINK_UP)
+    if (sandbox_has_ended(sandbox) && sandbox->state == LINK_UP)
         (void)link_receive(sandbox->link, &sandbox->state, &ignored);
-    bool gone = has_ended(sandbox) && sandbox->state == LINK_CLOSED;
+    bool gone = sandbox_has_ended(sandbox) && sandbox->state == LINK_CLOSED;
     link_close(CH_TAKE(sandbox->link));
     sandbox->state = LINK_CLOSED;
     int64_t deadline = ch_now_ms() + EXIT_LIMIT_MS;
-    while (can_answer && !has_ended(sandbox) && ch_now_ms() < deadline)
-        (void)step(sandbox, deadline, &ignored);
+    while (can_answer && !sandbox_has_ended(sandbox) && ch_now_ms() < deadline)
+        (void)sandbox_step(sandbox, deadline, &ignored);
     return gone;
 }
 

@@ -10,7 +10,7 @@
 
 int side_new_plan(const ch_host *host, ch_plan **plan, ch_error *err)
 {
-    if (place_new_plan(plan, err) < 0 || place_create(*plan, err) < 0)
+    if (place_new_plan(NULL, plan, err) < 0 || place_create(*plan, err) < 0)
         return -1;
     return CH_ADD(host, *plan, err, ch_network, .mode = CH_NETWORK_NONE);
 }
@@ -63,7 +63,7 @@ int side_launch(CH_UNUSED const ch_host *host, ch_plan *plan, const int streams[
 int side_wait(CH_UNUSED const ch_host *host, ch_sandbox *sandbox, bool kill, int *exit_code,
               ch_error *err)
 {
-    int result = kill ? 0 : sandbox_wait(sandbox, false, err);
+    int result = kill ? 0 : sandbox_wait(sandbox, err);
     sandbox_close(sandbox);
     place_remove(sandbox->plan);
     if (exit_code)

@@ -3,32 +3,54 @@
 #include "base/paths.h"
 #include "base/ui.h"
 #include "command_line/builtin.h"
+#include "lasting_home.h"
 #include "loader/loader.h"
+#include "monitor/record.h"
 #include "plan.h"
 #include "util/digest.h"
 #include "util/entries.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #include <sys/file.h>
 
 #define USER_NAME "appuser"
+#define NAME_FILE "sandbox-name"
+
+enum {
+    NAME_FILE_LIMIT = 256
+};
 
 static struct list created;
 
-static ch_place place_named(const char *id)
+static ch_place place_of_run(const char *id, const char *name)
 {
-    const char *folder = keep("%s/%s", paths.runs, id);
-    return (ch_place){.id = id,
-                      .folder = folder,
-                      .home = keep("%s/home", folder),
-                      .share = keep("%s/share", folder)};
+    ch_place place = name ? record_place(name) : (ch_place){0};
+    place.id = keep_copy(id);
+    place.folder = keep("%s/%s", paths.runs, id);
+    place.share = keep("%s/share", place.folder);
+    place.home = name ? place.home : keep("%s/home", place.folder);
+    return place;
 }
 
-int place_new_plan(ch_plan **plan, ch_error *err)
+/* A named sandbox's run has a file with that name in it. */
+static ch_place read_place(const char *id)
+{
+    ch_error ignored;
+    CH_AUTO_STRBUF ch_strbuf name = {0};
+    bool named = ch_read_file(keep("%s/%s/" NAME_FILE, paths.runs, id), NAME_FILE_LIMIT, &name,
+                              &ignored) > 0 &&
+                 record_check_name(NULL, ch_strbuf_text(&name), &ignored) == 0;
+    return place_of_run(id, named ? name.data : NULL);
+}
+
+int place_new_plan(const char *name, ch_plan **plan, ch_error *err)
 {
     ch_plan *new = *plan = keep_alloc(sizeof *new);
     new->lock = -1;
-    new->place = place_named(keep_own(ch_random_hex(12)));
+    new->place = place_of_run(keep_own(ch_random_hex(12)), name);
+    const char *home = new->place.home;
+    new->place.home = keep("%s/home", new->place.folder);
     const ch_host *host = builtin_host();
     const char *const files[][2] = {{new->place.share, CH_SANDBOX_SHARE},
                                     {keep("%s/passwd", new->place.folder), "/etc/passwd"},
@@ -45,7 +67,7 @@ int place_new_plan(ch_plan **plan, ch_error *err)
     if (CH_ADD(host, new, err, ch_variable, .name = "PATH", .value = CH_SANDBOX_SHARE "/bin",
                .join = CH_JOIN_PREPEND_PATH) < 0)
         return -1;
-    return CH_ADD(host, new, err, ch_mount, .entry.role = CH_ROLE_HOME, .source = new->place.home,
+    return CH_ADD(host, new, err, ch_mount, .entry.role = CH_ROLE_HOME, .source = home,
                   .target = CH_SANDBOX_HOME, .access = CH_ACCESS_READ_WRITE);
 }
 
@@ -80,6 +102,30 @@ static int lock_place(const ch_place *place, ch_error *err)
     return ch_lock_file(keep("%s/lock", place->folder), LOCK_EX | LOCK_NB, err);
 }
 
+static int make_lasting_folders(const ch_place *place, ch_error *err)
+{
+    if (ch_write_file(keep("%s/" NAME_FILE, place->folder), place->name, 0600, false, err) < 0 ||
+        ch_make_folders(place->lasting, 0700, err) < 0)
+        return -1;
+    return ch_make_folders(record_place(place->name).home, 0755, err);
+}
+
+int place_fill_lasting_home(ch_plan *plan, ch_error *err)
+{
+    ch_place *place = &plan->place;
+    if (!place->name)
+        return 0;
+    const char *fresh = place->home;
+    place->home = record_place(place->name).home;
+    return lasting_home_update(fresh, place->home, record_path(place->name, "home-files.json"),
+                               err);
+}
+
+void place_join(ch_plan *plan, const char *id)
+{
+    plan->place = place_of_run(id, plan->place.name);
+}
+
 int place_create(ch_plan *plan, ch_error *err)
 {
     const ch_place *place = &plan->place;
@@ -96,6 +142,8 @@ int place_create(ch_plan *plan, ch_error *err)
     if (ch_make_folders(place->home, 0755, err) < 0 ||
         ch_make_folders(keep("%s/bin", place->share), 0755, err) < 0)
         return -1;
+    if (place->name && make_lasting_folders(place, err) < 0)
+        return -1;
     return write_accounts(place, err);
 }
 
@@ -105,7 +153,7 @@ void place_remove(ch_plan *plan)
         return;
     /* The home may be large, so it goes before other runs are kept waiting. */
     ch_error err;
-    (void)ch_remove_tree(plan->place.home, &err);
+    (void)ch_remove_tree(keep("%s/home", plan->place.folder), &err);
     CH_AUTO_FD int all = lock_all(LOCK_SH, &err);
     if (ch_remove_tree(plan->place.folder, &err) < 0)
         ui_say(CH_LEVEL_WARNING, "%s", err.message);
@@ -127,7 +175,7 @@ static void find_dead(struct list *dead)
         return;
     CH_EACH_STRING (id, ch_strvec_list(&ids)) {
         ch_plan *plan = keep_alloc(sizeof *plan);
-        plan->place = place_named(keep_copy(id));
+        plan->place = read_place(id);
         if ((plan->lock = lock_place(&plan->place, &err)) >= 0)
             list_add(dead, plan);
     }
@@ -157,4 +205,14 @@ void place_clear_dead(void)
                    err.message);
         ch_close(&plan->lock);
     }
+}
+
+bool place_has_dead_run(const char *name)
+{
+    CH_AUTO_STRVEC ch_strvec ids = {0};
+    (void)ch_list_folder(paths.runs, &ids, &(ch_error){0});
+    CH_EACH_STRING (id, ch_strvec_list(&ids))
+        if (ch_equal(read_place(id).name, name))
+            return true;
+    return false;
 }

@@ -4,6 +4,7 @@
 #include "base/ui.h"
 #include "command_line/builtin.h"
 #include "plan.h"
+#include "settings/settings.h"
 #include "util/entries.h"
 #include "util/text.h"
 
@@ -39,6 +40,8 @@ int session_add_info(ch_plan *plan, const ch_request *request, const char *runti
     cJSON *info = cJSON_CreateObject();
     cJSON_AddStringToObject(info, "copilot_here_version", PACKAGE_VERSION);
     cJSON_AddStringToObject(info, "runtime", runtime);
+    if (request->sandbox)
+        cJSON_AddStringToObject(info, "sandbox", request->sandbox);
     cJSON *names = cJSON_AddObjectToObject(info, "image");
     cJSON_AddStringToObject(names, "tag", !image ? "" : image->tag ? image->tag : image->reference);
     cJSON_AddStringToObject(names, "full_name", image ? image->reference : "");
@@ -53,7 +56,12 @@ int session_add_info(ch_plan *plan, const ch_request *request, const char *runti
     cJSON_Delete(info);
     if (broken)
         return ch_fail(err, "the session info from %s is not JSON", broken->entry.origin);
-    return ch_add_variable(builtin_host(), plan, "COPILOT_HERE_SESSION_INFO", text, err);
+    return ch_add_variable(builtin_host(), plan, SESSION_INFO_VARIABLE, text, err);
+}
+
+bool session_is_quiet(void)
+{
+    return settings_own_value("banner.quiet")->number;
 }
 
 void session_print_banner(const ch_plan *plan, const ch_request *request, const char *runtime)
@@ -62,6 +70,10 @@ void session_print_banner(const ch_plan *plan, const ch_request *request, const 
                                            "no network"};
     const ch_image *image = PLAN_FIRST(ch_image, plan);
     CH_AUTO_STRBUF ch_strbuf banner = {0};
+    if (session_is_quiet())
+        return;
+    if (request->sandbox)
+        ch_strbuf_printf(&banner, "%s: ", request->sandbox);
     ch_strbuf_printf(&banner, "%s%s on %s", request->agent ? request->agent->name : "sandbox",
                      request->yolo ? " in YOLO mode" : "", runtime);
     if (image)

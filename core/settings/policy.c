@@ -93,6 +93,10 @@ static int read_rule(CH_UNUSED void *data, const char *section, const char *key,
 void policy_load(void)
 {
     ch_error err;
+    for (size_t id = 0; id < RULE_COUNT; id++) {
+        ch_strvec_free(&rules[id].items);
+        rules[id] = (struct rule){0};
+    }
     const char *file = keep("%s/policy.ini", paths.system);
     int found = ini_read_file(file, read_rule, NULL, &err);
     path = found ? file : NULL;

@@ -44,6 +44,11 @@ const ch_value *settings_value(const char *name)
     return NULL;
 }
 
+const ch_value *settings_own_value(const char *name)
+{
+    return settings_value(name);
+}
+
 bool settings_on(const char *name)
 {
     const ch_value *value = settings_value(name);
@@ -92,6 +97,7 @@ int settings_add_flag(const char *name, const char *text, const char *origin, ch
         return ch_fail_within(err, "%s", origin);
     value->public.layer = CH_LAYER_FLAG;
     value->public.origin = origin;
+    value->public.base = paths_started_in();
     list_add(&setting_values, value);
     list_add(&flag_values, value);
     return 0;

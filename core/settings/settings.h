@@ -33,6 +33,8 @@ static inline bool value_is_usable(const struct value *value)
 /* These leave out what awaits approval. */
 const ch_value *settings_value(const char *name);
 const ch_value *settings_next(const char *name, const ch_value *previous);
+/* For a setting of the core whose name an older plugin may have kept for itself. */
+const ch_value *settings_own_value(const char *name);
 bool settings_on(const char *name);
 
 #endif

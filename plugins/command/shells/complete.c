@@ -11,6 +11,8 @@ static void offer(const char *word, const char *help)
 
 static void offer_values(const ch_host *host, const ch_option *option)
 {
+    CH_EACH_STRING (word, option->completions ? option->completions(host) : NULL)
+        offer(word, NULL);
     for (const ch_setting *setting = NULL; (setting = host->next_setting(host, setting));)
         CH_EACH_STRING (choice, ch_equal(setting->name, option->setting) ? setting->choices : NULL)
             offer(choice, NULL);

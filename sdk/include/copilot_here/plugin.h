@@ -91,6 +91,15 @@ enum {
     /* Since 1.1: it applies to one command, and does not shape the sandbox. A named sandbox does
      * not remember its flag, and a command that joins a running sandbox may give any value. */
     CH_SETTING_PER_COMMAND = 1 << 6,
+    /* Since 1.1: it matters only while a sandbox starts. A named sandbox remembers its flag, and a
+     * joining command may give any value. */
+    CH_SETTING_AT_START = 1 << 7,
+    /* Since 1.1: it only adds gates, which `add_gate` can open in a running sandbox. */
+    CH_SETTING_LIVE = 1 << 8,
+    /* Since 1.1: a named sandbox keeps the value that it was made with, even the default or one
+     * from the user's files, until a flag gives another. A project's value is read at each start.
+     */
+    CH_SETTING_FIXED = 1 << 9,
 };
 
 /* A setting in config.ini, or in a one-value file of its own. Keys are read in any letter case.
@@ -199,6 +208,8 @@ typedef struct ch_option {
     int (*run)(const ch_host *host, const struct ch_option *option, const char *argument,
                ch_error *err);
     const char *only_with; /* without this other flag, it is left to the agent */
+    /* Since 1.1, and optional: the words that the shells offer for its argument. */
+    const char *const *(*completions)(const ch_host *host);
 } ch_option;
 
 /* clang-format off */
@@ -249,6 +260,9 @@ typedef struct ch_request {
     /* Since 1.1. */
     const char *sandbox; /* the name after --in, or NULL for a plain run */
     bool detach;         /* the command goes on with no client */
+    /* An --exec is starting a named sandbox, and the agent is set up only so that it can join
+     * later. Fail rather than download anything: the sandbox then starts without it. */
+    bool agent_optional;
 } ch_request;
 
 /* ---- The plan -------------------------------------------------------------------------------- */
@@ -560,6 +574,8 @@ typedef struct ch_place {
     const char *home;   /* mounted read-write at CH_SANDBOX_HOME */
     const char *share;  /* mounted read-only at CH_SANDBOX_SHARE; its bin/ is on the PATH */
     /* Since 1.1. A named sandbox gets a new ID, folder and share at each start, and keeps its home.
+     * Until `start` has returned, its `home` is a fresh folder all the same, and the host then
+     * copies what plugins put there, but for files that were changed inside since the last start.
      * These two are NULL for any other sandbox. */
     const char *name;
     const char *lasting; /* private, and kept until the sandbox is removed; use a folder in it */

@@ -1,0 +1,103 @@
+#include "planning.h"
+
+#include "base/ui.h"
+#include "check.h"
+#include "command_line/builtin.h"
+#include "command_line/request.h"
+#include "monitor/loop.h"
+#include "place.h"
+#include "plan.h"
+#include "runtimes.h"
+#include "settings/policy.h"
+#include "settings/trust.h"
+
+typedef int planning_step(const ch_host *host, ch_plan *plan, ch_error *err);
+
+struct list active_plugins;
+static size_t prefetched;
+
+static int take_turns(const char *name, size_t offset, size_t first, ch_plan *plan, ch_error *err)
+{
+    for (size_t i = first; i < active_plugins.count; i++) {
+        const struct plugin *plugin = active_plugins.items[i];
+        planning_step *step =
+            *(planning_step *const *)(const void *)((const char *)plugin->ops + offset);
+        if (offset == offsetof(ch_ops, prefetch))
+            prefetched = i + 1;
+        if (!step)
+            continue;
+        int64_t start = ch_now_ms();
+        if (step(&plugin->host, plan, err) < 0)
+            return -1;
+        ui_say(CH_LEVEL_DEBUG, "%s: %s took %lld ms", plugin->info->name, name,
+               (long long)(ch_now_ms() - start));
+        if (loop_signal())
+            return ch_fail(err, "interrupted");
+    }
+    return 0;
+}
+
+#define TAKE_TURNS(step, first, plan, err)                                                         \
+    take_turns(#step, offsetof(ch_ops, step), first, plan, err)
+
+static bool has_part(const struct plugin *plugin)
+{
+    switch (plugin->info->kind) {
+    case CH_KIND_AGENT:
+        return request.agent && ((const struct declared_agent *)request.agent)->owner == plugin;
+    case CH_KIND_RUNTIME:
+        return plugin == runtimes_chosen();
+    default:
+        return plugin->info->kind == CH_KIND_MOUNT || plugin->info->kind == CH_KIND_POLICER;
+    }
+}
+
+/* The image comes first, as the choice of runtime depends on it. */
+static int contribute(ch_plan *plan, ch_error *err)
+{
+    active_plugins.count = 0;
+    EACH_PLUGIN (plugin)
+        if (!plugin->path || plugin->info->kind == CH_KIND_IMAGE)
+            list_add(&active_plugins, plugin);
+    if (TAKE_TURNS(contribute, 0, plan, err) < 0 || runtimes_choose(plan, err) < 0)
+        return -1;
+    if (!(runtimes_chosen()->runtime->can & CH_CAN_IMAGES))
+        active_plugins.count = 1;
+    size_t done = active_plugins.count;
+    EACH_PLUGIN (plugin)
+        if (has_part(plugin))
+            list_add(&active_plugins, plugin);
+    return TAKE_TURNS(contribute, done, plan, err);
+}
+
+int planning_get_approval(ch_error *err)
+{
+    static bool approved;
+    approved = approved || (builtin_check_setup(err) == 0 && trust_require(err) == 0);
+    return approved ? 0 : -1;
+}
+
+int planning_build(ch_plan **plan, ch_error *err)
+{
+    if (planning_get_approval(err) < 0)
+        return -1;
+    request_refresh();
+    if (!request.agent && !request.exec)
+        return ch_fail(err, "no agent plugin is installed; add one, or run a command with --exec");
+    if (policy_check_request(&request, err) < 0 || place_new_plan(request.sandbox, plan, err) < 0 ||
+        contribute(*plan, err) < 0 || TAKE_TURNS(adjust, 0, *plan, err) < 0 ||
+        check_plan(*plan, runtimes_chosen(), false, err) < 0)
+        return -1;
+    plan_sort_mounts(*plan);
+    return policy_check_plan(*plan, &request, runtimes_chosen()->info, err);
+}
+
+int planning_prepare(ch_plan *plan, ch_error *err)
+{
+    return TAKE_TURNS(prefetch, 0, plan, err) < 0 ? -1 : TAKE_TURNS(prepare, 0, plan, err);
+}
+
+size_t planning_prefetched(void)
+{
+    return prefetched;
+}
