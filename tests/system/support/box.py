@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .host import IMAGE, PROGRAM, SYSCONFDIR, TESTBED, as_root, need_runtime
+from .named import stop_all
 from .process import PATIENCE, Process, Terminal
 
 MOCKS = Path(__file__).resolve().parents[2] / "mocks"
@@ -186,6 +187,7 @@ class Box:
                 subprocess.run(as_root("kill", process.pid), check=False)
                 process.wait(status=None)
             process.stop()
+        stop_all(self)
         if self.user_is_root:
             subprocess.run(as_root("chmod", "-R", "a+r", self._reports), check=True)
         reports = [path.read_text(errors="replace") for path in self._reports.iterdir()]

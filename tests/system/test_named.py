@@ -1,0 +1,280 @@
+"""Named sandboxes: --in, --detach, and the commands that manage them."""
+
+import json
+import os
+import signal
+import socket
+import urllib.request
+
+import pytest
+
+from mocks import Response
+from support import PROGRAM, wait_until
+from support.named import listed, monitor_of, sandboxes_folder
+from test_cleanup import assert_nothing_is_left
+
+IN = ("--in", "work")
+OFFLINE = (*IN, "--offline")
+
+
+def again(box, script, *flags, **options):
+    """Runs a script in the sandbox, with none of the flags that made it."""
+    return box.run(*IN, *flags, "--exec", "sh", "-c", script, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def test_a_sandbox_runs_on_and_its_home_lasts_until_it_is_removed(box, runtime):
+    box.project = box.folder(box.home / box.root.name)
+    box.sh("echo kept >~/note; echo passing >/tmp/note; pwd >where", *OFFLINE)
+    assert box.read("where") == f"{box.project}\n"
+    result = again(box, "cat ~/note /tmp/note -; echo complaint >&2; exit 3", input="typed\n",
+                   status=3)
+    assert result.stdout == "kept\npassing\ntyped\n"
+    assert "complaint" in result.stderr and "no network" in result.stderr
+    work = listed(box)["work"]
+    assert (work["state"], work["runtime"], work["project"]) == (
+        "running", runtime, str(box.project))
+    assert work["disk_bytes"] > 0 and work["commands"] == []
+
+    box.run("--stop-sandbox", "work")
+    assert listed(box)["work"]["state"] == "stopped"
+    assert_nothing_is_left(box)
+    result = again(box, "cat ~/note; ls /tmp/note; session-info", "--quiet")
+    assert result.stdout.startswith("kept\n{") and "copilot_here:" not in result.stderr
+    assert json.loads(result.stdout[5:])["runtime"] == runtime
+
+    box.run("--remove-sandbox", "work")
+    assert listed(box) == {} and os.listdir(sandboxes_folder(box)) == []
+    assert_nothing_is_left(box)
+
+
+def test_a_flag_that_cannot_apply_is_refused_and_applies_after_a_stop(box):
+    box.write(box.home / "notes/a.txt", "notes\n")
+    box.sh("true", *OFFLINE)
+    refusal = again(box, "true", "--mount", "~/notes", status=125).stderr
+    assert "--mount" in refusal and "--stop-sandbox work" in refusal
+    again(box, "true", "--offline", "--runtime", "bwrap")
+    box.run("--stop-sandbox", "work")
+    again(box, "true", "--mount", "~/notes")
+    box.run("--stop-sandbox", "work")
+    assert again(box, "cat ~/notes/a.txt").stdout == "notes\n"
+    assert "--stop-sandbox" in again(box, "true", "--forget-flags", status=125).stderr
+    box.run("--stop-sandbox", "work")
+    box.sh("test ! -e ~/notes/a.txt", *OFFLINE, "--forget-flags")
+
+
+def test_it_never_remembers_yolo_trust_once_or_a_value(box):
+    box.write(".copilot_here/config.ini", "[sandbox]\nenv = FROM_PROJECT=1\n")
+    flags = ("--yolo", "--trust=once", "--env", "TOKEN=hunter2-value", "--env", "PASSED")
+    first = box.sh("echo $TOKEN $PASSED $FROM_PROJECT", *OFFLINE, *flags, env={"PASSED": "one"})
+    assert first.stdout == "hunter2-value one 1\n"
+    assert "--trust" in again(box, "true", status=125).stderr
+    later = again(box, "echo $TOKEN $PASSED; session-info", "--trust=once", env={"PASSED": "two"})
+    assert later.stdout.startswith("two\n") and '"mode": "standard"' in later.stdout
+    record = (sandboxes_folder(box) / "work/sandbox.json").read_text()
+    assert not any(word in record for word in ("hunter2", "yolo", "trust", "echo"))
+
+
+def test_a_joining_command_meets_todays_settings_and_policy(box):
+    box.write(box.home / "notes/a.txt", "")
+    box.write(box.config / "mounts.conf", "~/notes\n")
+    box.sh("true", *OFFLINE)
+    box.write(box.config / "mounts.conf", "")
+    assert "no longer give" in again(box, "true", status=125).stderr
+    box.write(box.config / "mounts.conf", "~/notes\n")
+    box.write(box.config / "config.ini", "[report]\nenabled = false\n")
+    assert "applies after" in again(box, "true").stderr
+    box.system_file("policy.ini", "allow_host_ports = false\n")
+    assert "policy" in box.run(*IN, "--publish", free_port(), status=125).stderr
+    box.system_file("policy.ini", "hide = .env\n")
+    assert "hidden path .env" in again(box, "true", status=125).stderr
+
+
+def test_a_name_is_checked_and_belongs_to_one_project(box):
+    for name in ("../up", "a/b", ".hidden", "-x", "", "x" * 65, "sp ace"):
+        assert "not a valid name" in box.run(f"--in={name}", "--exec", "true", status=125).stderr
+        assert "not a valid name" in box.run(f"--remove-sandbox={name}", status=125).stderr
+    box.host("git", "init", "-q")
+    box.sh("true", *OFFLINE)
+    assert again(box, "pwd", cwd=box.folder("src/deep")).stdout == f"{box.project}/src/deep\n"
+    other = box.folder(box.home / "other")
+    assert f"belongs to the project {box.project}" in again(box, "true", cwd=other,
+                                                            status=125).stderr
+    assert "did you mean work" in box.run("--stop-sandbox", "wokr", status=125).stderr
+    assert box.run("--complete-after=--in").stdout == "work\t\n"
+    assert "--in NAME" in box.run("--detach", status=125).stderr
+
+
+def test_a_sandbox_that_fails_to_start_is_not_made(box):
+    box.sh("true", *OFFLINE, "--mount", "/usr:/usr/no/such/place", status=125)
+    assert listed(box) == {} and os.listdir(sandboxes_folder(box)) == []
+
+
+def test_a_joining_command_gets_a_terminal_of_its_own(box, runtime):
+    box.sh("true", *OFFLINE)
+    script = ('trap "echo interrupted; exit 3" INT; stat -Lc "on %d:%i" /dev/stdin;'
+              "while :; do stty size; sleep 0.1; done")
+    terminal = box.spawn("sh", "-c", 'stat -Lc "host %d:%i" /dev/stdin; exec "$@"', "sh", PROGRAM,
+                         *IN, "--exec", "sh", "-c", script, terminal=True)
+    assert terminal.expect(r"host (\S+)\s")[1] != terminal.expect(r"on (\d+:\d+)\s")[1]
+    terminal.expect("24 100")
+    terminal.resize(50, 132)
+    terminal.expect("50 132")
+    terminal.send("\x03")
+    assert "interrupted" in terminal.wait(status=3).stdout
+
+
+def test_large_streams_cross_whole_and_a_closed_pipe_ends_the_command(box):
+    box.sh("true", *OFFLINE)
+    data = "0123456789abcdef" * 300_000
+    assert again(box, "cat", input=data).stdout == data
+    assert box.host("sh", "-c", '"$0" --in work --exec yes | head -n 1', PROGRAM).stdout == "y\n"
+    assert again(box, "sleep 1000 & echo done >/dev/stdout").stdout == "done\n"
+
+
+def test_a_foreground_command_ends_with_its_client_and_the_sandbox_does_not(box):
+    run = box.start(*box.flags, *OFFLINE, "--exec", "sh", "-c",
+                    "trap 'touch hung-up; exit' HUP; echo up; while :; do sleep 0.1; done")
+    run.expect("up")
+    assert "still runs" in box.run("--remove-sandbox", "work", status=125).stderr
+    run.signal(signal.SIGKILL)
+    wait_until((box.project / "hung-up").exists)
+    wait_until(lambda: listed(box)["work"]["commands"] == [])
+    assert listed(box)["work"]["state"] == "running"
+
+
+DIALOGUE = (r"printf '\033[?1049h\033[6n\033[1mfirst\033[0m\n'; while read -r line; do "
+            r'[ "$line" = end ] && exit 7; echo "heard $line $(stty size)"; done')
+
+
+@pytest.mark.parametrize("gates", [None, "stream"])
+def test_a_detached_command_is_attached_to_left_and_finished(box, gates):
+    box.runtime = "docker" if gates else "bwrap"
+    box.sh(DIALOGUE, *OFFLINE, "--detach", env={"COPILOT_HERE_GATES": gates})
+    assert again(box, "echo foreground").stdout == "foreground\n"
+    assert [item["detached"] for item in listed(box)["work"]["commands"]] == [True]
+    wait_until(lambda: box.run("--sandbox-log", "work").stdout == "first\n")
+
+    terminal = box.terminal("--attach-sandbox", "work")
+    terminal.expect("first")
+    terminal.resize(40, 120)
+    terminal.send("one\r")
+    terminal.expect("heard one 40 120")
+    terminal.send("\x1c")
+    shown = terminal.wait().stdout
+    assert "\033[6n" not in shown and shown.index("\033[?1049h") < shown.index("\033[?1049l")
+
+    closed = box.terminal("--attach-sandbox", "work")
+    closed.expect("heard one")
+    closed.signal(signal.SIGHUP)
+    closed.wait(status=128 + signal.SIGHUP)
+
+    piped = box.start("--attach-sandbox", "work")
+    piped.send("two\n")
+    piped.close_input()
+    piped.expect("heard two")
+    assert "heard two" in box.run("--attach-sandbox", "work", input="end\n", status=7).stdout
+    piped.wait(status=7)
+    box.run("--stop-sandbox", "work")
+    assert "heard one" in box.run("--attach-sandbox", "work", status=7).stdout
+
+
+def test_the_log_keeps_the_latest_output_of_the_latest_detached_command(box):
+    box.sh("echo older; sleep 1000", *OFFLINE, "--detach")
+    again(box, "seq 700000", "--detach")
+    box.run("--attach-sandbox", "work")
+    log = box.run("--sandbox-log", "work")
+    assert log.stdout.endswith("\n699999\n700000\n") and "older" not in log.stdout
+    assert 3 << 20 < len(log.stdout) <= 4 << 20 and "4 MiB" in log.stderr
+    box.run("--remove-sandbox", "work", "--force")
+    assert listed(box) == {}
+
+
+def test_ports_are_added_to_a_running_sandbox_which_keeps_them(box, network):
+    service, port = network.serve(lambda request: Response(body="from the host")), free_port()
+    box.write("index.html", "from inside")
+    serve = "exec python3 -m http.server 8000 --bind 127.0.0.1"
+
+    def fetch():
+        try:
+            with urllib.request.urlopen(f"http://127.0.0.1:{port}/") as response:
+                return response.read() == b"from inside"
+        except OSError:
+            return False
+
+    box.sh(serve, *OFFLINE, "--detach")
+    box.run(*IN, "--publish", f"{port}:8000")
+    wait_until(fetch)
+    assert again(box, f"curl -s {service.url}", "--host-port", service.port).stdout == "from the host"
+    box.run("--stop-sandbox", "work")
+    again(box, serve, "--detach")
+    wait_until(fetch)
+    assert again(box, f"curl -s {service.url}").stdout == "from the host"
+    assert f"publish {port}:8000" in box.run("--list-sandboxes").stdout
+
+
+def test_an_idle_sandbox_stops_itself_but_not_under_a_background_process(box):
+    box.sh("(until [ -e finish ]; do sleep 0.1; done; touch done) >/dev/null 2>&1 &", *OFFLINE,
+           "--idle-time", "1s")
+    box.sh("true", "--in", "other", "--offline", "--idle-time", "3s")
+    wait_until(lambda: not monitor_of(box, "other"))
+    box.write("finish", "")
+    wait_until(lambda: not monitor_of(box, "work"))
+    assert (box.project / "done").exists()
+    assert "idle for 1s" in again(box, "true").stderr
+
+
+@pytest.mark.parametrize("flags", [(), IN], ids=["plain", "named"])
+def test_a_time_limit_ends_the_command_with_all_that_it_started(box, flags):
+    script = "setsid sh -c 'while :; do date +%N >>beat; sleep 0.05; done' & sleep 1000"
+    result = box.sh(script, "--offline", *flags, "--time-limit", "1s", status=124)
+    assert "time limit" in result.stderr
+    beats = box.read("beat")
+    box.sh("sleep 0.3; exit 5", "--offline", *flags, "--time-limit", "1h", status=5)
+    assert box.read("beat") == beats
+    assert "length of time" in box.sh("true", "--time-limit", "soon", status=125).stderr
+
+
+def test_two_clients_that_create_one_name_at_once_get_one_sandbox(box):
+    script = "readlink /proc/self/ns/pid"
+    runs = [box.start(*box.flags, *OFFLINE, "--exec", "sh", "-c", script) for _ in range(4)]
+    assert len({run.wait().stdout for run in runs}) == 1
+    assert len(os.listdir(box.home / ".local/state/copilot_here/runs")) == 1
+
+
+def test_after_a_killed_monitor_it_is_listed_as_stopped_and_starts_with_its_home(box):
+    box.sh("echo kept >~/note; touch written; sleep 1000", *OFFLINE, "--detach")
+    wait_until((box.project / "written").exists)
+    os.kill(monitor_of(box, "work"), signal.SIGKILL)
+    wait_until(lambda: listed(box)["work"]["state"] == "stopped")
+    assert "no exit code" in box.run("--attach-sandbox", "work", status=125).stderr
+    assert again(box, "cat ~/note").stdout == "kept\n"
+    assert len(os.listdir(box.home / ".local/state/copilot_here/runs")) == 1
+
+
+def test_a_symlink_left_in_the_home_leads_no_start_to_write_outside(box):
+    outside = box.folder(box.home / "outside")
+    box.host("git", "config", "--global", "user.name", "Somebody")
+    box.sh(f"""cd; for name in .gitconfig .profile .config .cache .npm; do
+                 rm -rf $name 2>/dev/null; ln -sn {outside}/$name $name 2>/dev/null; done
+               rm -f .config; ln -sn {outside} .config; echo mine >.bashrc""", *OFFLINE)
+    box.run("--stop-sandbox", "work")
+    assert again(box, "cat ~/.bashrc").stdout == "mine\n"
+    assert os.listdir(outside) == []
+
+
+def test_only_the_user_outside_any_sandbox_reaches_the_monitor(box):
+    box.sh("true", *OFFLINE)
+    folder = sandboxes_folder(box) / "work"
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert (folder / "monitor").stat().st_mode & 0o777 == 0o600
+    box.sh(f"test ! -e {folder}/monitor && test ! -e ~/.local/state/copilot_here/sandboxes",
+           "--offline", "--mount", "~/.local")
+    # Even a sandbox that was given the socket is turned away.
+    inside = box.host("bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", PROGRAM,
+                      *IN, "--exec", "touch", "entered", status=125)
+    assert "not from inside" in inside.stderr and not (box.project / "entered").exists()
