@@ -190,7 +190,9 @@ static void add_fixed(cJSON *settings, const ch_setting *setting)
         none.text = runtimes_chosen()->info->name;
     if (value && value->layer == CH_LAYER_LOCAL)
         return;
-    add_value(settings, value && value->text != setting->unset ? value : &none);
+    add_value(settings, value && value->layer != CH_LAYER_DEFAULT && value->text != setting->unset
+                            ? value
+                            : &none);
 }
 
 static cJSON *settings_to_remember(const ch_plan *plan)

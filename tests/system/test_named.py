@@ -209,7 +209,8 @@ def test_ports_are_added_to_a_running_sandbox_which_keeps_them(box, network):
     box.sh(serve, *OFFLINE, "--detach")
     box.run(*IN, "--publish", f"{port}:8000")
     wait_until(fetch)
-    assert again(box, f"curl -s {service.url}", "--host-port", service.port).stdout == "from the host"
+    added = again(box, f"curl -s {service.url}", "--host-port", service.port)
+    assert added.stdout == "from the host"
     box.run("--stop-sandbox", "work")
     again(box, serve, "--detach")
     wait_until(fetch)

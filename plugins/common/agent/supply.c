@@ -10,6 +10,9 @@
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *source = ch_path_join(store_root(host), agent_chosen(host)->name);
+    if (host->request->agent_optional && !ch_exists(source) &&
+        !ch_equal(ch_setting_text(host, "agent.source"), "system"))
+        return ch_fail(err, "the agent has not been fetched yet");
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_AGENT,
                   .entry.flags = CH_ENTRY_PENDING, .source = source, .target = STORE_SANDBOX_FILES,
                   .access = CH_ACCESS_READ_ONLY);
@@ -92,6 +95,8 @@ static int acquire(const ch_host *host, const store_package *package, ch_error *
     int found = store_acquire(host, package, context->facts.id, &context->version, err);
     if (found)
         return found < 0 ? -1 : 0;
+    if (host->request->agent_optional)
+        return ch_fail(err, "this build of the agent has not been fetched yet");
     const char *held = store_held(host, package), *version;
     if (store_fill(host, package, context->facts.id, held ? held : "latest", &version, err) < 0)
         return ch_fail_adding(err,
@@ -180,7 +185,7 @@ int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
     if (profile->package.name && !ch_equal(source, "system")) {
         if (use_store(host, plan, profile, image, err) == 0)
             return 0;
-        if (!has_own || ch_equal(source, "store"))
+        if (!has_own || ch_equal(source, "store") || host->request->agent_optional)
             return -1;
         host->say(host, CH_LEVEL_WARNING, "%s\nUsing the copy of %s in %s instead", err->message,
                   command, place_name(image));

@@ -120,10 +120,12 @@ static int add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gat
 }
 
 static const ch_setting settings[] = {
-    CH_SETTING(.name = "ports.host", .flags = CH_SETTING_LIST, .check = check_ports,
+    CH_SETTING(.name = "ports.host", .flags = CH_SETTING_LIST | CH_SETTING_LIVE,
+               .check = check_ports,
                .help = "a port of the host's loopback that the sandbox may reach: HOST[:SANDBOX]",
                .grant = "let the sandbox reach this machine's port"),
-    CH_SETTING(.name = "ports.publish", .flags = CH_SETTING_LIST, .check = check_ports,
+    CH_SETTING(.name = "ports.publish", .flags = CH_SETTING_LIST | CH_SETTING_LIVE,
+               .check = check_ports,
                .help = "a port of the host's loopback that leads into the sandbox: HOST[:SANDBOX]",
                .grant = "let the sandbox serve this machine's port"),
     {0},
