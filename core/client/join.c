@@ -41,6 +41,17 @@ static const char *flag_behind(const char *fact)
     return fact;
 }
 
+/* As in "--in NAME --publish 3000", with nothing that speaks of a command. */
+static bool only_adds_ports(void)
+{
+    bool has_port = false;
+    EACH (const struct value, value, &setting_values)
+        if (value->declared->setting.flags & CH_SETTING_LIVE)
+            has_port = has_port || remembered_is_new_flag(&value->public);
+    return has_port && !request.exec && !request.prompt && !request.arguments[0] &&
+           !request.resume && !request.resume_last && !request.detach && !request.agent_help;
+}
+
 static enum join_outcome restart_if_idle(int monitor, const char *missing, bool needed,
                                          ch_error *err)
 {
@@ -75,6 +86,8 @@ static enum join_outcome check_shape(int monitor, const ch_plan *plan, const cJS
     else if (changed.withdrawn_grant)
         (void)ch_fail(err, "the sandbox %s still has what the settings no longer give: %s.", name,
                       changed.withdrawn_grant);
+    else if (only_adds_ports())
+        return JOIN_DONE;
     else if (!command || (command->entry.flags & CH_ENTRY_PENDING))
         return restart_if_idle(monitor, "this command, which its plugin makes only at a start",
                                true, err);
@@ -128,17 +141,6 @@ static int add_ports(int monitor, const ch_plan *plan, const cJSON *description,
         if (fact[0] == SHAPE_LIVE_GRANT)
             cJSON_AddItemToArray(grants, cJSON_CreateString(fact));
     return protocol_ask(monitor, PROTOCOL_EXTEND, body, NULL, err) > 0 ? 0 : -1;
-}
-
-/* As in "--in NAME --publish 3000", with nothing that speaks of a command. */
-static bool only_adds_ports(void)
-{
-    bool has_port = false;
-    EACH (const struct value, value, &setting_values)
-        if (value->declared->setting.flags & CH_SETTING_LIVE)
-            has_port = has_port || remembered_is_new_flag(&value->public);
-    return has_port && !request.exec && !request.prompt && !request.arguments[0] &&
-           !request.resume && !request.resume_last && !request.detach && !request.agent_help;
 }
 
 static int tell_plugins(const ch_plan *plan, ch_error *err)

@@ -273,8 +273,8 @@ def test_only_the_user_outside_any_sandbox_reaches_the_monitor(box):
     folder = sandboxes_folder(box) / "work"
     assert folder.stat().st_mode & 0o777 == 0o700
     assert (folder / "monitor").stat().st_mode & 0o777 == 0o600
-    box.sh(f"test ! -e {folder}/monitor && test ! -e ~/.local/state/copilot_here/sandboxes",
-           "--offline", "--mount", "~/.local")
+    again(box, f"test ! -e {folder}")
+    box.sh("true", "--offline", "--mount", folder, status=125)
     # Even a sandbox that was given the socket is turned away.
     inside = box.host("bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", PROGRAM,
                       *IN, "--exec", "touch", "entered", status=125)
