@@ -55,13 +55,13 @@ def test_a_gate_may_have_a_port_below_1024(box, network):
 
 
 def test_the_sandbox_has_a_terminal_of_its_own_that_follows_the_users(box):
-    terminal = box.spawn("sh", "-c", 'stat -Lc user=%i /dev/stdin; "$@"; stty -a', "sh", PROGRAM,
+    terminal = box.spawn("sh", "-c", 'stat -Lc user=%d:%i /dev/stdin; "$@"; stty -a', "sh", PROGRAM,
                          *box.flags, "--offline", "--exec", "bash", "-c", """
         trap 'echo size=$(stty size)' WINCH
         trap 'echo interrupted; exit' INT
-        stty -icanon; stat -Lc inner=%i /dev/stdin
+        stty -icanon; stat -Lc inner=%d:%i /dev/stdin
         while :; do sleep 0.05; done""", terminal=True)
-    assert terminal.expect(r"user=(\d+)\s")[1] != terminal.expect(r"inner=(\d+)\s")[1]
+    assert terminal.expect(r"user=(\d+:\d+)\s")[1] != terminal.expect(r"inner=(\d+:\d+)\s")[1]
     terminal.resize(31, 77)
     terminal.expect("size=31 77")
     terminal.send("\x03")
