@@ -36,8 +36,10 @@ def test_the_engine_logs_nothing_passes_no_proxy_and_relabels_nothing(box, runti
     assert "hunter2" in bare.stdout
 
     process = box.start(*box.flags, "--offline", "--exec", "sh", "-c",
-                        "env; echo id=$(hostname); cat")
-    found = box.host(runtime, "inspect", process.expect(r"id=(\w+)\n")[1]).stdout
+                        "env; echo started; cat")
+    process.expect("started\n")
+    [run] = (box.home / ".local/state/copilot_here/runs").iterdir()
+    found = box.host(runtime, "inspect", f"copilot_here-{run.name}").stdout
     container = json.loads(found)[0]
     assert "hunter2" not in found + process.stdout
     assert container["Name"].lstrip("/").startswith("copilot_here-")
