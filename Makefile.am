@@ -33,6 +33,7 @@ include sdk/local.mk
 include core/local.mk
 include core/guest/local.mk
 include core/link/local.mk
+include core/copy/local.mk
 include plugins/common/agent/local.mk
 include plugins/common/clone/local.mk
 include plugins/common/engine/local.mk
@@ -46,6 +47,7 @@ include plugins/common/tree/local.mk
 include plugins/runtime/docker/local.mk
 include plugins/runtime/podman/local.mk
 include plugins/runtime/bwrap/local.mk
+include plugins/runtime/kubernetes/local.mk
 include plugins/agent/copilot/local.mk
 include plugins/agent/profile/local.mk
 include plugins/image/variants/local.mk

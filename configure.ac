@@ -48,7 +48,7 @@ AM_CONDITIONAL([OTHER_GUEST], [test -n "$OTHER_GUEST_CC"])
 # Each bundled plugin gets --disable-NAME and the conditional PLUGIN_NAME.
 m4_foreach_w([name],
   [docker podman bwrap copilot profile variants devcontainer workspace environment extra git guard report branch
-   undo sudo toolchain airlock docker-broker ports],
+   undo sudo toolchain airlock docker-broker ports kubernetes],
   [AC_ARG_ENABLE(name, [AS_HELP_STRING([--disable-]name, [leave out the ]name[ plugin])])
    AS_IF([test name = bwrap && test "$linux" = no], [enable_bwrap=no])
    AM_CONDITIONAL([PLUGIN_]AS_TR_CPP(name), [test "$enable_[]AS_TR_SH(name)" != no])

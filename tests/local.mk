@@ -1,5 +1,5 @@
 # The tests' folders ship whole; dist-hook drops what Python leaves in them.
-EXTRA_DIST += %D%/abi %D%/bench %D%/debian-root %D%/fetch %D%/fetch.d %D%/fuzz %D%/mocks %D%/packaging \
+EXTRA_DIST += %D%/abi %D%/bench %D%/cluster %D%/debian-root %D%/fetch %D%/fetch.d %D%/fuzz %D%/mocks %D%/packaging \
 	%D%/conftest.py %D%/pytest.ini %D%/run-staged %D%/system %D%/testbed
 
 dist-hook:
@@ -28,6 +28,15 @@ check-agents: stage
 bench: stage
 	$(srcdir)/%D%/fetch
 	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/bench -k "$(BENCH)"
+
+# These start a Kubernetes cluster, which takes too long for every run of the tests.
+check-cluster: stage
+	$(srcdir)/%D%/fetch agents
+	$(STAGED) $(srcdir)/%D%/cluster/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/cluster
+
+bench-cluster: stage
+	$(STAGED) $(srcdir)/%D%/cluster/testbed /usr/bin/python3 -m pytest -q \
+		$(abs_srcdir)/%D%/bench/bench_remote.py
 
 # Fuzzers are built by clang, whatever CC is, and each from its sources in one step.
 FUZZ_CC = clang
@@ -64,4 +73,4 @@ CLEANFILES += compile_flags.txt
 clean-local:
 	rm -rf "$(STAGE)" fuzz
 
-.PHONY: check-agents check-units stage bench fuzz
+.PHONY: check-agents check-cluster check-units bench-cluster stage bench fuzz

@@ -2,6 +2,7 @@
 
 #include "base/ui.h"
 #include "command_line/request.h"
+#include "copy/copy.h"
 #include "foreground.h"
 #include "monitor/loop.h"
 #include "monitor/messages.h"
@@ -150,6 +151,8 @@ static int tell_plugins(const ch_plan *plan, ch_error *err)
     EACH (const struct plugin, plugin, &active_plugins)
         if (result == 0 && plugin->ops->before_command)
             result = plugin->ops->before_command(&plugin->host, plan, err);
+    if (result == 0)
+        result = copy_update(&plan->place, err);
     loop_hold_signals(false);
     return result == 0 && loop_signal() ? ch_fail(err, "interrupted") : result;
 }

@@ -2,6 +2,7 @@
 #include "sandboxes.h"
 
 #include "base/ui.h"
+#include "copy/copy.h"
 #include "loader/loader.h"
 #include "monitor/life_cycle.h"
 #include "monitor/messages.h"
@@ -93,6 +94,11 @@ static int check_no_work_is_lost(const ch_place *place, const char *folder, ch_e
                        "the last run of the sandbox %s is not cleared away yet, and may hold "
                        "work; fix the cause above, or add --force",
                        place->name);
+    if (copy_has_uncollected(place))
+        return ch_fail(err,
+                       "the sandbox %s may hold changes that are only on the other machine; run a "
+                       "command with --in %s to fetch them, or add --force",
+                       place->name, place->name);
     EACH_PLUGIN (plugin)
         if (plugin->ops->can_remove_sandbox &&
             plugin->ops->can_remove_sandbox(&plugin->host, place, folder, err) < 0)

@@ -2,6 +2,7 @@
 
 #include "client/sandboxes.h"
 #include "commands.h"
+#include "copy/copy.h"
 #include "help.h"
 #include "monitor/record.h"
 #include "plan/engine_flags.h"
@@ -105,6 +106,9 @@ static const ch_setting settings[] = {
     CH_SETTING(.name = "runtime.name", .file = "runtime.conf", .unset = "auto",
                .check = check_runtime, .flags = CH_SETTING_FIXED, .grant = "run on",
                .help = "the runtime; by default the first that works"),
+    CH_SETTING(.name = "remote.keep", .type = CH_DURATION, .fallback = "24h",
+               .flags = CH_SETTING_NOT_LOCAL,
+               .help = "how long another machine keeps the changes of a run that was cut off"),
     CH_SETTING(.name = "sandbox.env", .flags = CH_SETTING_LIST | CH_SETTING_PER_COMMAND,
                .check = check_variable, .grant = "pass in the variable",
                .help = "variables to pass in: NAME for the host's value, or NAME=VALUE"),
@@ -244,6 +248,8 @@ static const ch_option options[] = {
               .setting = "runtime.name", .help = "run on this runtime"),
     COMMAND("Runtimes", .name = "--list-runtimes", .run = commands_list_runtimes,
             .help = "list the runtimes, and whether each works here"),
+    COMMAND("Runtimes", .name = "--fetch-changes", .run = copy_fetch_command,
+            .help = "get the changes of runs on another machine that were cut off"),
     SHOW("Runtimes", "runtime.name", .name = "--show-runtime",
          .help = "show which runtime is set, and where"),
     SAVE("Runtimes", "runtime.name", LOCAL, .name = "--set-runtime",

@@ -2,6 +2,7 @@
 
 #include "base/ui.h"
 #include "command_line/request.h"
+#include "copy/copy.h"
 #include "guest/wire.h"
 #include "loop.h"
 #include "plan/place.h"
@@ -66,7 +67,8 @@ static int prepare(ch_plan *plan, ch_sandbox **sandbox, ch_error *err)
         return -1;
     if (!PLAN_FIRST(ch_command, plan))
         return ch_fail(err, "the agent's plugin gave no command to run");
-    if (session_add_info(plan, &request, runtime->info->name, err) < 0 ||
+    if (copy_check_plan(plan, runtime, err) < 0 ||
+        session_add_info(plan, &request, runtime->info->name, err) < 0 ||
         sandbox_open(plan, runtime, sandbox, err) < 0)
         return -1;
     return policy_check_plan(plan, &request, runtime->info, err);
@@ -116,10 +118,18 @@ int life_cycle_stop(const ch_plan *plan, int result, const ch_error *err)
         result = 128 + loop_signal();
     if (result < 0 && err)
         ui_say(CH_LEVEL_FAULT, "%s", err->message);
+    ch_error failure;
+    if (copy_end(&plan->place, &failure) < 0) {
+        ui_say(CH_LEVEL_FAULT, "%s", failure.message);
+        result = -1;
+    }
+    /* Mount plugins then get `recover` from the run that fetches the changes. */
+    bool cut_off = copy_is_open(&plan->place) && copy_has_uncollected(&plan->place);
     for (size_t count = planning_prefetched(); count > 0; count--) {
         const struct plugin *plugin = active_plugins.items[count - 1];
-        ch_error failure;
         (void)loop_take_signal();
+        if (cut_off && plugin->info->kind == CH_KIND_MOUNT)
+            continue;
         if (plugin->ops->stop && plugin->ops->stop(&plugin->host, plan, &failure) < 0) {
             ui_say(CH_LEVEL_FAULT, "%s", failure.message);
             result = -1;

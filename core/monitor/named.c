@@ -2,6 +2,7 @@
 
 #include "base/ui.h"
 #include "command_line/request.h"
+#include "copy/copy.h"
 #include "life_cycle.h"
 #include "loop.h"
 #include "messages.h"
@@ -74,10 +75,14 @@ static void stop_listening(void)
 /* Gives whether all went well. */
 static bool tell_plugins_of_end(void)
 {
+    ch_error err;
+    if (copy_fetch(&named.sandbox->plan->place, &err) < 0) {
+        ui_say(CH_LEVEL_FAULT, "%s", err.message);
+        return false;
+    }
     bool clean = true;
     for (size_t i = active_plugins.count; i-- > 0;) {
         const struct plugin *plugin = active_plugins.items[i];
-        ch_error err;
         if (plugin->ops->after_command &&
             plugin->ops->after_command(&plugin->host, named.sandbox, (uint32_t)named.jobs.count,
                                        &err) < 0) {

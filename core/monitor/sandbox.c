@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "command_line/builtin.h"
+#include "copy/copy.h"
 #include "loop.h"
 #include "plan/check.h"
 #include "plan/freeze.h"
@@ -31,7 +32,8 @@ static int choose_link(ch_sandbox *sandbox, struct link_setup *setup, ch_error *
     ch_sandbox_facts facts;
     if (runtimes_describe_sandbox(sandbox->runtime, sandbox->plan, &facts, err) < 0)
         return -1;
-    setup->architecture = facts.architecture;
+    setup->architecture = sandbox->architecture = facts.architecture;
+    facts.same_kernel &= !runtimes_needs_copies(sandbox->runtime);
     bool is_engine = (ops->can & CH_IS_ENGINE) && ops->describe_engine;
     setup->stream = sandbox->streams = !facts.same_kernel || (forced && (is_engine || ops->stream));
     if (setup->stream && !ops->stream)
@@ -123,13 +125,14 @@ int sandbox_launch(ch_sandbox *sandbox, const int streams[3], bool terminal, ch_
                         .out = streams[1],
                         .err = streams[2],
                         .terminal = terminal};
-    if (runtime->runtime->launch(&runtime->host, sandbox->plan, &launch, &sandbox->pid, err) < 0)
+    if (copy_begin(sandbox->plan, runtime, sandbox->architecture, err) < 0 ||
+        runtime->runtime->launch(&runtime->host, sandbox->plan, &launch, &sandbox->pid, err) < 0)
         return -1;
     sandbox->launched = true;
     if ((sandbox->streams && start_stream(sandbox, err) < 0) || await_guest(sandbox, err) < 0)
         return -1;
     PLAN_EACH (ch_mount, mount, sandbox->plan)
-        if ((runtime->runtime->can & CH_IS_ENGINE) &&
+        if ((runtime->runtime->can & CH_IS_ENGINE) && !mount->in_volume &&
             link_check_mount(sandbox->link, mount, err) < 0)
             return -1;
     return 0;

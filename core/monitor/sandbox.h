@@ -8,6 +8,7 @@
 struct ch_sandbox {
     ch_plan *plan;
     const struct plugin *runtime;
+    const char *architecture;
     struct link *link;
     enum link_state state;
     bool streams; /* the link runs over one of the engine's streams */

@@ -1,5 +1,6 @@
 #include "side.h"
 
+#include "copy/copy.h"
 #include "plan/place.h"
 #include "plan/plan.h"
 #include "plan/runtimes.h"
@@ -56,6 +57,7 @@ int side_launch(CH_UNUSED const ch_host *host, ch_plan *plan, const int streams[
     if (start(plan, streams, sandbox, err) == 0)
         return 0;
     sandbox_close(CH_TAKE(*sandbox));
+    (void)copy_end(&plan->place, &(ch_error){0}); /* a later run tries again */
     place_remove(plan);
     return -1;
 }
@@ -65,6 +67,8 @@ int side_wait(CH_UNUSED const ch_host *host, ch_sandbox *sandbox, bool kill, int
 {
     int result = kill ? 0 : sandbox_wait(sandbox, err);
     sandbox_close(sandbox);
+    if (copy_end(&sandbox->plan->place, result < 0 ? &(ch_error){0} : err) < 0)
+        result = -1;
     place_remove(sandbox->plan);
     if (exit_code)
         *exit_code = sandbox->exit_code;

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/ui.h"
 #include "command_line/builtin.h"
+#include "copy/copy.h"
 #include "lasting_home.h"
 #include "loader/loader.h"
 #include "monitor/record.h"
@@ -149,6 +150,9 @@ int place_create(ch_plan *plan, ch_error *err)
 
 void place_remove(ch_plan *plan)
 {
+    if (plan->lock >= 0 &&
+        copy_is_open(&plan->place)) /* a later run finishes it, as it does a dead one */
+        ch_close(&plan->lock);
     if (plan->lock < 0)
         return;
     /* The home may be large, so it goes before other runs are kept waiting. */
@@ -184,6 +188,8 @@ static void find_dead(struct list *dead)
 /* In reverse order, so that a runtime has ended the sandbox before anyone reads its files. */
 static int recover(const ch_place *place, ch_error *err)
 {
+    if (copy_recover(place, err) < 0)
+        return -1;
     for (size_t i = plugins.count; i-- > 0;) {
         const struct plugin *plugin = plugins.items[i];
         if (plugin->ops->recover && plugin->ops->recover(&plugin->host, place, err) < 0)

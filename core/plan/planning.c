@@ -4,6 +4,7 @@
 #include "check.h"
 #include "command_line/builtin.h"
 #include "command_line/request.h"
+#include "copy/copy.h"
 #include "monitor/loop.h"
 #include "place.h"
 #include "plan.h"
@@ -88,6 +89,7 @@ int planning_build(ch_plan **plan, ch_error *err)
         contribute(*plan, err) < 0 || TAKE_TURNS(adjust, 0, *plan, err) < 0 ||
         check_plan(*plan, runtimes_chosen(), false, err) < 0)
         return -1;
+    copy_choose_travel(*plan, runtimes_chosen());
     plan_sort_mounts(*plan);
     return policy_check_plan(*plan, &request, runtimes_chosen()->info, err);
 }

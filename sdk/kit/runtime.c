@@ -17,6 +17,7 @@ struct bench {
     const char *folder; /* holds rw/, ro/ and outside, and is not mounted itself */
     ch_plan *plan;
     bool elsewhere; /* on another kernel, whose /dev is not ours */
+    bool copies;    /* the runtime is given copies of the mounts */
 };
 
 /* A script that prints "held" if the promise holds. It is given the host's folder, our PID and the
@@ -29,6 +30,11 @@ struct proof {
     const char *(*verify)(struct bench *bench); /* from the host's side, afterwards */
     bool may_refuse; /* an engine can lack the means here; refusing the plan is then right */
     bool advised;    /* a runtime without it conforms, with a warning */
+    enum {
+        ALWAYS,
+        IF_BOUND,
+        IF_COPIED
+    } when;
 };
 
 static const char *path_in(const struct bench *bench, const char *name)
@@ -103,6 +109,41 @@ static const char *nothing_was_written(struct bench *bench)
     return written ? "a file was written through a read-only mount" : NULL;
 }
 
+static int add_varied_files(struct bench *bench, ch_error *err)
+{
+    if (ch_write_file(path_in(bench, "rw/tool"), "", 0755, false, err) < 0)
+        return -1;
+    return symlink("tool", path_in(bench, "rw/link")) < 0
+               ? ch_fail_errno(err, "cannot make a symlink")
+               : 0;
+}
+
+static const char *changes_arrived(struct bench *bench)
+{
+    struct stat file;
+    if (ch_exists(path_in(bench, "rw/tool")) || ch_exists(path_in(bench, "rw/link")))
+        return "a file that the sandbox removed is still there";
+    if (!ch_is_folder(path_in(bench, "rw/made/empty")) ||
+        !ch_exists(path_in(bench, "rw/made/link")))
+        return "a folder or a symlink that the sandbox made did not arrive";
+    if (stat(path_in(bench, "rw/covered/file"), &file) < 0 ||
+        file.st_size != sizeof "content\nchanged" - 1)
+        return "an edit did not arrive";
+    return (file.st_mode & 07777) == 0750 ? NULL : "a file arrived with the wrong mode";
+}
+
+static int copy_in_only(struct bench *bench, ch_error *err)
+{
+    return CH_ADD(bench->host, bench->plan, err, ch_mount, .source = path_in(bench, "ro"),
+                  .target = INSIDE "/in", .access = CH_ACCESS_READ_WRITE,
+                  .travel = CH_TRAVEL_COPY_IN);
+}
+
+static const char *nothing_came_back(struct bench *bench)
+{
+    return ch_exists(path_in(bench, "ro/new")) ? "the sandbox's file reached the host" : NULL;
+}
+
 static const struct proof proofs[] = {
     {0, "a read-write mount can be written, as the user", "echo x >rw/new && echo held", NULL,
      new_file_is_users},
@@ -127,9 +168,24 @@ static const struct proof proofs[] = {
      "echo held",
      narrow_mounts, nothing_was_written},
     {CH_CAN_READ_ONLY, "a read-only mount is so all the way down",
-     "if touch dev/shm/kit-$2; then rm dev/shm/kit-$2; else echo held; fi", mount_with_submount},
+     "if touch dev/shm/kit-$2; then rm dev/shm/kit-$2; else echo held; fi", mount_with_submount,
+     .when = IF_BOUND},
     {CH_CAN_NO_NETWORK, "a closed network has no route",
-     "test -r /proc/net/route && ! grep -qv -e ^Iface -e ^lo /proc/net/route && echo held"},
+     "test -r /proc/net/route && ! grep -qv -e ^Iface -e ^lo /proc/net/route && echo held",
+     .when = IF_BOUND},
+    /* A cluster keeps the route and filters the traffic, which only the runtime can then prove. */
+    {CH_CAN_NO_NETWORK, "a closed network has no route",
+     "test -r /proc/net/route && ! grep -qv -e ^Iface -e ^lo /proc/net/route && echo held",
+     .advised = true, .when = IF_COPIED},
+    {0, "files are copied in with their modes and symlinks, and changes are copied back",
+     "cd rw && test -x tool && test $(readlink link) = tool && rm link tool && mkdir -p made/empty "
+     "&& "
+     "ln -s /elsewhere made/link && printf changed >>covered/file && chmod 4750 covered/file && "
+     "echo held",
+     add_varied_files, changes_arrived, .when = IF_COPIED},
+    {0, "a mount that is only copied in brings nothing back",
+     "test -s in/file && echo x >in/new && echo held", copy_in_only, nothing_came_back,
+     .when = IF_COPIED},
     {CH_CAN_OPEN_NETWORK, "an open network has a default route",
      "grep -q '^[^[:space:]]*.00000000' /proc/net/route && echo held", open_network},
     {CH_CAN_LIMIT_MEMORY, "memory is limited",
@@ -269,8 +325,9 @@ static int prove_images(struct bench bench)
                       sandbox ? "it started an image that does not exist" : NULL);
 }
 
-static int set_up(struct bench *bench, uint32_t can, ch_error *err)
+static int set_up(struct bench *bench, const ch_runtime_ops *ops, ch_error *err)
 {
+    uint32_t can = ops->can;
     const ch_host *host = bench->host;
     CH_EACH_STRING (name, CH_LIST("outside", "ro/file", "rw/hidden", "rw/covered/file"))
         if (ch_write_file(path_in(bench, name), "content\n", 0644, false, err) < 0)
@@ -278,13 +335,19 @@ static int set_up(struct bench *bench, uint32_t can, ch_error *err)
     if (!(can & (CH_CAN_READ_ONLY)) || !(can & CH_CAN_NO_NETWORK))
         return ch_fail(err,
                        "every sandbox needs CH_CAN_READ_ONLY, and the proofs CH_CAN_NO_NETWORK");
+    /* Building a plan chooses the runtime. That of a runtime with no network is then refused. */
     ch_plan *plan;
-    if (!(can & CH_CAN_IMAGES))
+    int built =
+        (can & CH_NEEDS_IMAGE) || ops->needs_copies ? host->build_plan(host, &plan, err) : -1;
+    bench->copies = host->copies_files(host);
+    if (!(can & CH_NEEDS_IMAGE))
         return 0;
-    if (host->build_plan(host, &plan, err) < 0)
+    if (built < 0)
         return -1;
     const ch_engine *engine;
-    bench->elsewhere = host->describe_engine(host, &engine, err) == 0 && !engine->same_kernel;
+    bench->elsewhere =
+        bench->copies || ((can & CH_IS_ENGINE) && host->describe_engine(host, &engine, err) == 0 &&
+                          !engine->same_kernel);
     bench->image = CH_FIRST(ch_image, host, plan)->reference;
     return 0;
 }
@@ -294,15 +357,16 @@ int kit_check_runtime(const ch_host *host, const ch_plugin *plugin)
     uint32_t can = plugin->runtime->can;
     struct bench bench = {.host = host, .folder = host->keep(host, "%s/kit", host->paths->current)};
     ch_error err;
-    if (set_up(&bench, can, &err) < 0)
+    if (set_up(&bench, plugin->runtime, &err) < 0)
         return kit_report(host, "it can run the proofs", err.message);
     int faults = prove_gates(&bench, false);
     if (can & CH_CAN_OPEN_NETWORK)
         faults += prove_gates(&bench, true);
-    if (can & CH_CAN_IMAGES)
+    if (can & CH_NEEDS_IMAGE)
         faults += prove_images(bench);
     for (const struct proof *proof = proofs; proof < proofs + CH_COUNT(proofs); proof++)
-        if ((can & proof->ability) == proof->ability)
+        if ((can & proof->ability) == proof->ability &&
+            proof->when != (bench.copies ? IF_BOUND : IF_COPIED))
             faults += prove(&bench, proof);
     return faults;
 }

@@ -146,7 +146,7 @@ def run_words(box, **facts):
         [ "$1" != run ] || printf '%s\\n' "$@" >{box.root}/words
         exit 1""")
     box.run("--runtime", "docker", "--image", IMAGE, "--no-pull", "--exec", "true", status=125,
-            env={"DOCKER_HOST": "ssh://stand-in"})
+            env={"DOCKER_HOST": "ssh://localhost"})
     return box.read(box.root / "words").splitlines()
 
 

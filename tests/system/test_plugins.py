@@ -113,7 +113,7 @@ def test_the_header_compiles_as_plain_c_and_as_cpp():
                        check=True)
 
 
-@pytest.mark.parametrize("name", sorted(set(BUNDLED) - set(RUNTIMES)))
+@pytest.mark.parametrize("name", sorted(set(BUNDLED) - {*RUNTIMES, "kubernetes"}))
 def test_a_bundled_plugin_conforms(box, install_agent, name):
     box.env["COPILOT_PROVIDER_BASE_URL"] = "https://models.example/v1"
     flags = {"copilot": [], "profile": ["--tool", "codex"], "airlock": ["--airlock"],

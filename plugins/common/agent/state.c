@@ -12,7 +12,8 @@ enum {
 
 static char *source_of(const ch_host *host, const agent_profile *profile, size_t index)
 {
-    bool shared = ch_equal(ch_setting_text(host, "agent.state"), "shared");
+    bool shared =
+        ch_equal(ch_setting_text(host, "agent.state"), "shared") && !host->copies_files(host);
     if (shared && index == 0 && profile->shared_state)
         return ch_path_join(host->paths->home, profile->shared_state);
     return ch_path_join(host->state_folder(host), profile->state.items[index]);
@@ -125,11 +126,38 @@ static const char *find_sign_in(const ch_host *host, const ch_plan *plan)
 
 bool agent_is_signed_in(const ch_host *host, const ch_plan *plan)
 {
-    return find_sign_in(host, plan) != NULL;
+    return !host->copies_files(host) && find_sign_in(host, plan) != NULL;
+}
+
+/* Hides a file of the state that holds a credential, so that it is not sent to another machine. */
+static int keep_sign_in_here(const ch_host *host, ch_plan *plan, const ch_strvec *place,
+                             ch_error *err)
+{
+    const char *const *words = ch_strvec_list(place);
+    const char *folder, *rest;
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    int found = words[0] && locate(host, plan, words[0], &folder, &rest)
+                    ? ch_read_below(folder, rest, FILE_LIMIT, &text, err)
+                    : 0;
+    if (found <= 0 || !holds_credential(ch_strbuf_text(&text), words + 1))
+        return found < 0 ? -1 : 0;
+    if (CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER,
+               .source = host->keep(host, "%s/%s", folder, rest),
+               .target = host->keep(host, CH_SANDBOX_HOME "/%s", words[0]),
+               .access = CH_ACCESS_HIDDEN) < 0)
+        return -1;
+    return CH_ADD(host, plan, err, ch_note,
+                  .text =
+                      host->keep(host, "~/%s holds a saved sign-in, so it is not sent", words[0]));
 }
 
 int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
 {
+    const agent_profile *profile = agent_chosen(host);
+    if (host->copies_files(host))
+        return keep_sign_in_here(host, plan, &profile->sign_in, err) < 0
+                   ? -1
+                   : keep_sign_in_here(host, plan, &profile->other_sign_in, err);
     const char *file = find_sign_in(host, plan);
     if (!file)
         return 0;

@@ -97,8 +97,11 @@ static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
                            "rename it, or use --runtime bwrap",
                            ch_is_utf8(mount->source) ? mount->target : mount->source,
                            mount->entry.origin);
-        engine_add_bind(argv, mount->source, mount->target, mount->access == CH_ACCESS_READ_WRITE);
-        add_submounts(host, plan, mount, &points, argv);
+        CH_AUTO char *copy = mount->in_volume ? engine_copy_path(host, mount) : NULL;
+        engine_add_bind(argv, copy ? copy : mount->source, mount->target,
+                        mount->access == CH_ACCESS_READ_WRITE);
+        if (!copy)
+            add_submounts(host, plan, mount, &points, argv);
     }
     return 0;
 }

@@ -18,6 +18,7 @@ int engine_locate(const ch_host *host, ch_error *err)
     if (engine->dialect->locate(host, engine, err) < 0)
         return -1;
     engine->cli[0] = host->keep(host, "%s", program);
+    engine_share_connection(host);
     return 0;
 }
 

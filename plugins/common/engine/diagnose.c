@@ -35,7 +35,7 @@ static void fail_from_complaint(const ch_host *host, const ch_plan *plan, const 
     else
         (void)ch_fail(err,
                       "%s cannot see this machine's files: %s\nTo fix it, share that folder with "
-                      "the engine's virtual machine, or use an engine on this machine",
+                      "the engine's virtual machine, or set runtime.files to copy",
                       title, complaint);
 }
 

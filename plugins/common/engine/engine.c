@@ -97,4 +97,9 @@ const ch_runtime_ops engine_runtime_ops = {
     .pull_image = engine_pull,
     .build_image = engine_build,
     .prune_images = engine_prune,
+    .needs_copies = engine_needs_copies,
+    .open_volume = engine_open_volume,
+    .serve_volume = engine_serve_volume,
+    .find_volume = engine_find_volume,
+    .close_volume = engine_close_volume,
 };

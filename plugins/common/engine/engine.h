@@ -7,6 +7,7 @@
 
 #include "json.h"
 #include "live.h"
+#include "remote.h"
 #include "util/spawn.h"
 
 enum {
@@ -26,13 +27,14 @@ struct engine_facts {
 struct engine;
 
 struct engine_dialect {
-    const char *name;             /* of the plugin and the program */
-    const char *title;            /* for people */
-    const char *const *info;      /* the words that print its facts as JSON */
-    const char *const *remove;    /* those that remove a container at once, running or not */
-    const char *const *selectors; /* the variables that choose an engine */
-    bool maps_user_to_root;       /* where it is rootless */
-    bool progress_on_stderr;      /* of `pull` */
+    const char *name;               /* of the plugin and the program */
+    const char *title;              /* for people */
+    const char *const *info;        /* the words that print its facts as JSON */
+    const char *const *remove;      /* those that remove a container at once, running or not */
+    const char *const *selectors;   /* the variables that choose an engine */
+    bool maps_user_to_root;         /* where it is rootless */
+    const char *const *connections; /* the words that list its saved connections, or NULL */
+    bool progress_on_stderr;        /* of `pull` */
     /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
     int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);
     /* The strings may point into `info`. */
@@ -61,6 +63,7 @@ struct engine {
     const ch_plan *main_plan;
     struct engine_run *runs;
     struct paused paused;
+    struct engine_remote remote;
 };
 
 extern const ch_runtime_ops engine_runtime_ops;
@@ -68,7 +71,7 @@ extern const ch_runtime_ops engine_runtime_ops;
 /* The plugin's ch_ops, but for `declare`, which must set the dialect. */
 #define ENGINE_OPS                                                                                 \
     .start = engine_start, .attach = engine_attach, .recover = engine_recover,                     \
-    .doctor = engine_doctor, .release = engine_release
+    .doctor = engine_doctor, .remove_sandbox = engine_remove_volume, .release = engine_release
 
 int engine_start(const ch_host *host, const ch_plan *plan, ch_error *err);
 int engine_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);

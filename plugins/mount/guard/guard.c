@@ -19,6 +19,8 @@ static int prefetch(const ch_host *host, CH_UNUSED ch_plan *plan, ch_error *err)
 
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
+    if (history_warn(host, plan, err) < 0)
+        return -1;
     return hide_expand(host, plan, err) < 0 ? -1 : tracked_mark(host, plan, err);
 }
 

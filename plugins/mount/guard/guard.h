@@ -28,4 +28,7 @@ int watcher_start(const ch_host *host, const ch_plan *plan, ch_error *err);
 int watcher_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
 void watcher_stop(const ch_host *host);
 
+/* history.c. Warns of hidden files that git's history would take to another machine. */
+int history_warn(const ch_host *host, const ch_plan *plan, ch_error *err);
+
 #endif

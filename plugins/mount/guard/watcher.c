@@ -115,6 +115,8 @@ static int on_change(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data
 int watcher_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     guard_state *state = host->state;
+    if (host->copies_files(host)) /* what the host saves later does not reach the sandbox */
+        return 0;
     if (!TREE_CAN_WATCH && state->hidden.count)
         host->say(host, CH_LEVEL_WARNING, "a hidden file that you save during the run may show");
     CH_EACH (ch_mount, mount, host, plan) {

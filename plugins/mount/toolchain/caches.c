@@ -66,7 +66,8 @@ static int move_cargo_home(const ch_host *host, ch_plan *plan, ch_error *err)
 
 int caches_add(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    if (is_mounted(host, plan, CACHES))
+    /* Sending them to another machine and back would cost more than they save. */
+    if (is_mounted(host, plan, CACHES) || host->copies_files(host))
         return 0;
     for (const cache *item = caches; item < caches + CH_COUNT(caches); item++) {
         CH_AUTO char *path = ch_path_join(CACHES, item->name);

@@ -130,4 +130,4 @@ static const ch_ops ops = {.size = sizeof ops, .declare = declare, ENGINE_OPS};
 
 CH_PLUGIN(.kind = CH_KIND_RUNTIME, .order = 10, .name = "docker",
           .help = "Docker, OrbStack, Docker Desktop or Colima", .state_size = sizeof(struct engine),
-          .ops = &ops, .runtime = &engine_runtime_ops)
+          .settings = engine_settings, .ops = &ops, .runtime = &engine_runtime_ops)

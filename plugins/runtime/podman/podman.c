@@ -83,6 +83,7 @@ static const struct engine_dialect podman = {
     .info = CH_LIST("info", "--format=json"),
     .remove = CH_LIST("rm", "--force", "--volumes", "--time=0", "--ignore"),
     .selectors = CH_LIST("CONTAINER_HOST", "CONTAINER_CONNECTION"),
+    .connections = CH_LIST("system", "connection", "list", "--format=json"),
     .progress_on_stderr = true,
     .locate = locate,
     .read_facts = read_facts,
@@ -100,5 +101,5 @@ static int declare(const ch_host *host, ch_error *err CH_UNUSED)
 static const ch_ops ops = {.size = sizeof ops, .declare = declare, ENGINE_OPS};
 
 CH_PLUGIN(.kind = CH_KIND_RUNTIME, .order = 20, .name = "podman",
-          .help = "Podman, rootless or rootful", .state_size = sizeof(struct engine), .ops = &ops,
-          .runtime = &engine_runtime_ops)
+          .help = "Podman, rootless or rootful", .state_size = sizeof(struct engine),
+          .settings = engine_settings, .ops = &ops, .runtime = &engine_runtime_ops)

@@ -1,0 +1,37 @@
+/* An engine on another machine, which gets copies of the mounts. */
+#ifndef CH_ENGINE_REMOTE_H
+#define CH_ENGINE_REMOTE_H
+
+#include "util/base.h"
+
+/* Part of the engine's state. */
+struct engine_remote {
+    const char *address;  /* of a saved connection, which is then not the endpoint */
+    const char *identity; /* the SSH key for the address, or NULL */
+    bool looked_up;       /* the saved connections have been searched */
+    /* Where the engine's machine has the volume that was opened last, and the store. */
+    const char *volume, *store;
+};
+
+extern const ch_setting engine_settings[];
+
+/* ---- remote.c ---- */
+
+bool engine_needs_copies(const ch_host *host);
+/* Once the CLI is located: if it leads over SSH, has all its calls share one connection. */
+void engine_share_connection(const ch_host *host);
+
+/* ---- volume.c ---- */
+
+int engine_open_volume(const ch_host *host, const ch_plan *plan, const ch_volume *volume,
+                       ch_error *err);
+int engine_serve_volume(const ch_host *host, const ch_place *place, const ch_volume *volume, int fd,
+                        int errors, pid_t *pid, ch_error *err);
+int engine_find_volume(const ch_host *host, const ch_place *place, ch_error *err);
+int engine_close_volume(const ch_host *host, const ch_place *place, ch_error *err);
+int engine_remove_volume(const ch_host *host, const ch_place *place, const char *project,
+                         ch_error *err);
+/* The path on the engine's machine of a mount's copy. */
+char *engine_copy_path(const ch_host *host, const ch_mount *mount);
+
+#endif
