@@ -88,6 +88,9 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    /* The cheapest cipher first, as browsers have it. */
+    SSL_CTX_set_ciphersuites(
+        context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
     return context;
 }
 
@@ -129,12 +132,9 @@ static SSL_CTX *server_context(tls_contexts *tls)
         SSL_CTX_set_client_hello_cb(tls->server, on_hello, NULL);
         SSL_CTX_set_alpn_select_cb(tls->server, choose_protocol, NULL);
         SSL_CTX_set_num_tickets(tls->server, 0);
-        /* The cheapest cipher, unless the client lacks AES hardware and puts ChaCha20 first. */
+        /* Our order of ciphers, unless the client lacks AES hardware and puts ChaCha20 first. */
         SSL_CTX_set_options(tls->server,
                             SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
-        SSL_CTX_set_ciphersuites(
-            tls->server,
-            "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
     }
     return tls->server;
 }
