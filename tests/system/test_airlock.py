@@ -320,9 +320,9 @@ def test_a_tunnel_gets_the_hosts_roots_from_its_folder_where_it_has_no_bundle(bo
     assert Shell(box).status(site.url) == 200
 
 
-def test_copilots_essential_rules_outlast_a_users_rule_for_their_host(box):
+def test_an_agents_essential_rules_outlast_a_users_rule_for_their_host(box):
     def allows(path):
-        return box.run("--explain-url", f"api.github.com{path}", status=None).stdout[:5] == "ALLOW"
+        return not box.launch("--explain-url", f"api.github.com{path}", status=None).returncode
 
     original = rule("api.github.com", "/user", "/graphql")
     set_global_rules(box, original, inherit_default_rules=True)
@@ -332,6 +332,8 @@ def test_copilots_essential_rules_outlast_a_users_rule_for_their_host(box):
     assert not allows("/copilot_internal/user")
     set_global_rules(box, original, inherit_default_rules=False)
     assert not allows("/copilot_internal/user") and allows("/user")
+    set_global_rules(box, rule("api.anthropic.com", "/v1/files"))
+    box.launch("--tool", "claude", "--explain-url", "POST api.anthropic.com/v1/messages")
 
 
 def test_a_project_may_have_five_thousand_rules_and_no_more(box):

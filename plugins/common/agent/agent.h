@@ -79,6 +79,7 @@ bool agent_has_key(const agent_profile *profile);
 
 typedef enum agent_verdict {
     AGENT_ALLOW,
+    AGENT_REQUIRE, /* allows, even where the user has a rule for the same host */
     AGENT_DENY,
     AGENT_EXPECT, /* decides nothing: if it is blocked, that is not worth telling the user */
 } agent_verdict;

@@ -129,6 +129,7 @@ static const struct key profile_keys[] = {
     {"environment", "pass", WORDS, AT(pass), check_variable},
     {"environment", "endpoint", ONE, AT(endpoint), check_variable},
     {"airlock", "allow", LINES, AT(allow), check_rule},
+    {"airlock", "require", LINES, AT(require), check_rule},
     {"airlock", "sign_in", LINES, AT(allow_sign_in), check_rule},
     {"airlock", "deny", LINES, AT(deny), check_rule},
     {"airlock", "expected", LINES, AT(expected), check_rule},

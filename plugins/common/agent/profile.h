@@ -61,7 +61,7 @@ typedef struct agent_profile {
 
     ch_strvec set, pass;
     const char *endpoint; /* the variable that moves the model's API */
-    ch_strvec allow, allow_sign_in, deny, expected;
+    ch_strvec allow, require, allow_sign_in, deny, expected;
     agent_secret *secrets;
     agent_provider *providers;
     agent_file *files;

@@ -11,10 +11,11 @@ static int add_parsed_rule(const ch_host *host, ch_plan *plan, const agent_rule 
     CH_AUTO_STRVEC ch_strvec methods = {0};
     for (size_t i = 0; i < rule->host; i++)
         ch_strvec_push(&methods, words[i]);
+    const char *role = verdict == AGENT_REQUIRE ? CH_ROLE_ESSENTIAL : NULL;
     return CH_ADD(host, plan, err, ch_rule, .host = words[rule->host],
                   .paths = words + rule->host + 1, .methods = ch_strvec_list(&methods),
-                  .deny = verdict != AGENT_ALLOW,
-                  .entry.role = verdict == AGENT_EXPECT ? CH_ROLE_EXPECTED : NULL);
+                  .deny = verdict == AGENT_DENY || verdict == AGENT_EXPECT,
+                  .entry.role = verdict == AGENT_EXPECT ? CH_ROLE_EXPECTED : role);
 }
 
 int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,
@@ -142,7 +143,8 @@ int agent_add_service(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!agent_has_key(profile) &&
         add_rules(host, plan, &profile->allow_sign_in, AGENT_ALLOW, err) < 0)
         return -1;
-    if (add_rules(host, plan, &profile->allow, AGENT_ALLOW, err) < 0 ||
+    if (add_rules(host, plan, &profile->require, AGENT_REQUIRE, err) < 0 ||
+        add_rules(host, plan, &profile->allow, AGENT_ALLOW, err) < 0 ||
         add_rules(host, plan, &profile->deny, AGENT_DENY, err) < 0)
         return -1;
     return add_rules(host, plan, &profile->expected, AGENT_EXPECT, err);
