@@ -25,22 +25,44 @@ void release_diallers(const ch_host *host, const char *container)
     }
 }
 
+static int make_gateway(const ch_host *host, const struct order *order, ch_plan *plan,
+                        ch_error *err)
+{
+    const ch_plan *own = host->plan_of(((const struct state *)host->state)->sandbox);
+    const ch_gate *proxy = (const ch_gate *)host->find(own, ch_gate_kind, CH_ROLE_PROXY);
+    if (!proxy)
+        return ch_fail(err, "the sandbox has no proxy");
+    ch_gate gate = *proxy;
+    gate.outbound = order->kind == ORDER_GATEWAY ? CH_OUTBOUND_LOOPBACK : CH_OUTBOUND_NETWORK;
+    CH_AUTO char *run = ch_format("--label=" LABEL_HELPER "=%s", host->place(own)->id);
+    CH_AUTO char *key = ch_format("--label=" LABEL_GATEWAY "=%s", order->container);
+    CH_AUTO char *dns = *order->address ? ch_format("--dns=%s", order->address) : NULL;
+    if (host->add(host, plan, &gate.entry, err) < 0)
+        return -1;
+    return CH_ADD(host, plan, err, ch_engine_flag, .argv = CH_LIST(run, key, dns), .known = true);
+}
+
 /* Only the guest runs there, so any image that the engine has will do. */
 static int launch(const ch_host *host, const struct order *order, ch_sandbox **sandbox,
                   ch_error *err)
 {
     const struct state *state = host->state;
     bool dials = order->kind == ORDER_DIAL;
-    const ch_image *image = dials ? CH_FIRST(ch_image, host, host->plan_of(state->sandbox)) : NULL;
+    bool on_engine = host->runtime(host)->runtime->can & CH_IS_ENGINE;
+    const ch_image *image =
+        dials && on_engine ? CH_FIRST(ch_image, host, host->plan_of(state->sandbox)) : NULL;
     CH_AUTO char *network = ch_format("%s%s", dials ? "container:" : "", order->container);
     ch_plan *plan = NULL;
     if (host->new_plan(host, &plan, err) < 0)
         return -1;
-    CH_EACH (ch_network, closed, host, plan)
-        host->remove(plan, &closed->entry);
+    bool joins = order->kind != ORDER_GATEWAY;
+    if (joins)
+        host->remove(plan, host->next(plan, ch_network_kind, NULL));
     if (CH_ADD(host, plan, err, ch_image, .reference = image ? image->reference : order->image,
                .required = true) < 0 ||
-        CH_ADD(host, plan, err, ch_engine_network, .name = network) < 0)
+        (joins && CH_ADD(host, plan, err, ch_engine_network, .name = network) < 0))
+        return -1;
+    if (!dials && order->kind != ORDER_KEEP && make_gateway(host, order, plan, err) < 0)
         return -1;
     return host->launch(host, plan, (const int[]){-1, -1, -1}, sandbox, err);
 }
@@ -64,7 +86,7 @@ static struct dialler *provide(const ch_host *host, const struct order *order, c
     return dialler;
 }
 
-int keep_network(const ch_host *host, const struct order *order, ch_error *err)
+int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err)
 {
     return provide(host, order, err) ? 0 : -1;
 }

@@ -10,6 +10,7 @@ BROKER_JUDGE_FILES = $(BROKER_RULES_FILES) \
 	%D%/judge/images.c %D%/judge/images.h \
 	%D%/judge/mounts.c \
 	%D%/judge/networks.c \
+	%D%/judge/outbound.c %D%/judge/outbound.h \
 	%D%/judge/owner.c %D%/judge/owner.h \
 	%D%/judge/seal.c %D%/judge/seal.h \
 	%D%/judge/sources.c %D%/judge/sources.h \
@@ -31,7 +32,7 @@ noinst_LTLIBRARIES += %D%/libjudge.la
 pkglibexec_PROGRAMS += %D%/docker-broker
 %C%_docker_broker_SOURCES = %D%/serve/broker.h \
 	%D%/serve/answers.c %D%/serve/cleanup.c %D%/serve/engine.c %D%/serve/exchanges.c \
-	%D%/serve/gates.c %D%/serve/main.c %D%/serve/orders.c %D%/serve/passages.c
+	%D%/serve/gates.c %D%/serve/gateways.c %D%/serve/main.c %D%/serve/orders.c %D%/serve/passages.c
 %C%_docker_broker_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS)
 %C%_docker_broker_LDADD = %D%/libjudge.la $(HTTP_RELAY_LIB) $(JSON_LIB) $(CONFINE_LIB) $(UTIL)
 

@@ -33,12 +33,14 @@ int broker_recover(const ch_host *host, const ch_place *dead, ch_error *err);
 #define SERVICE_SOCKET "engine.sock"
 int service_start(const char *const *cli, const char *folder, pid_t *pid, ch_error *err);
 int service_await(const char *folder, pid_t *pid, ch_error *err);
+/* Gives the endpoint on this machine for the connection that a remote client uses. */
+int service_find(const ch_host *host, const char *const *cli, const char **endpoint, ch_error *err);
 void service_stop(pid_t *pid);
 
-/* diallers.c: idle sandboxes, each in the network of a container that publishes ports, or
- * on the base of a sealed network (see judge/seal.h). */
+/* diallers.c: idle sandboxes, each in the network of a container that publishes ports, on
+ * the base of a sealed network (see judge/seal.h), or a gateway (see judge/outbound.h). */
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err);
-int keep_network(const ch_host *host, const struct order *order, ch_error *err);
+int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err);
 /* Ends the one in that container or network, or all for NULL. */
 void release_diallers(const ch_host *host, const char *container);
 

@@ -44,7 +44,7 @@ static void add_mounts(const ch_host *host, const ch_plan *plan, cJSON *list)
 static bool can_pin(CH_UNUSED const ch_engine *engine, CH_UNUSED const char *socket)
 {
 #ifdef __linux__
-    if (!ch_equal(engine->name, "docker") || !engine->same_kernel || engine->rootless)
+    if (!engine->endpoint || !engine->same_kernel || engine->rootless)
         return false;
     ch_error err;
     struct ucred peer;
@@ -54,6 +54,32 @@ static bool can_pin(CH_UNUSED const ch_engine *engine, CH_UNUSED const char *soc
 #else
     return false;
 #endif
+}
+
+/* What containers need to go out through the sandbox's proxy: "proxy" and "trust", which are
+ * objects of variables; the CA file on the host and inside; and the file that is the sandbox's
+ * resolv.conf. */
+static void describe_outbound(const ch_host *host, const ch_plan *plan, cJSON *outbound)
+{
+    const char *share = host->place(plan)->share;
+    cJSON_AddStringToObject(outbound, "share", share);
+    CH_EACH (ch_variable, variable, host, plan) {
+        const char *role = variable->entry.role;
+        if (!variable->value ||
+            !ch_list_has(CH_LIST(CH_ROLE_PROXY, CH_ROLE_TRUST), role ? role : ""))
+            continue;
+        json_set(json_object_at(outbound, role), variable->name,
+                 cJSON_CreateString(variable->value));
+        const char *rest = ch_skip_prefix(variable->value, CH_SANDBOX_SHARE);
+        if (rest) {
+            json_set(outbound, "ca_target", cJSON_CreateString(variable->value));
+            json_set(outbound, "ca_source",
+                     cJSON_CreateString(host->keep(host, "%s%s", share, rest)));
+        }
+    }
+    CH_EACH (ch_mount, mount, host, plan)
+        if (ch_equal(mount->target, "/etc/resolv.conf"))
+            json_set(outbound, "resolver", cJSON_CreateString(mount->source));
 }
 
 static int write_setup(const ch_host *host, const ch_plan *plan, const ch_engine *engine,
@@ -73,13 +99,14 @@ static int write_setup(const ch_host *host, const ch_plan *plan, const ch_engine
     cJSON_AddStringToObject(setup, "rules", state->text);
     cJSON_AddStringToObject(setup, "copies", host->keep(host, "%s/" COPIES_FOLDER, state->folder));
     cJSON_AddNumberToObject(setup, "network", ch_network_of(host, plan));
-    cJSON_AddBoolToObject(setup, "podman", ch_equal(engine->name, "podman"));
     cJSON_AddBoolToObject(setup, "can_pin", can_pin(engine, socket));
     if (engine->same_kernel)
         cJSON_AddStringToObject(setup, "socket",
                                 host->keep(host, "%s/" BROKER_SOCKET, state->folder));
     if (!engine->endpoint)
         json_set(setup, "service", json_from_list(engine->cli));
+    if (host->find(plan, ch_gate_kind, CH_ROLE_PROXY))
+        describe_outbound(host, plan, json_object_at(setup, "outbound"));
     add_mounts(host, plan, json_array_at(setup, "mounts"));
     CH_AUTO char *text = cJSON_PrintUnformatted(setup);
     if (ch_make_folders(state->folder, 0700, err) < 0)
@@ -118,11 +145,17 @@ static int spawn_program(const ch_host *host, ch_error *err)
 int broker_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     struct state *state = host->state;
-    const ch_engine *engine = NULL;
+    const ch_engine *described = NULL;
     if (!state->text)
         return 0;
-    if (host->describe_engine(host, &engine, err) < 0)
+    if (host->describe_engine(host, &described, err) < 0)
         return ch_fail_within(err, "the Docker broker needs Docker or Podman");
+    ch_engine found = *described;
+    const ch_engine *engine = &found;
+    /* An engine on another kernel has a service already, and its client cannot start one. */
+    if (!found.endpoint && !found.same_kernel &&
+        service_find(host, found.cli, &found.endpoint, err) < 0)
+        return -1;
     state->folder = host->keep(host, "%s/" FOLDER, host->place(plan)->folder);
     if (write_setup(host, plan, engine, err) < 0 ||
         (!engine->endpoint && service_start(engine->cli, state->folder, &state->service, err) < 0))
@@ -144,7 +177,9 @@ static int carry_out(const ch_host *host, const struct order *order, int *fd, ch
     case ORDER_DIAL:
         return dial_container(host, order, fd, err);
     case ORDER_KEEP:
-        return keep_network(host, order, err);
+    case ORDER_GATEWAY:
+    case ORDER_NETWORK_GATEWAY:
+        return start_idle_sandbox(host, order, err);
     default:
         release_diallers(host, order->container);
         return 0;

@@ -11,6 +11,10 @@
 
 #define SANDBOX_SOCKET "/var/run/docker.sock"
 
+#define LABEL_PREFIX "copilot_here.broker."
+#define LABEL_HELPER LABEL_PREFIX "helper"   /* the run's ID, on what the broker makes for itself */
+#define LABEL_GATEWAY LABEL_PREFIX "gateway" /* its key: see judge/outbound.h */
+
 /* In FOLDER. */
 #define SETUP_FILE "setup.json"
 #define BROKER_SOCKET "broker.sock" /* what a container gets for SANDBOX_SOCKET */
@@ -27,7 +31,9 @@ enum order_kind {
     ORDER_LISTEN,  /* on `port` of the sandbox's loopback */
     ORDER_DIAL,    /* `address` and `port`, from within `container` as it has run since `started` */
     ORDER_KEEP,    /* an idle sandbox of `image` in the network whose ID is in `container` */
-    ORDER_RELEASE, /* the container or network needs no sandbox any more */
+    ORDER_GATEWAY, /* of `image`, with the key in `container` and any DNS server in `address` */
+    ORDER_NETWORK_GATEWAY, /* of `image`, in the network whose ID, and its key, is in `container` */
+    ORDER_RELEASE,         /* the container or network needs no sandbox any more */
 };
 
 struct order {
@@ -39,7 +45,7 @@ struct order {
     char address[48]; /* empty for its loopback */
 };
 
-/* A descriptor comes with it, unless it failed or answers ORDER_KEEP or ORDER_RELEASE. */
+/* A descriptor comes with it, if it is a success and answers one of the first three. */
 struct order_reply {
     char failure[512];
 };

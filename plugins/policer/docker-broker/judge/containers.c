@@ -1,6 +1,7 @@
 /* Creating and changing containers, and running commands in them. */
 #include "endpoints.h"
 #include "images.h"
+#include "outbound.h"
 #include "util/text.h"
 
 #include <strings.h>
@@ -121,9 +122,10 @@ int judge_container_create(struct trial *trial)
     if (!image)
         return -1;
     set_text(trial->body, "Image", lasting_name(image, TEXT(trial->body, "Image")));
-    if (judge_networking(trial, host) < 0 || judge_ports(trial, host, image) < 0)
+    if (judge_networking(trial, host) < 0 || judge_ports(trial, host, image) < 0 ||
+        judge_mounts(trial, host, image) < 0)
         return -1;
-    return judge_mounts(trial, host, image);
+    return outbound_container(trial, host, image);
 }
 
 int judge_container_update(struct trial *trial)

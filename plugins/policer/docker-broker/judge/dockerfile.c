@@ -1,6 +1,7 @@
 #include "dockerfile.h"
 
 #include "images.h"
+#include "outbound.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -16,9 +17,10 @@ struct reading {
     struct trial *trial;
     ch_strbuf *out;
     char escape;
-    json_document given; /* the build's arguments */
-    cJSON *arguments;    /* those declared before the first FROM */
-    ch_strvec stages;    /* their names, empty where they have none */
+    json_document given;  /* the build's arguments */
+    cJSON *arguments;     /* those declared before the first FROM */
+    ch_strvec stages;     /* their names, empty where they have none */
+    bool has_other_shell; /* the stage has chosen one that may not be a POSIX shell */
 };
 
 static void reading_free(struct reading *reading)
@@ -161,6 +163,13 @@ static bool has_here_document(const char *rest)
     return false;
 }
 
+/* ["program", ...], as opposed to a shell command that starts with the program [. */
+static bool is_exec_form(const char *rest)
+{
+    CH_AUTO_JSON cJSON *words = *rest == '[' ? cJSON_Parse(rest) : NULL;
+    return words != NULL;
+}
+
 /* RUN, COPY and ADD, whose flags and sources can reach outside the context. */
 static int write_step(struct reading *reading, const char *keyword, const char *rest)
 {
@@ -178,7 +187,9 @@ static int write_step(struct reading *reading, const char *keyword, const char *
     /* A builder that knows them takes the next lines as text, and so misses a stage that we saw. */
     if (has_here_document(rest))
         return refuse(reading->trial, "a here-document cannot be judged");
-    ch_strbuf_printf(reading->out, " %s\n", rest);
+    bool set_up = build_goes_out(reading->trial) && ch_equal(keyword, "RUN") &&
+                  !is_exec_form(rest) && !reading->has_other_shell;
+    ch_strbuf_printf(reading->out, " %s%s\n", set_up ? "eval \"$" BUILD_SETUP "\"; " : "", rest);
     return 0;
 }
 
@@ -198,8 +209,16 @@ static int write_instruction(struct reading *reading, const char *rest)
         *letter = (char)toupper((unsigned char)*letter);
     if (may_continue(reading, rest) || strchr(rest, '\r'))
         return malformed(reading->trial, "%s has a stray line end or escape", keyword);
-    if (ch_equal(keyword, "FROM"))
-        return write_from(reading, rest);
+    if (ch_equal(keyword, "FROM")) {
+        if (write_from(reading, rest) < 0)
+            return -1;
+        reading->has_other_shell = false;
+        ch_strbuf_puts(reading->out, build_goes_out(reading->trial) ? "ARG " BUILD_SETUP "\n" : "");
+        return 0;
+    }
+    if (ch_equal(keyword, "SHELL"))
+        reading->has_other_shell =
+            !strstr(rest, "sh\"") || strstr(rest, "pwsh") || strstr(rest, "fish");
     if (has_word("RUN COPY ADD", keyword))
         return write_step(reading, keyword, rest);
     /* ONBUILD is left out: it would hide steps in an image that a later build starts from. */

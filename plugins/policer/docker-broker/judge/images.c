@@ -2,6 +2,7 @@
 
 #include "../reference.h"
 #include "endpoints.h"
+#include "outbound.h"
 #include "util/text.h"
 
 static bool is_built(const struct court *court, const cJSON *image)
@@ -213,7 +214,8 @@ char *judge_base_image(struct trial *trial, const char *name)
     return judge_fetch(trial, name);
 }
 
-/* Leaves the parameter as a JSON object of strings, with our label if one is named. */
+/* Leaves the parameter as a JSON object of strings, with our label if one is named. Without one,
+ * it is the build's arguments. */
 static int rewrite_map(struct trial *trial, const char *key, const char *label)
 {
     const char *text = target_get(&trial->target, key);
@@ -227,6 +229,8 @@ static int rewrite_map(struct trial *trial, const char *key, const char *label)
             cJSON_AddStringToObject(map, item->string, item->valuestring);
     if (label)
         mark(trial->court, map, label);
+    else if (build_goes_out(trial) && outbound_build_arguments(trial, map) < 0)
+        return -1;
     CH_AUTO char *written = write_json(map);
     target_set(&trial->target, key, written);
     return 0;
@@ -247,6 +251,26 @@ static int set_podman_network(struct trial *trial, bool offline)
     return 0;
 }
 
+/* Podman is given a path. Its mode must then be the default, 0, as "disabled" drops the path. */
+static int join_gateway(struct trial *trial)
+{
+    const cJSON *gateway = outbound_build_gateway(trial);
+    if (!gateway)
+        return -1;
+    CH_AUTO char *mode = ch_format("container:%s", TEXT(gateway, "Id"));
+    target_set(&trial->target, "networkmode", trial->court->podman ? "0" : mode);
+    if (!trial->court->podman)
+        return 0;
+    double pid = cJSON_GetNumberValue(MEMBER(gateway, "State", "Pid"));
+    if (!(pid > 1))
+        return malformed(trial, "the way out for builds has stopped; start the sandbox again");
+    CH_AUTO char *options = ch_format(
+        "[{\"Name\":\"user\",\"Host\":true},{\"Name\":\"network\",\"Path\":\"/proc/%.0f/ns/net\"}]",
+        pid);
+    target_set(&trial->target, "nsoptions", options);
+    return 0;
+}
+
 static int judge_build_network(struct trial *trial)
 {
     struct target *target = &trial->target;
@@ -255,7 +279,10 @@ static int judge_build_network(struct trial *trial)
         return refuse(trial, "a build cannot join the network %s", mode);
     if (ch_equal(mode, "host"))
         return need_waiver(trial, GUARD_NAMESPACES, "the host's network");
-    bool offline = is_sealed(trial->court) || ch_equal(mode, "none");
+    trial->wants_no_network = ch_equal(mode, "none");
+    if (build_goes_out(trial))
+        return join_gateway(trial);
+    bool offline = is_sealed(trial->court) || trial->wants_no_network;
     if (trial->court->podman)
         return set_podman_network(trial, offline);
     if (offline)

@@ -121,6 +121,7 @@ int judge_networking(struct trial *trial, cJSON *host)
         return -1;
     if (shared)
         return 0;
+    trial->wants_no_network = ch_equal(TEXT(host, "NetworkMode"), "none");
     const char *network = judge_network(trial, TEXT(host, "NetworkMode"));
     if (!network)
         return -1;

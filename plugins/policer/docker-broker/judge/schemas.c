@@ -129,13 +129,16 @@ const struct field exec_fields[] = {
     {"AttachStdin AttachStdout AttachStderr ConsoleSize Detach DetachKeys Tty Cmd User WorkingDir"},
     {"Env", FIELD_TEXTS},
     {"Privileged", FIELD_GUARDED, .guard = GUARD_PRIVILEGED},
-    {"Container " CLIENT_OPTIONS, FIELD_DROPPED},
+    {"Container containerId " CLIENT_OPTIONS, FIELD_DROPPED},
     {0},
 };
 
 const struct field exec_start_fields[] = {
     {"Detach Tty ConsoleSize"},
     {"stdout stderr " CLIENT_OPTIONS, FIELD_DROPPED},
+    /* Docker.DotNet repeats the fields of the exec's creation here. The engines ignore them. */
+    {"AttachStdin AttachStdout AttachStderr DetachKeys Cmd Env User WorkingDir Privileged execId",
+     FIELD_DROPPED},
     {0},
 };
 

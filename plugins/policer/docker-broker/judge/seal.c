@@ -37,23 +37,31 @@ static int create_base(struct trial *trial, const char *name, const char **id)
     return create_network(trial, base, LABEL_HELPER, id);
 }
 
+const char *need_empty_image(struct trial *trial)
+{
+    const struct fact *image =
+        ask(trial, "POST", NULL, "/images/create?fromSrc=-&changes=LABEL+" LABEL_HELPER "%%3D%s",
+            trial->court->id);
+    if (image && ch_skip_prefix(TEXT(image->json, "status"), "sha256:"))
+        return TEXT(image->json, "status");
+    if (image)
+        pass_on(trial, image);
+    return NULL;
+}
+
 int seal_network(struct trial *trial, cJSON *network)
 {
     const char *base = NULL;
     if (create_base(trial, TEXT(network, "Name"), &base) < 0)
         return -1;
     /* The keeper is on the bridge itself, so its image is an empty one that can run nothing. */
-    const struct fact *image =
-        ask(trial, "POST", NULL, "/images/create?fromSrc=-&changes=LABEL+" LABEL_HELPER "%%3D%s",
-            trial->court->id);
+    const char *image = need_empty_image(trial);
     if (!image)
         return -1;
-    if (!ch_skip_prefix(TEXT(image->json, "status"), "sha256:"))
-        return pass_on(trial, image);
     CH_AUTO char *bridge = ch_format("br-%.12s", base);
     close_off(network, "macvlan", "parent", bridge);
     set_text(MEMBER(network, "Labels"), LABEL_BASE, base);
-    set_text(MEMBER(network, "Labels"), LABEL_KEEPER, TEXT(image->json, "status"));
+    set_text(MEMBER(network, "Labels"), LABEL_KEEPER, image);
     return 0;
 }
 

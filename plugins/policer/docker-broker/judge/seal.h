@@ -13,6 +13,8 @@
 
 /* Gives the ID of the new network, or of one with its name that already has our `label`. */
 int create_network(struct trial *trial, const cJSON *network, const char *label, const char **id);
+/* Gives the ID of a new image that holds no file, or NULL when the trial must stop. */
+const char *need_empty_image(struct trial *trial);
 /* Makes the base, and changes the request for a network, which has a name and labels, to use it. */
 int seal_network(struct trial *trial, cJSON *network);
 /* Notes that a container is about to use the network, of which the engine gave these details. */

@@ -7,18 +7,18 @@
 #ifndef CH_BROKER_TRIAL_H
 #define CH_BROKER_TRIAL_H
 
+#include "../protocol.h"
 #include "../rules.h"
 #include "sources.h"
 #include "target.h"
 
-#define LABEL_PREFIX "copilot_here.broker."
-#define LABEL_OWNER LABEL_PREFIX "owner"   /* the run's ID */
-#define LABEL_HELPER LABEL_PREFIX "helper" /* the same, on what the broker makes for itself */
-#define LABEL_BUILT LABEL_PREFIX "built"   /* the same, on images */
-#define LABEL_BASE LABEL_PREFIX "base"     /* on a sealed network: see seal.h */
-#define LABEL_KEEPER LABEL_PREFIX "keeper" /* the same: the image of its keeper */
-#define LABEL_PORTS LABEL_PREFIX "ports"   /* "INNER:OUTER ...", where an OUTER of 0 is any */
-#define LABEL_BINDS LABEL_PREFIX "binds"   /* empty, or one of these: */
+#define LABEL_OWNER LABEL_PREFIX "owner"               /* the run's ID */
+#define LABEL_BUILT LABEL_PREFIX "built"               /* the same, on images */
+#define LABEL_BASE LABEL_PREFIX "base"                 /* on a sealed network: see seal.h */
+#define LABEL_KEEPER LABEL_PREFIX "keeper"             /* the same: the image of its keeper */
+#define LABEL_USES_GATEWAY LABEL_PREFIX "uses_gateway" /* the key of the one that it joins */
+#define LABEL_PORTS LABEL_PREFIX "ports" /* "INNER:OUTER ...", where an OUTER of 0 is any */
+#define LABEL_BINDS LABEL_PREFIX "binds" /* empty, or one of these: */
 #define BINDS_PLAIN "plain"
 #define BINDS_COVERED "covered" /* copying files in or out could get round its mounts */
 #define BINDS_ONCE "once"       /* and so could a second start */
@@ -31,8 +31,9 @@ enum {
 /* What holds for the whole run. */
 struct court {
     const char *id;
-    const char *socket; /* ours, on the host; NULL if containers cannot reach it */
-    bool podman;
+    const char *socket;    /* ours, on the host; NULL if containers cannot reach it */
+    bool podman;           /* the engine says so of itself */
+    const cJSON *outbound; /* under Airlock: see describe_outbound() in program.c; else NULL */
     ch_network_mode network;
     struct rules rules;
     struct view view;
@@ -60,6 +61,7 @@ struct trial {
     const cJSON *details; /* what the engine knows of it */
     cJSON *body;
     const cJSON *images;      /* for a build: all that the engine has */
+    bool wants_no_network;    /* the client asked for a container or a build without one */
     ch_strvec bases, keepers; /* the networks that need a keeper first, and the image for each */
 
     int status; /* of a refusal */

@@ -1,4 +1,5 @@
 #include "../judge/images.h"
+#include "../judge/outbound.h"
 #include "broker.h"
 
 #define LOOPBACK "127.0.0.1"
@@ -66,10 +67,20 @@ static void list_ports(const struct broker *broker, cJSON *container)
     }
 }
 
+static bool is_no_gateway(CH_UNUSED const struct court *court, const cJSON *entry)
+{
+    return !is_gateway_entry(entry);
+}
+
 void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json)
 {
     if (kind == ANSWER_CONTAINER) {
         describe_ports(broker, json);
+        return;
+    }
+    /* Compose does not remove a network that has a container. */
+    if (kind == ANSWER_NETWORK) {
+        keep_only(&broker->court, MEMBER(json, "Containers"), is_no_gateway);
         return;
     }
     cJSON *list = kind == ANSWER_VOLUMES ? MEMBER(json, "Volumes") : json;

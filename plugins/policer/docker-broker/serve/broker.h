@@ -15,6 +15,8 @@ enum {
 struct broker {
     struct court court;
     const char *folder;
+    http_relay *relay;
+    int gate;           /* until the engine has said what it is */
     const char *engine; /* the path of its socket */
     struct event_base *base;
     int log;
@@ -22,7 +24,8 @@ struct broker {
     struct call *queue; /* those that go one at a time; the first has been sent */
     bool used;          /* USED_FILE has been made */
     bool ending;
-    ch_strvec started; /* containers that may start only once, and have */
+    cJSON *reserved_gateways; /* an object of the keys that requests under way have been given */
+    ch_strvec started;        /* containers that may start only once, and have */
 
     struct event *channel;
     STAILQ_HEAD(, pending_order) orders;
@@ -68,6 +71,11 @@ bool next_port_pair(const char **ports, struct port_pair *pair);
 /* passages.c: takes a connection, and joins it to a port of the container. */
 void passage_open(struct broker *broker, int fd, const char *container, unsigned port);
 void passages_free(struct broker *broker);
+
+/* gateways.c. `reserved` starts as NULL, and is for gateway_unreserve() when the request ends. */
+void gateway_ask(struct broker *broker, const struct fact *question, char **reserved,
+                 engine_answered *then, void *data);
+void gateway_unreserve(struct broker *broker, char **reserved);
 
 /* answers.c: leaves out what is not the sandbox's, and puts in its gates. */
 void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json);

@@ -1,5 +1,6 @@
 /* One request's way through the broker: its trial, the engine, and back. */
 #include "../judge/context.h"
+#include "../judge/outbound.h"
 #include "broker.h"
 #include "common/json/log.h"
 #include "util/file.h"
@@ -12,6 +13,7 @@ struct job {
     struct fact *facts;
     struct context *context;
     size_t kept; /* how many of the trial's bases have their keeper */
+    char *reserved_gateway;
     bool refused;
     bool starting; /* its container's gates wait for gates_started() */
 };
@@ -122,6 +124,14 @@ static void rewrite_request(http_exchange *exchange)
     exchange->may_upgrade = exchange->take_over && ch_equal(request->upgrade, "tcp");
 }
 
+/* A gateway would keep its network from being removed. It stays while a container needs it. */
+static bool frees_gateway(const struct trial *trial)
+{
+    const cJSON *members = MEMBER(trial->details, "Containers");
+    return ch_equal(trial->method, "DELETE") && trial->endpoint->subject == &network_kind &&
+           cJSON_GetArraySize(members) == 1 && is_gateway_entry(json_first(members));
+}
+
 static void carry_out(http_exchange *exchange)
 {
     struct broker *broker = exchange->owner;
@@ -136,7 +146,8 @@ static void carry_out(http_exchange *exchange)
         engine_call(broker, "POST", request->target, request->body.data, on_created, exchange);
     } else if (flags & ENDPOINT_STARTS) {
         start_container(exchange);
-    } else if ((flags & ENDPOINT_REMOVES) && *label_of(trial->details, LABEL_PORTS)) {
+    } else if (((flags & ENDPOINT_REMOVES) && *label_of(trial->details, LABEL_PORTS)) ||
+               frees_gateway(trial)) {
         orders_release(broker, trial->subject, on_released, exchange);
     } else {
         forward(NULL, exchange);
@@ -186,6 +197,8 @@ static void try_request(http_exchange *exchange)
         order_keepers(-1, NULL, exchange);
     else if (job->trial.status)
         turn_down(exchange);
+    else if (ch_equal(job->facts->method, METHOD_GATEWAY))
+        gateway_ask(broker, job->facts, &job->reserved_gateway, on_answered, exchange);
     else
         engine_call(broker, job->facts->method, job->facts->target, job->facts->body, on_answered,
                     exchange);
@@ -314,6 +327,7 @@ static void on_done(http_exchange *exchange)
     int status = exchange->response.status;
     if ((job->starting && status >= 400) || (stopped && status == 200))
         gates_sweep(broker, NULL, NULL);
+    gateway_unreserve(broker, &job->reserved_gateway);
     context_free(job->context);
     trial_free(&job->trial);
     facts_free(&job->facts);

@@ -33,7 +33,7 @@ static int read_setup(struct broker *broker, cJSON **setup, ch_error *err)
     broker->engine = TEXT(*setup, "engine");
     court->id = TEXT(*setup, "id");
     court->socket = cJSON_GetStringValue(MEMBER(*setup, "socket"));
-    court->podman = cJSON_IsTrue(MEMBER(*setup, "podman"));
+    court->outbound = MEMBER(*setup, "outbound");
     court->network = (ch_network_mode)cJSON_GetNumberValue(MEMBER(*setup, "network"));
     court->sources.copies = TEXT(*setup, "copies");
     court->sources.can_pin = cJSON_IsTrue(MEMBER(*setup, "can_pin"));
@@ -49,6 +49,8 @@ static int enter_confinement(struct broker *broker, ch_error *err)
     ch_strvec_push(&writable, broker->folder);
     /* ch_unix_connect() opens these to reach a socket whose path is long. */
     ch_strvec_adopt(&readable, ch_path_parent(broker->engine));
+    if (broker->court.outbound)
+        ch_strvec_push(&readable, TEXT(broker->court.outbound, "share"));
     for (size_t i = 0; i < broker->court.view.count; i++) {
         struct view_mount *mount = &broker->court.view.mounts[i];
         if (!mount->shared)
@@ -70,15 +72,38 @@ static int listen_for_containers(const char *path, http_relay *relay, ch_error *
     return chmod(path, 0666) < 0 ? ch_fail_errno(err, "cannot open %s to containers", path) : 0;
 }
 
-static void on_gate(int fd, const char *failure, void *relay)
+/* Podman may stand behind Docker's socket and command, and must be judged as what it is. No request
+ * is served before this is known. */
+static void on_version(int status, cJSON *json, void *data)
 {
+    struct broker *broker = data;
+    CH_AUTO_JSON cJSON *version = json;
+    CH_AUTO_FD int gate = ch_take_fd(&broker->gate);
+    JSON_EACH (component, MEMBER(version, "Components"))
+        broker->court.podman |= strcasestr(TEXT(component, "Name"), "podman") != NULL;
+    broker->court.sources.can_pin &= !broker->court.podman;
+    if (status == 200 && MEMBER(version, "Version")) {
+        http_relay_listen(broker->relay, ch_take_fd(&gate));
+        return;
+    }
+    CH_AUTO char *cause = ch_printable(TEXT(version, "message"), false);
+    (void)fprintf(stderr,
+                  "copilot_here: the engine does not give its version (%s), so the Docker broker "
+                  "serves nothing; check the engine, and start again\n",
+                  cause);
+}
+
+static void on_gate(int fd, const char *failure, void *data)
+{
+    struct broker *broker = data;
+    broker->gate = fd;
     if (!failure)
-        http_relay_listen(relay, fd);
+        engine_call(broker, "GET", "/version", NULL, on_version, broker);
 }
 
 static int serve(struct broker *broker, ch_error *err)
 {
-    http_relay *relay = http_relay_new(broker->base, &broker_hooks, broker);
+    http_relay *relay = broker->relay = http_relay_new(broker->base, &broker_hooks, broker);
     const struct court *court = &broker->court;
     if (ch_make_folders(court->sources.copies, 0700, err) < 0 ||
         (court->socket && listen_for_containers(court->socket, relay, err) < 0) ||
@@ -88,7 +113,7 @@ static int serve(struct broker *broker, ch_error *err)
     }
     broker->log = court->rules.switches.logging || court->rules.switches.monitor ? LOG_FD : -1;
     orders_open(broker);
-    orders_send(broker, &(struct order){ORDER_READY}, on_gate, relay);
+    orders_send(broker, &(struct order){ORDER_READY}, on_gate, broker);
     while (!broker->ending)
         (void)event_base_loop(broker->base, EVLOOP_ONCE);
     gates_free(broker);
@@ -117,6 +142,7 @@ static void broker_free(struct broker *broker)
     rules_free(&broker->court.rules);
     free(broker->court.view.mounts);
     ch_strvec_free(&broker->started);
+    cJSON_Delete(broker->reserved_gateways);
     event_base_free(broker->base);
 }
 
@@ -127,7 +153,9 @@ int main(int argc, char **argv)
         return 2;
     }
     (void)signal(SIGPIPE, SIG_IGN);
-    CH_CLEANUP(broker_free) struct broker broker = {.folder = argv[2], .base = event_base_new()};
+    CH_CLEANUP(broker_free)
+    struct broker broker = {
+        .folder = argv[2], .base = event_base_new(), .reserved_gateways = cJSON_CreateObject()};
     ch_error err = {"the engine keeps listing it"};
     if (run(&broker, ch_equal(argv[1], "serve"), &err) == 0)
         return 0;
