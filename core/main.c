@@ -43,6 +43,9 @@ static int run_commands(ch_error *err)
     EACH (const struct given_option, given, &request_args.options)
         if (code == 0 && is_command(given))
             code = commands_run(given, err);
+    if (code >= 0 && request.exec)
+        ui_say(CH_LEVEL_WARNING, "nothing was run: --exec does not go with a flag that saves or "
+                                 "shows something; give it in a second command");
     return code;
 }
 

@@ -1,5 +1,6 @@
 """Clients with no proxy settings reach Airlock by themselves, and local servers stay local."""
 
+import json
 import socket
 import socketserver
 import threading
@@ -203,3 +204,20 @@ print(urllib.request.urlopen('{site.url}').status)
 """)
     assert box.sh(NO_PROXY_SETTINGS + "python3 last.py").stdout == "200\n"
     assert box.sh("ulimit -Sn").stdout == box.sh("ulimit -Sn", "--offline").stdout
+
+
+def test_a_blocked_protocol_names_its_tunnel_which_works_at_once(box, network):
+    site = network.origin(echo, "mail.test", tls=False)
+    set_global_rules(box, enable_logging=True)
+    with greeter(site.address, 2525):
+        shell = Shell(box)
+        shell("ssh -p 2525 mail.test")
+        wait_until(lambda: traffic(box))
+        [learnt] = json.loads(box.run("--learn-airlock-rules").stdout)["allowed_rules"]
+        assert learnt == {**tunnel("mail.test", 2525), "extends_defaults": True}
+
+        assert "and a port" in box.run("--allow-host", "tcp://mail.test", status=125).stderr
+        saved = box.run("--allow-host", "tcp://mail.test:2525", "--exec", "touch", "ran")
+        assert "nothing was run" in saved.stderr and not (box.project / "ran").exists()
+        assert shell.python(GREET, "mail.test", 2525) == "hello 3000000\n"
+        assert "--allow-host tcp://mail.test:2525" in shell.close().stderr

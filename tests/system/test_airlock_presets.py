@@ -181,6 +181,21 @@ def test_maven_resolves_through_the_mirror_in_its_settings(box, network):
     assert_only_fetches(shell, mirror)
 
 
+def test_gradle_resolves_from_the_repository_in_an_init_script(box, network):
+    flags = with_tools(box, "airlock")
+    mirror = network.origin(signed_in(BASIC, serving({"/maven/t/base/1/base-1.jar": zipped({})})))
+    box.env["GRADLE_USER_HOME"] = str(box.home / ".gradle")  # Java does not read HOME
+    box.write(box.home / ".gradle/init.gradle", f"""allprojects {{ repositories.maven {{
+        url = '{mirror.url}/maven'
+        credentials {{ username = 'me'; password = '{TOKEN}' }} }} }}""")
+    box.write("settings.gradle", "")
+    box.write("build.gradle", """repositories.each { it.metadataSources { artifact() } }
+        println configurations.detachedConfiguration(dependencies.create('t:base:1')).files""")
+    java = Path(need_program("java")).resolve().parents[1]
+    assert "base-1.jar" in box.sh(f"JAVA_HOME={java} gradle --no-daemon -q", *flags,
+                                  "--allow-preset", "gradle").stdout
+
+
 def test_apt_fetches_a_package_from_the_hosts_sources(box, network):
     need_program("apt-get")
     control = "Package: left\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n"
