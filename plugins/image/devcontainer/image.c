@@ -6,6 +6,7 @@
 #include "features.h"
 #include "util/digest.h"
 #include "util/entries.h"
+#include "util/text.h"
 #include "variables.h"
 
 /* One of the two builds. Its image is named after its inputs, so it is built only when they change.
@@ -50,6 +51,9 @@ static int build_dockerfile(const ch_host *host, const ch_plan *plan, const stru
         const char *value = variables_text(host, config, item);
         if (!item->string || !value)
             return ch_fail(err, "\"args\" must be an object of strings");
+        /* Such an argument can replace the builder with one from a registry. */
+        if (ch_skip_prefix(item->string, "BUILDKIT_"))
+            return ch_fail(err, "the argument %s is not supported; remove it", item->string);
         ch_strvec_pushf(&arguments, "%s=%s", item->string, value);
         ch_strbuf_printf(&inputs, "%zu %s\n", strlen(value), value);
     }
