@@ -26,6 +26,8 @@ static bool fits(const struct plugin *runtime, enum runtime_use use)
     switch (use) {
     case RUNTIME_WITH_IMAGE:
         return can(runtime, CH_CAN_RUN_IMAGE);
+    case RUNTIME_ONLY_IMAGES:
+        return can(runtime, CH_NEEDS_IMAGE);
     case RUNTIME_WITHOUT_IMAGE:
         return !can(runtime, CH_NEEDS_IMAGE);
     case RUNTIME_ENGINE:
@@ -102,12 +104,17 @@ int runtimes_choose(ch_plan *plan, ch_error *err)
     if (runtime && runtimes_probe(runtime, err) < 0)
         return ch_fail_within(err, "cannot use the runtime %s (from %s)", named->text,
                               named->origin);
-    if (!runtime && !(runtime = first_working(required ? RUNTIME_WITH_IMAGE : RUNTIME_ANY, err))) {
+    if (!runtime && !(runtime = first_working(required ? RUNTIME_ONLY_IMAGES : RUNTIME_ANY, err))) {
         const char *causes = keep_copy(err->message);
         if (!required)
             return ch_fail(err, "no runtime works here; fix one of these:%s", causes);
-        return ch_fail(err, "no runtime here can run the image %s (from %s); fix one of these:%s",
-                       image->reference, image->entry.origin, causes);
+        /* An engine that is down for a moment must not cause a second download of the image. */
+        const struct plugin *other = first_working(RUNTIME_WITH_IMAGE, err);
+        (void)ch_fail(err, "the image %s (from %s) needs a container engine; fix one of these:%s",
+                      image->reference, image->entry.origin, causes);
+        return other ? ch_fail_adding(err, "\nOr run it with no engine: --runtime %s",
+                                      other->info->name)
+                     : -1;
     }
     chosen = runtime;
     bool uses_image = image && keeps_image(runtime, image);
@@ -135,6 +142,7 @@ int runtimes_for(enum runtime_use use, struct plugin **runtime, ch_error *err)
     static const char *const needs[] = {
         [RUNTIME_ANY] = "runtime",
         [RUNTIME_WITH_IMAGE] = "runtime that runs images",
+        [RUNTIME_ONLY_IMAGES] = "container engine",
         [RUNTIME_WITHOUT_IMAGE] = "runtime without images",
         [RUNTIME_ENGINE] = "container engine",
     };

@@ -8,6 +8,7 @@
 enum runtime_use {
     RUNTIME_ANY,
     RUNTIME_WITH_IMAGE,
+    RUNTIME_ONLY_IMAGES,
     RUNTIME_WITHOUT_IMAGE,
     RUNTIME_ENGINE,
 };

@@ -64,9 +64,10 @@ def test_an_image_of_several_layers_runs_copilot_and_has_the_files_that_docker_s
                "find srv -type f | sort | xargs -d '\\n' cksum; echo $FROM_IMAGE")
 
     box.system_file("policy.ini", NO_ENGINES)
+    assert "--runtime bwrap" in box.run("--image", reference, "--dry-run", status=125).stderr
     install_agent("github-copilot")
     network.provider("echo $FROM_IMAGE > new.txt; touch /usr/x 2>> new.txt")
-    assert DONE in box.run("--image", reference, "--yolo", "make a file").stdout
+    assert DONE in box.launch("--image", reference, "--yolo", "make a file").stdout
     assert box.read("new.txt").startswith("a b\n") and "Read-only" in box.read("new.txt")
     ours = box.sh(listing, "--image", reference, "--offline").stdout
     try:

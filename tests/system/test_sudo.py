@@ -102,6 +102,6 @@ def test_sudo_needs_the_flag_an_image_approval_and_the_policy(box):
     assert "--image" in box.sh("true", "--sudo", status=125).stderr
     box.write(".copilot_here/config.ini", "[sandbox]\nsudo = true\n")
     assert "with sudo" in box.sh("true", "--image", IMAGE, status=125).stderr
-    box.run("--trust")
+    box.launch("--image", IMAGE, "--trust")
     box.system_file("policy.ini", "[policy]\nallow_sudo = false\n")
     assert "allow_sudo" in box.sh("true", "--image", IMAGE, status=125).stderr

@@ -152,7 +152,7 @@ static bool uses_chosen_image(const ch_host *host, const ch_plugin *runtime)
     if (named && !ch_equal_any_case(named->text, runtime->name))
         return false;
     return (runtime->runtime->can & CH_NEEDS_IMAGE) ||
-           (layer != CH_LAYER_DEFAULT && (!named || named->layer <= layer));
+           (layer != CH_LAYER_DEFAULT && named && named->layer <= layer);
 }
 
 static int refresh(const ch_host *host, const char *reference, ch_error *err)
