@@ -48,7 +48,8 @@ def test_a_repository_cannot_bring_in_a_file_from_outside_the_mounts(box, flags)
         git(box, "config", key, private)
     (box.project / "dotfile").symlink_to(private)
     git(box, "config", "--global", "mailmap.file", box.project / "dotfile")
-    result = box.sh("! grep -rIs SECRET ~ /run/copilot_here/git", *flags)
+    result = box.sh("! grep -rIs SECRET ~ /run/copilot_here/git", *flags, "--mount-deny", "README")
+    assert "core.excludesFile has no effect" in result.stderr
     assert f"include.path names {private}, which is not mounted" in result.stderr
     assert "mailmap.file is not copied in" in result.stderr
 

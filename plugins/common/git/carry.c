@@ -55,6 +55,15 @@ typedef struct output {
     ch_strbuf *text;
 } output;
 
+static regex_t credentials;
+static bool credentials_compiled;
+
+__attribute__((destructor)) static void free_credentials(void)
+{
+    if (credentials_compiled)
+        regfree(&credentials);
+}
+
 bool git_has_credential(const char *text)
 {
     static const char pattern[] =
@@ -62,17 +71,18 @@ bool git_has_credential(const char *text)
         "[[:alnum:]_]{8}|(bearer|basic|authorization: *token) +[[:alnum:]+/=._-]{12}|"
         "(token|passw(or)?d|secret|api[_-]?key)[\"']?([=:] *| +[\"'])[\"']?[^$ \"'`]{4}|"
         " (-u|--user|-pass) +[\"']?[^ :$]+:[^ $]|--(token|password) +[^$ \"'`-]";
-    /* Compiling takes longer than all the rest of this file, so most values are ruled out first. */
-    bool suspect = false;
-    CH_EACH_STRING (hint, CH_LIST("://", "_", "glpat", "xox", "bearer", "basic", "token", "pass",
-                                  "secret", "key", " -u", "--user"))
+    /* Compiling takes longer than all the rest of this file, so it is done once, and only if
+     * needed.
+     */
+    bool suspect = strstr(text, "://") && strchr(text, '@');
+    CH_EACH_STRING (hint, CH_LIST("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat", "xox",
+                                  "bearer", "basic", "token", "pass", "secret", "api"))
         suspect = suspect || strcasestr(text, hint);
-    regex_t compiled;
-    if (!suspect || regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
-        return suspect;
-    bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return found;
+    suspect = suspect || (strstr(text, "-u") && strchr(text, ':'));
+    if (suspect && !credentials_compiled)
+        credentials_compiled =
+            regcomp(&credentials, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+    return suspect && (!credentials_compiled || regexec(&credentials, text, 0, NULL, 0) == 0);
 }
 
 static bool is_plain(const char *key)

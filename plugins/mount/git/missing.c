@@ -280,6 +280,20 @@ static void check_files(const ch_host *host, const ch_plan *plan)
     }
 }
 
+/* Hidden paths are kept out of commits by core.excludesFile, and git reads only one such file. */
+static void check_ignore_file(const ch_host *host, const ch_plan *plan)
+{
+    const git_config *config = &((git_state *)host->state)->config;
+    const char *value = git_config_get(config, "core.excludesfile");
+    if (CH_FIRST(ch_hide, host, plan) &&
+        !ch_equal(value, git_config_get_trusted(config, "core.excludesfile")))
+        host->say(
+            host, CH_LEVEL_WARNING,
+            "this repository's core.excludesFile has no effect in the sandbox while a path is "
+            "hidden; copy the lines of %s to .git/info/exclude",
+            value);
+}
+
 void missing_report(const ch_host *host, const ch_plan *plan)
 {
     const git_state *state = host->state;
@@ -288,6 +302,7 @@ void missing_report(const ch_host *host, const ch_plan *plan)
     if (!state->repository.work_tree)
         return;
     check_files(host, plan);
+    check_ignore_file(host, plan);
     if (workspace && !workspace->stands_for)
         check_formats(host, plan);
     if (check_programs(host, plan, &err) < 0)
