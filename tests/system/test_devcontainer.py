@@ -60,9 +60,9 @@ def test_a_named_sandbox_runs_each_command_when_it_is_due(box):
                      "postStartCommand": "echo start >> log"})
     run(box, "echo first >> log", "--in", "work")
     run(box, "echo joined >> log", "--in", "work")
-    box.run("--stop", "work")
+    box.run("--stop-sandbox", "work")
     run(box, "echo again >> log", "--in", "work")
-    box.run("--stop", "work")
+    box.run("--stop-sandbox", "work")
     assert box.read("log").split() == ["create", "start", "first", "joined", "start", "again"]
 
 

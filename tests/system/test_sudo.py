@@ -53,11 +53,11 @@ def test_copilot_installs_a_package_under_airlock_and_finds_it_after_a_restart(
         "(sudo apt-get update && sudo apt-get install -y greeter) > apt.log 2>&1")
     box.gh_login("gho_token")
     assert DONE in box.launch(*sudo, "--in", "work", "--yolo", "install it").stdout
-    box.run("--stop", "work")
+    box.run("--stop-sandbox", "work")
     found = box.sh("greet; sudo stat -c %U /var/lib/greeter; sudo -u greeter ls /var/lib/greeter",
                    *sudo, "--in", "work", status=None)
     assert found.stdout == "greetings\ngreeter\nready\n", box.read("apt.log") + found.stderr
-    box.run("--stop", "work")
+    box.run("--stop-sandbox", "work")
     box.run("--remove-sandbox", "work")
     assert not list(box.home.glob("**/usr/bin/greet"))
 

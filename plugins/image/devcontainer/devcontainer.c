@@ -231,7 +231,7 @@ static void release(const ch_host *host)
 }
 
 static const ch_setting settings[] = {
-    CH_SETTING(.name = SETTING,
+    CH_SETTING(.name = SETTING, .flags = CH_SETTING_FIXED,
                .help = "use the project's devcontainer.json: true, false, or its name or path"),
     BUILD_NETWORK_SETTING,
     {0},
