@@ -34,6 +34,7 @@ struct engine_dialect {
     const char *const *selectors;   /* the variables that choose an engine */
     bool maps_user_to_root;         /* where it is rootless */
     const char *const *connections; /* the words that list its saved connections, or NULL */
+    bool build_joins_by_path;       /* `build` takes a network namespace, and no container's name */
     bool progress_on_stderr;        /* of `pull` */
     /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
     int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);

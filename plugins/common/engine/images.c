@@ -95,6 +95,27 @@ int engine_pull(const ch_host *host, const char *reference, ch_error *err)
     return run_shown(&argv, NULL, shared, !shown, err);
 }
 
+static int add_build_network(const ch_host *host, const char *network, ch_strvec *argv,
+                             ch_error *err)
+{
+    const struct engine *engine = host->state;
+    const char *container = ch_skip_prefix(network, "container:");
+    if (!container || !engine->dialect->build_joins_by_path) {
+        ch_strvec_pushf(argv, "--network=%s", network);
+        return 0;
+    }
+    CH_AUTO_STRBUF ch_strbuf answer = {0};
+    uint64_t pid = 0;
+    if (engine_call(host, CH_LIST("container", "inspect", "--format={{.State.Pid}}", container),
+                    &answer, err) < 0)
+        return -1;
+    if (!answer.length || !ch_parse_number(ch_trim(answer.data), INT32_MAX, &pid) || !pid)
+        return ch_fail(err, "the container %s, whose network the build needs, has stopped",
+                       container);
+    ch_strvec_pushf(argv, "--network=ns:/proc/%d/ns/net", (int)pid);
+    return 0;
+}
+
 int engine_build(const ch_host *host, const ch_build *build, ch_error *err)
 {
     const struct engine *engine = host->state;
@@ -108,8 +129,8 @@ int engine_build(const ch_host *host, const ch_build *build, ch_error *err)
         ch_strvec_push(&argv, "--build-arg", argument);
     if (build->target)
         ch_strvec_push(&argv, "--target", build->target);
-    if (build->network)
-        ch_strvec_pushf(&argv, "--network=%s", build->network);
+    if (build->network && add_build_network(host, build->network, &argv, err) < 0)
+        return -1;
     ch_strvec_push(&argv, "--", build->context);
     /* BuildKit cannot join a container's network. */
     bool joins = build->network && !ch_equal(build->network, "none");

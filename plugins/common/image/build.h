@@ -8,8 +8,8 @@
 #define BUILD_OWN_FOLDER ".copilot_here-build"
 
 #define BUILD_NETWORK_SETTING                                                                      \
-    CH_SETTING(.name = "image.build_network", .type = CH_CHOICE,                                   \
-               .flags = CH_SETTING_AT_START, .choices = CH_LIST("open", "run"), .grant = "build with the network",               \
+    CH_SETTING(.name = "image.build_network", .type = CH_CHOICE, .flags = CH_SETTING_AT_START,     \
+               .choices = CH_LIST("open", "run"), .grant = "build with the network",               \
                .harmless = build_network_is_run,                                                   \
                .help = "the network of a project's build: open, or the run's own")
 

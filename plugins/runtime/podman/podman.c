@@ -80,6 +80,7 @@ static const char *fix(const struct engine *engine, const char *complaint)
 static const struct engine_dialect podman = {
     .name = "podman",
     .title = "Podman",
+    .build_joins_by_path = true,
     .info = CH_LIST("info", "--format=json"),
     .remove = CH_LIST("rm", "--force", "--volumes", "--time=0", "--ignore"),
     .selectors = CH_LIST("CONTAINER_HOST", "CONTAINER_CONNECTION"),
