@@ -395,3 +395,21 @@ def test_a_sparse_partial_clone_keeps_its_sparse_set(box):
     assert result.stdout == "first\nin\n2\n" and "kept" not in result.stderr
     assert git(box, "show", "topic:in/new", cwd=sparse) == "in/new"
     git(box, "fsck", cwd=sparse)
+
+
+def test_a_named_sandbox_delivers_after_each_command_and_its_removal_keeps_the_clone(box):
+    git(box, "remote", "add", "origin", "https://example.com/team/project")
+    box.write("draft", "the user's\n")
+    flags = "--in", "day", "--offline", "--branch", "topic", "--with-changes"
+    box.sh(COMMIT.format("a"), *flags)
+    assert subjects(box, "topic") == ["a", "first"]
+    assert "running" in box.run("--list-branches").stdout
+    box.launch("--in", "day", "--detach", "--exec", "sh", "-ec", f"""{COMMIT.format("b")}
+        git config branch.topic.remote origin; git config branch.topic.merge refs/heads/b""")
+    wait_until(lambda: "refs/heads/b" in box.read(".git/config"), "the upstream")
+    assert subjects(box, "topic") == ["b", "a", "first"]
+    box.run("--stop-sandbox", "day")
+    assert box.sh("cat draft; echo more >> draft", "--in", "day").stdout == "the user's\n"
+    box.run("--stop-sandbox", "day")
+    assert "uncommitted changes" in box.run("--remove-sandbox", "day").stderr
+    assert on_branch(box, "topic", "cat draft").stdout == "the user's\nmore\n"

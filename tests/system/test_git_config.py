@@ -165,3 +165,19 @@ def test_a_worktree_made_inside_works_on_both_sides_and_in_the_next_run(box, run
     assert "prunable" not in git(box, "worktree", "list")
     box.sh("git -C .trees/task commit -q --allow-empty -m three && ! echo x > .trees/task/.git")
     assert git(box, "log", "--format=%s", "task").split() == ["three", "two", "one", "first"]
+
+
+@pytest.mark.runtimes("bwrap", "docker")
+def test_a_named_sandbox_takes_changes_back_after_each_command_and_keeps_the_rest(box, runtime):
+    result = box.sh("""git config pull.ff only; git config core.hooksPath inside
+        git config --global user.nickname ada""", "--in", "day")
+    assert "pull.ff=only" in local_settings(box) and "core.hookspath inside" in result.stderr
+    box.launch("--in", "day", "--detach", "--exec", "git", "config", "fetch.prune", "true")
+    wait_until(lambda: "fetch.prune=true" in local_settings(box))
+    result = box.sh("! echo x >> .git/config && git config --unset pull.ff", "--in", "day")
+    assert "pull.ff=only" not in local_settings(box) and "hookspath" not in result.stderr
+    box.run("--stop-sandbox", "day")
+    git(box, "config", "--global", "user.name", "Countess")
+    script = "git config core.hooksPath; git config user.nickname; git config user.name"
+    assert box.sh(script, "--in", "day").stdout == "inside\nada\nCountess\n"
+    assert "hookspath" not in "".join(local_settings(box))
