@@ -146,9 +146,11 @@ static int arrange(ch_plan *plan, const ch_symlink *link, ch_strbuf *for_guest, 
         if (folder)
             return mount_folder_for(plan, folder, link, err) < 0 ? -1 : 1;
     }
-    if (can_mirror(plan, link))
+    /* Where files are copied in, a second mount would be a second copy. */
+    if (!builtin_host()->copies_files(builtin_host()) && can_mirror(plan, link))
         return mirror(plan, link, err) < 0 ? -1 : 1;
-    ui_say(CH_LEVEL_INFO, "the sandbox needs the path %s for other mounts; use %s there instead",
+    ui_say(CH_LEVEL_INFO,
+           "the path %s cannot be made in this sandbox; use %s there, or pass --same-path",
            link->path, link->target);
     return 0;
 }

@@ -179,7 +179,10 @@ def test_codex_works_with_a_chatgpt_login_under_airlock(box, network, install_ag
                    else model(request), "chatgpt.com")
     result = box.launch("--tool", "codex", "--airlock", "--yolo", "--model", "gpt-5.4", "go")
     assert DONE in result.stdout and box.read("proof.txt") == "hello\n"
-    assert "Airlock blocked" not in result.stderr
+    codes = box.sh("curl -so /dev/null -w '%{http_code} ' "
+                   "'https://chatgpt.com/backend-api/wham/{accounts/check,usage,tasks}'",
+                   "--tool", "codex", "--airlock").stdout
+    assert re.findall(r"(\d{3}) ", codes) == ["200", "404", "403"]  # the mock has no usage
 
 
 @pytest.mark.parametrize("agent, host, header, key, variables", [
@@ -227,3 +230,11 @@ def test_a_changed_mcp_server_in_the_state_is_reported(box):
     for content, reported in ('{"starts": 1}', False), ('{"mcpServers": {"a": {}}}', True):
         result = box.launch("--tool", "claude", "--env", f"CONTENT={content}")
         assert (".claude.json" in result.stderr) == reported
+
+
+def test_an_agent_that_joins_a_named_sandbox_is_told_where_it_is(box, serve):
+    api, flags = serve("codex", "echo hello > proof.txt")
+    box.launch(*flags, "--in", "work", "--exec", "true")
+    assert DONE in box.launch(*flags, "--in", "work", "--yolo", "go").stdout
+    assert box.read("proof.txt") == "hello\n"
+    assert any(f"read-write: `{box.project}`".encode() in request.body for request in api.requests)

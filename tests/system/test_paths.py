@@ -104,3 +104,12 @@ def test_the_public_files_of_ssh_need_no_confirmation_unless_they_are_writable(b
     assert lines(box.sh("cat ~/.ssh/*")) == ["id_ed25519.pub", "known_hosts"]
     for spec in "id_ed25519", "disguised.pub", "known_hosts:rw":
         assert "credentials" in box.sh("true", "--mount", f"~/.ssh/{spec}", status=125).stderr
+
+
+def test_a_named_sandbox_uses_the_hosts_paths_and_each_command_its_own_umask(box):
+    script = f"pwd -P; cd /home/appuser/project; pwd -P; umask; ls -d {box.home}/.config/tool"
+    flags = ["--in", "work", "--mount", box.folder(box.home / ".config/tool")]
+    for mask in "0022", "0077":
+        result = box.host("sh", "-c", f'umask {mask}; exec copilot_here "$@"', "sh", *box.flags,
+                          *flags, "--exec", "sh", "-c", script)
+        assert lines(result) == [str(box.project)] * 2 + [mask, f"{box.home}/.config/tool"]
