@@ -122,3 +122,21 @@ def test_two_reviews_at_once_need_two_names(box):
     assert "--changes-of NAME: review" in box.run("--discard", status=125).stderr
     box.run("--apply", "--changes-of", "review")
     assert sorted(os.listdir(box.project)) == ["one", "two"]
+
+
+def test_the_commands_of_a_named_sandbox_share_one_copy(box):
+    make_repository(box)
+    assert 'copy "in-work" holds 1 file' in review(box, "echo one > file", "--in", "work").stderr
+    assert box.sh("cat file", "--in", "work").stdout == "one\n"
+    assert not (box.project / "file").exists()
+    box.run("--apply")
+    box.sh("echo two >> file", "--in", "work")
+    assert box.read("file") == "one\n"
+
+    box.run("--stop-sandbox", "work")
+    assert "--apply or --discard" in box.run("--remove-sandbox", "work", status=125).stderr
+    assert box.sh("cat file", "--in", "work").stdout == "one\ntwo\n"
+    box.run("--apply")
+    assert box.read("file") == "one\ntwo\n"
+    box.run("--remove-sandbox", "work")
+    assert waiting(box) == []

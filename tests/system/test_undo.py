@@ -249,3 +249,26 @@ def test_a_damaged_copy_in_the_store_is_never_restored(box):
          if path.read_bytes() == b"first").write_bytes(b"wrong")
     assert "its saved copy is damaged" in box.run("--undo", status=1).stderr
     assert os.listdir(box.project) == ["file"] and box.read("file") == "agent\n"
+
+
+def test_each_command_of_a_named_sandbox_has_its_own_snapshot(box):
+    stand_in_copilot(box, "touch agent")
+    box.gh_login("gho_token")
+    named = "--in", "work", "--offline"
+    box.sh("touch plain", *named)
+    assert "No snapshots" in box.run("--list-snapshots").stdout
+    box.launch(*named, "go")
+    box.launch(*named, "--no-snapshot", "go")
+    box.sh("touch asked", *named, "--snapshot")
+    wait_until(lambda: "running" not in box.run("--list-snapshots").stdout)
+    assert numbers(box) == [2, 1]
+    box.run("--undo", "1")
+    assert sorted(os.listdir(box.project)) == ["asked", "plain"]
+
+    slow = start_shell(box, "touch slow", *named, "--snapshot")
+    box.sh("touch quick", *named, "--snapshot")
+    assert "still at work" in box.run("--undo", status=125).stderr
+    finish(slow)
+    wait_until(lambda: "running" not in box.run("--list-snapshots").stdout)
+    assert "went on at the same time" in box.run("--undo").stderr
+    assert box.sh("ls", *named).stdout == "asked\nplain\n"

@@ -25,10 +25,15 @@ static bool is_asked_for(const ch_host *host)
     return enabled->number && enabled->layer == CH_LAYER_FLAG;
 }
 
+static bool runs_an_agent(const ch_request *request)
+{
+    return request->agent && !request->agent_optional && !request->agent_help;
+}
+
 static bool is_wanted(const ch_host *host)
 {
-    return is_asked_for(host) || (ch_setting_on(host, "snapshot.enabled") && host->request->agent &&
-                                  !host->request->agent_help);
+    return is_asked_for(host) ||
+           (ch_setting_on(host, "snapshot.enabled") && runs_an_agent(host->request));
 }
 
 /* Only a snapshot that was asked for stops the run. */
@@ -100,7 +105,8 @@ static int begin(const ch_host *host, const ch_strvec *scope, ch_error *err)
     if (!ch_list_has(ch_strvec_list(&skipped), "none"))
         fields_add(&fields, "skip", ch_strvec_list(&skipped));
     ch_strvec_pushf(&fields, "max_file=%" PRIu64, host->value(host, "snapshot.max_file")->number);
-    ch_strvec_pushf(&fields, "label=%s%s%s", request->agent ? request->agent->name : "--exec",
+    ch_strvec_pushf(&fields, "label=%s%s%s",
+                    runs_an_agent(request) ? request->agent->name : "--exec",
                     request->sandbox ? " in " : "", request->sandbox ? request->sandbox : "");
     if (store_note_run(host, state->review.name, err) < 0)
         return -1;

@@ -41,7 +41,7 @@ typedef struct folder_task {
     node *folder;
     const node *earlier;
     int depth;
-    char relative[];
+    const char *relative; /* in the same block of memory */
 } folder_task;
 
 typedef struct scanner {
@@ -105,7 +105,7 @@ static void add_folder_task(scanner *s, folder_task job, const char *relative)
 {
     folder_task *copy = ch_alloc(sizeof job + strlen(relative) + 1);
     *copy = job;
-    memcpy(copy->relative, relative, strlen(relative));
+    copy->relative = memcpy(copy + 1, relative, strlen(relative) + 1);
     workers_add(&s->listing, &copy->task);
 }
 
