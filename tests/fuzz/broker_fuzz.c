@@ -15,16 +15,16 @@ static void require(bool condition)
 }
 
 /* Reads what would be sent with keys in any letter case, as an engine does. */
-static void check_container(const struct trial *trial)
+static void check_container(const struct review *review)
 {
-    CH_AUTO char *text = write_json(trial->body);
+    CH_AUTO char *text = write_json(review->body);
     CH_AUTO_JSON cJSON *sent = cJSON_Parse(text);
     const cJSON *host = cJSON_GetObjectItem(sent, "HostConfig");
-    require(is_own(trial->court, sent));
+    require(is_own(review->session, sent));
     require(has_word("redis:7 built:latest sha256:11 sha256:33", json_string(sent, "Image")));
     CH_EACH_STRING (key, CH_LIST("Privileged", "Binds", "Devices", "VolumesFrom", "PortBindings"))
         require(!cJSON_GetObjectItem(host, key) && !cJSON_GetObjectItem(sent, key));
-    require(!is_sealed(trial->court) ||
+    require(!is_sealed(review->session) ||
             has_word("none sealed n1 container:c1", json_string(host, "NetworkMode")));
     JSON_EACH (mount, cJSON_GetObjectItem(host, "Mounts")) {
         const char *source = json_string(mount, "Source");
@@ -37,12 +37,12 @@ static void check_container(const struct trial *trial)
     }
 }
 
-static void check_build(struct trial *trial, const char *body, size_t length)
+static void check_build(struct review *review, const char *body, size_t length)
 {
     CH_AUTO_STRBUF ch_strbuf out = {0};
-    if (judge_dockerfile(trial, body, &out) == 0)
+    if (judge_dockerfile(review, body, &out) == 0)
         require(!strstr(out.data, "\nFROM sha256:22") && !strstr(out.data, "\nONBUILD"));
-    struct context *context = context_new(trial);
+    struct context *context = context_new(review);
     int result = 0;
     for (size_t piece = 1; length && result == 0; piece *= 3) {
         size_t taken = piece < length ? piece : length;
@@ -67,18 +67,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     *target++ = *body++ = '\0';
     size_t length = size - (size_t)(body - input);
 
-    struct court court = sample_court(data[0] & 1 ? CH_NETWORK_FILTERED : CH_NETWORK_OPEN);
-    court.podman = data[0] & 2;
+    struct session session = sample_session(data[0] & 1 ? CH_NETWORK_FILTERED : CH_NETWORK_OPEN);
+    session.podman = data[0] & 2;
     CH_CLEANUP(facts_free) struct fact *facts = NULL;
-    CH_CLEANUP(trial_free) struct trial trial = {&court, input + 1, &facts};
-    if (try_to_the_end(&trial, target, body, length) == 0) {
-        CH_AUTO char *sent = target_write(&trial.target);
-        require(!strpbrk(sent, " \r\n#") && !strstr(trial.target.path, "/../"));
-        if (trial.endpoint->body == container_fields)
-            check_container(&trial);
-        if (trial.endpoint->flags & ENDPOINT_BUILDS)
-            check_build(&trial, body, length);
+    CH_CLEANUP(review_free) struct review review = {&session, input + 1, &facts};
+    if (try_to_the_end(&review, target, body, length) == 0) {
+        CH_AUTO char *sent = target_write(&review.target);
+        require(!strpbrk(sent, " \r\n#") && !strstr(review.target.path, "/../"));
+        if (review.endpoint->body == container_fields)
+            check_container(&review);
+        if (review.endpoint->flags & ENDPOINT_BUILDS)
+            check_build(&review, body, length);
     }
-    rules_free(&court.rules);
+    rules_free(&session.rules);
     return 0;
 }

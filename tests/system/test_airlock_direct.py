@@ -221,3 +221,10 @@ def test_a_blocked_protocol_names_its_tunnel_which_works_at_once(box, network):
         assert "nothing was run" in saved.stderr and not (box.project / "ran").exists()
         assert shell.python(GREET, "mail.test", 2525) == "hello 3000000\n"
         assert "--allow-host tcp://mail.test:2525" in shell.close().stderr
+
+
+def test_each_command_of_a_named_sandbox_connects_with_no_settings(box, network):
+    site = network.origin(lambda _: Response(200, "remote"))
+    set_global_rules(box, rule(site.name))
+    for _ in range(2):
+        assert box.sh(f"curl -sS --noproxy '*' {site.url}", "--in", "work").stdout == "remote"

@@ -38,7 +38,7 @@ static const struct {
     {"", 404, "{\"message\":\"not found\"}"},
 };
 
-static inline struct court sample_court(ch_network_mode network)
+static inline struct session sample_session(ch_network_mode network)
 {
     static struct view_mount mounts[] = {
         {"/host/usr", "/usr", CH_ACCESS_READ_ONLY, false, -1},
@@ -48,23 +48,23 @@ static inline struct court sample_court(ch_network_mode network)
         {"/host/project/.git", "/work/.git", CH_ACCESS_READ_WRITE, true, -1},
         {"/host/project/.git/hooks", "/work/.git/hooks", CH_ACCESS_READ_ONLY, true, -1},
     };
-    struct court court = {"run", "/host/broker.sock", .network = network,
-                          .rules.switches.inherit = true, .view = {mounts, CH_COUNT(mounts)}};
-    ch_strvec_push(&court.rules.images, "redis:*");
-    return court;
+    struct session session = {"run", "/host/broker.sock", .network = network,
+                              .rules.switches.inherit = true, .view = {mounts, CH_COUNT(mounts)}};
+    ch_strvec_push(&session.rules.images, "redis:*");
+    return session;
 }
 
 /* Tries a request until it needs no more answers. */
-static inline int try_to_the_end(struct trial *trial, const char *target, const char *body,
+static inline int try_to_the_end(struct review *review, const char *target, const char *body,
                                  size_t length)
 {
     for (;;) {
-        trial_free(trial);
-        if (trial_open(trial, target) == 0 && trial_judge(trial, body, length) == 0)
+        review_free(review);
+        if (review_open(review, target) == 0 && review_judge(review, body, length) == 0)
             return 0;
-        if (trial->status)
+        if (review->status)
             return -1;
-        struct fact *question = *trial->facts;
+        struct fact *question = *review->facts;
         if (!question || question->status)
             abort(); /* it stopped with neither a refusal nor a question */
         size_t i = 0;

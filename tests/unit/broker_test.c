@@ -63,18 +63,18 @@ static void a_pattern_covers_every_spelling_and_no_other_registry(CH_UNUSED void
 }
 
 /* What the engine would be sent, or the refusal. In the body, ' stands for ". */
-static char *verdict(struct court *court, const char *request, const char *body)
+static char *verdict(struct session *session, const char *request, const char *body)
 {
     CH_AUTO char *method = ch_copy_n(request, strcspn(request, " "));
     CH_AUTO char *json = ch_copy(body ? body : "");
     for (char *quote; (quote = strchr(json, '\''));)
         *quote = '"';
     CH_CLEANUP(facts_free) struct fact *facts = NULL;
-    CH_CLEANUP(trial_free) struct trial trial = {court, method, &facts};
-    if (try_to_the_end(&trial, request + strlen(method) + 1, json, strlen(json)) < 0)
-        return ch_format("%d %s", trial.status, trial.err.message);
-    CH_AUTO char *target = target_write(&trial.target);
-    CH_AUTO char *sent = trial.body ? write_json(trial.body) : ch_copy("");
+    CH_CLEANUP(review_free) struct review review = {session, method, &facts};
+    if (try_to_the_end(&review, request + strlen(method) + 1, json, strlen(json)) < 0)
+        return ch_format("%d %s", review.status, review.err.message);
+    CH_AUTO char *target = target_write(&review.target);
+    CH_AUTO char *sent = review.body ? write_json(review.body) : ch_copy("");
     for (char *quote; (quote = strchr(sent, '"'));)
         *quote = '\'';
     return ch_format("sends %s %s", target, sent);
@@ -83,13 +83,13 @@ static char *verdict(struct court *court, const char *request, const char *body)
 static void check_verdicts(ch_network_mode network, bool podman, const char *const cases[][3],
                            size_t count)
 {
-    struct court court = sample_court(network);
-    court.podman = podman;
+    struct session session = sample_session(network);
+    session.podman = podman;
     for (size_t i = 0; i < count; i++) {
-        CH_AUTO char *result = verdict(&court, cases[i][0], cases[i][1]);
+        CH_AUTO char *result = verdict(&session, cases[i][0], cases[i][1]);
         assert_holds(result, cases[i][2]);
     }
-    rules_free(&court.rules);
+    rules_free(&session.rules);
 }
 
 #define CREATE(host) "POST /containers/create", "{'Image':'redis:7','HostConfig':{" host "}}"
@@ -189,16 +189,16 @@ static void a_dockerfile_names_each_image_outright(CH_UNUSED void **state)
         {"FROM redis\nADD a.tar $HOME/b", "ADD a.tar $HOME/b"},
         {"FROM redis\nENV a=\\\\\n", "stray"},
     };
-    struct court court = sample_court(CH_NETWORK_OPEN);
+    struct session session = sample_session(CH_NETWORK_OPEN);
     for (size_t i = 0; i < CH_COUNT(cases); i++) {
         CH_CLEANUP(facts_free) struct fact *facts = NULL;
-        CH_CLEANUP(trial_free) struct trial trial = {&court, "POST", &facts};
+        CH_CLEANUP(review_free) struct review review = {&session, "POST", &facts};
         CH_AUTO_STRBUF ch_strbuf out = {0};
-        assert_int_equal(try_to_the_end(&trial, "/build", "", 0), 0);
-        bool allowed = judge_dockerfile(&trial, cases[i][0], &out) == 0;
-        assert_holds(allowed ? out.data : trial.err.message, cases[i][1]);
+        assert_int_equal(try_to_the_end(&review, "/build", "", 0), 0);
+        bool allowed = judge_dockerfile(&review, cases[i][0], &out) == 0;
+        assert_holds(allowed ? out.data : review.err.message, cases[i][1]);
     }
-    rules_free(&court.rules);
+    rules_free(&session.rules);
 }
 
 static void a_source_is_fixed_only_if_every_folder_on_the_way_is_a_mount(CH_UNUSED void **state)

@@ -3,7 +3,7 @@ BROKER_RULES_FILES = %D%/protocol.h %D%/reference.c %D%/reference.h %D%/rules.c 
 BROKER_JUDGE_FILES = $(BROKER_RULES_FILES) \
 	%D%/judge/containers.c \
 	%D%/judge/context.c %D%/judge/context.h \
-	%D%/judge/covers.c %D%/judge/covers.h \
+	%D%/judge/masks.c %D%/judge/masks.h \
 	%D%/judge/dockerfile.c %D%/judge/dockerfile.h \
 	%D%/judge/endpoints.c %D%/judge/endpoints.h \
 	%D%/judge/fields.c %D%/judge/fields.h %D%/judge/schemas.c \
@@ -15,12 +15,12 @@ BROKER_JUDGE_FILES = $(BROKER_RULES_FILES) \
 	%D%/judge/seal.c %D%/judge/seal.h \
 	%D%/judge/sources.c %D%/judge/sources.h \
 	%D%/judge/target.c %D%/judge/target.h \
-	%D%/judge/trial.c %D%/judge/trial.h \
+	%D%/judge/review.c %D%/judge/review.h \
 	%D%/judge/view.c %D%/judge/view.h
 
 plugin_LTLIBRARIES += %D%/docker-broker.la
 %C%_docker_broker_la_SOURCES = $(BROKER_RULES_FILES) \
-	%D%/diallers.c %D%/plugin.c %D%/plugin.h %D%/program.c %D%/service.c %D%/settings.c
+	%D%/idle_sandboxes.c %D%/plugin.c %D%/plugin.h %D%/program.c %D%/service.c %D%/settings.c
 %C%_docker_broker_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 %C%_docker_broker_la_LIBADD = $(JSON_LIB) $(UTIL)
 
@@ -32,7 +32,7 @@ noinst_LTLIBRARIES += %D%/libjudge.la
 pkglibexec_PROGRAMS += %D%/docker-broker
 %C%_docker_broker_SOURCES = %D%/serve/broker.h \
 	%D%/serve/answers.c %D%/serve/cleanup.c %D%/serve/engine.c %D%/serve/exchanges.c \
-	%D%/serve/gates.c %D%/serve/gateways.c %D%/serve/main.c %D%/serve/orders.c %D%/serve/passages.c
+	%D%/serve/gates.c %D%/serve/gateways.c %D%/serve/main.c %D%/serve/orders.c %D%/serve/forwardings.c
 %C%_docker_broker_CPPFLAGS = $(AM_CPPFLAGS) $(EVENT_CFLAGS)
 %C%_docker_broker_LDADD = %D%/libjudge.la $(HTTP_RELAY_LIB) $(JSON_LIB) $(CONFINE_LIB) $(UTIL)
 

@@ -12,7 +12,7 @@ struct state {
     pid_t program, service; /* 0 if there is none */
     int channel;            /* to the program */
     ch_sandbox *sandbox;
-    struct dialler *diallers;
+    struct idle_sandbox *idle_sandboxes;
 };
 
 /* settings.c */
@@ -37,11 +37,11 @@ int service_await(const char *folder, pid_t *pid, ch_error *err);
 int service_find(const ch_host *host, const char *const *cli, const char **endpoint, ch_error *err);
 void service_stop(pid_t *pid);
 
-/* diallers.c: idle sandboxes, each in the network of a container that publishes ports, on
+/* idle_sandboxes.c: idle sandboxes, each in the network of a container that publishes ports, on
  * the base of a sealed network (see judge/seal.h), or a gateway (see judge/outbound.h). */
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err);
 int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err);
 /* Ends the one in that container or network, or all for NULL. */
-void release_diallers(const ch_host *host, const char *container);
+void release_idle_sandboxes(const ch_host *host, const char *container);
 
 #endif

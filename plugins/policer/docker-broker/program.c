@@ -39,9 +39,9 @@ static void add_mounts(const ch_host *host, const ch_plan *plan, cJSON *list)
     }
 }
 
-/* A pin is a path under /proc, which means another process to an engine that runs outside our PID
- * namespace. The kernel shows such a peer as process 0. */
-static bool can_pin(CH_UNUSED const ch_engine *engine, CH_UNUSED const char *socket)
+/* A folder that we hold open is bound by a path under /proc, which means another process to an
+ * engine that runs outside our PID namespace. The kernel shows such a peer as process 0. */
+static bool can_hold_folders(CH_UNUSED const ch_engine *engine, CH_UNUSED const char *socket)
 {
 #ifdef __linux__
     if (!engine->endpoint || !engine->same_kernel || engine->rootless)
@@ -99,7 +99,7 @@ static int write_setup(const ch_host *host, const ch_plan *plan, const ch_engine
     cJSON_AddStringToObject(setup, "rules", state->text);
     cJSON_AddStringToObject(setup, "copies", host->keep(host, "%s/" COPIES_FOLDER, state->folder));
     cJSON_AddNumberToObject(setup, "network", ch_network_of(host, plan));
-    cJSON_AddBoolToObject(setup, "can_pin", can_pin(engine, socket));
+    cJSON_AddBoolToObject(setup, "can_hold_folders", can_hold_folders(engine, socket));
     if (engine->same_kernel)
         cJSON_AddStringToObject(setup, "socket",
                                 host->keep(host, "%s/" BROKER_SOCKET, state->folder));
@@ -176,12 +176,12 @@ static int carry_out(const ch_host *host, const struct order *order, int *fd, ch
         return host->listen(host, state->sandbox, &gate, fd, err);
     case ORDER_DIAL:
         return dial_container(host, order, fd, err);
-    case ORDER_KEEP:
+    case ORDER_HOLD_BRIDGE:
     case ORDER_GATEWAY:
     case ORDER_NETWORK_GATEWAY:
         return start_idle_sandbox(host, order, err);
     default:
-        release_diallers(host, order->container);
+        release_idle_sandboxes(host, order->container);
         return 0;
     }
 }
@@ -243,7 +243,7 @@ static int clean(const ch_host *host, const char *folder, ch_error *err)
 int broker_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err)
 {
     struct state *state = host->state;
-    release_diallers(host, NULL);
+    release_idle_sandboxes(host, NULL);
     if (state->program) {
         host->watch(host, state->channel, NULL, NULL);
         ch_close(&state->channel);

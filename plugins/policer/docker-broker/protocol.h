@@ -27,11 +27,11 @@ enum {
 };
 
 enum order_kind {
-    ORDER_READY,   /* answered with the gate, once the sandbox is up */
-    ORDER_LISTEN,  /* on `port` of the sandbox's loopback */
-    ORDER_DIAL,    /* `address` and `port`, from within `container` as it has run since `started` */
-    ORDER_KEEP,    /* an idle sandbox of `image` in the network whose ID is in `container` */
-    ORDER_GATEWAY, /* of `image`, with the key in `container` and any DNS server in `address` */
+    ORDER_READY,  /* answered with the gate, once the sandbox is up */
+    ORDER_LISTEN, /* on `port` of the sandbox's loopback */
+    ORDER_DIAL,   /* `address` and `port`, from within `container` as it has run since `started` */
+    ORDER_HOLD_BRIDGE, /* an idle sandbox of `image` in the network whose ID is in `container` */
+    ORDER_GATEWAY,     /* of `image`, with the key in `container` and any DNS server in `address` */
     ORDER_NETWORK_GATEWAY, /* of `image`, in the network whose ID, and its key, is in `container` */
     ORDER_RELEASE,         /* the container or network needs no sandbox any more */
 };

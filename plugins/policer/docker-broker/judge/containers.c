@@ -29,16 +29,16 @@ static bool names_capability(const cJSON *list, const char *name)
     return false;
 }
 
-static int judge_capabilities(struct trial *trial, cJSON *host)
+static int judge_capabilities(struct review *review, cJSON *host)
 {
-    bool sealed = is_sealed(trial->court);
+    bool sealed = is_sealed(review->session);
     JSON_EACH (item, MEMBER(host, "CapAdd")) {
         const char *name = item->valuestring;
         if (strncasecmp(name, "CAP_", strlen("CAP_")) == 0)
             name += strlen("CAP_");
         if (!ch_list_has_any_case(harmless_capabilities, name) &&
             (sealed || !ch_equal_any_case(name, "NET_RAW")) &&
-            need_waiver(trial, GUARD_CAPABILITIES, "the capability %s", name) < 0)
+            need_waiver(review, GUARD_CAPABILITIES, "the capability %s", name) < 0)
             return -1;
     }
     /* A device file would outlast the container in a bind, and raw frames reach the host. */
@@ -48,30 +48,30 @@ static int judge_capabilities(struct trial *trial, cJSON *host)
     return 0;
 }
 
-static int judge_security_options(struct trial *trial, const cJSON *host)
+static int judge_security_options(struct review *review, const cJSON *host)
 {
     JSON_EACH (item, MEMBER(host, "SecurityOpt"))
         if (!has_word("no-new-privileges no-new-privileges:true no-new-privileges=true",
                       item->valuestring) &&
-            need_waiver(trial, GUARD_PRIVILEGED, "HostConfig.SecurityOpt %.60s",
+            need_waiver(review, GUARD_PRIVILEGED, "HostConfig.SecurityOpt %.60s",
                         item->valuestring) < 0)
             return -1;
     JSON_EACH (item, MEMBER(host, "Sysctls")) {
-        bool harmless = !is_sealed(trial->court) && ch_skip_prefix(item->string, "net.");
+        bool harmless = !is_sealed(review->session) && ch_skip_prefix(item->string, "net.");
         CH_EACH_STRING (prefix, harmless_sysctls)
             harmless |= ch_skip_prefix(item->string, prefix) && !strchr(item->string, '/');
-        if (!harmless && need_waiver(trial, GUARD_PRIVILEGED, "the sysctl %s", item->string) < 0)
+        if (!harmless && need_waiver(review, GUARD_PRIVILEGED, "the sysctl %s", item->string) < 0)
             return -1;
     }
     return 0;
 }
 
-int judge_shared_namespace(struct trial *trial, cJSON *host, const char *key)
+int judge_shared_namespace(struct review *review, cJSON *host, const char *key)
 {
     const char *name = ch_skip_prefix(TEXT(host, key), "container:");
     if (!name)
         return 0;
-    const cJSON *other = need_own(trial, &container_kind, name);
+    const cJSON *other = need_own(review, &container_kind, name);
     if (!other)
         return -1;
     CH_AUTO char *mode = ch_format("container:%s", TEXT(other, "Id"));
@@ -79,22 +79,23 @@ int judge_shared_namespace(struct trial *trial, cJSON *host, const char *key)
     return 1;
 }
 
-static int judge_namespaces(struct trial *trial, cJSON *host)
+static int judge_namespaces(struct review *review, cJSON *host)
 {
     CH_EACH_STRING (key, CH_LIST("IpcMode", "PidMode")) {
-        int shared = judge_shared_namespace(trial, host, key);
+        int shared = judge_shared_namespace(review, host, key);
         const char *mode = TEXT(host, key);
-        if (shared < 0 || (!shared && *mode && !has_word("private shareable none", mode) &&
-                           need_waiver(trial, GUARD_NAMESPACES, "HostConfig.%s %s", key, mode) < 0))
+        if (shared < 0 ||
+            (!shared && *mode && !has_word("private shareable none", mode) &&
+             need_waiver(review, GUARD_NAMESPACES, "HostConfig.%s %s", key, mode) < 0))
             return -1;
     }
     return 0;
 }
 
 /* Podman fills in a variable that has no value from its own environment. */
-static void drop_bare_variables(struct trial *trial)
+static void drop_bare_variables(struct review *review)
 {
-    cJSON *list = trial->court->podman ? MEMBER(trial->body, "Env") : NULL;
+    cJSON *list = review->session->podman ? MEMBER(review->body, "Env") : NULL;
     for (cJSON *item = json_first(list), *next; item; item = next) {
         next = item->next;
         if (!strchr(item->valuestring, '='))
@@ -102,69 +103,69 @@ static void drop_bare_variables(struct trial *trial)
     }
 }
 
-int judge_container_name(struct trial *trial)
+int judge_container_name(struct review *review)
 {
-    const char *name = target_get(&trial->target, "name");
+    const char *name = target_get(&review->target, "name");
     if (ch_skip_prefix(name + strspn(name, "/"), "copilot_here-"))
-        return refuse(trial, "names that start with copilot_here- are kept for sandboxes");
+        return refuse(review, "names that start with copilot_here- are kept for sandboxes");
     return 0;
 }
 
-int judge_container_create(struct trial *trial)
+int judge_container_create(struct review *review)
 {
-    cJSON *host = json_object_at(trial->body, "HostConfig");
-    mark(trial->court, json_object_at(trial->body, "Labels"), LABEL_OWNER);
-    drop_bare_variables(trial);
-    if (judge_container_name(trial) < 0 || judge_capabilities(trial, host) < 0 ||
-        judge_security_options(trial, host) < 0 || judge_namespaces(trial, host) < 0)
+    cJSON *host = json_object_at(review->body, "HostConfig");
+    mark(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
+    drop_bare_variables(review);
+    if (judge_container_name(review) < 0 || judge_capabilities(review, host) < 0 ||
+        judge_security_options(review, host) < 0 || judge_namespaces(review, host) < 0)
         return -1;
-    const cJSON *image = need_usable_image(trial, TEXT(trial->body, "Image"));
+    const cJSON *image = need_usable_image(review, TEXT(review->body, "Image"));
     if (!image)
         return -1;
-    set_text(trial->body, "Image", lasting_name(image, TEXT(trial->body, "Image")));
-    if (judge_networking(trial, host) < 0 || judge_ports(trial, host, image) < 0 ||
-        judge_mounts(trial, host, image) < 0)
+    set_text(review->body, "Image", stable_name(image, TEXT(review->body, "Image")));
+    if (judge_networking(review, host) < 0 || judge_ports(review, host, image) < 0 ||
+        judge_mounts(review, host, image) < 0)
         return -1;
-    return outbound_container(trial, host, image);
+    return outbound_container(review, host, image);
 }
 
-int judge_container_update(struct trial *trial)
+int judge_container_update(struct review *review)
 {
-    if (*label_of(trial->details, LABEL_BINDS))
-        cJSON_DeleteItemFromObject(trial->body, "RestartPolicy");
+    if (*label_of(review->details, LABEL_BINDS))
+        cJSON_DeleteItemFromObject(review->body, "RestartPolicy");
     return 0;
 }
 
-int judge_container_remove(struct trial *trial)
+int judge_container_remove(struct review *review)
 {
     /* Podman cannot label an anonymous volume, so nothing could find it afterwards. */
-    if (trial->court->podman)
-        target_set(&trial->target, "v", "1");
+    if (review->session->podman)
+        target_set(&review->target, "v", "1");
     return 0;
 }
 
-int judge_archive(struct trial *trial)
+int judge_archive(struct review *review)
 {
-    if (has_word(BINDS_COVERED " " BINDS_ONCE, label_of(trial->details, LABEL_BINDS)))
-        return malformed(trial, "copying to or from this container could get round the protected "
-                                "paths in its binds; use the bind itself, or docker exec");
+    if (has_word(BINDS_MASKED " " BINDS_ONCE, label_of(review->details, LABEL_BINDS)))
+        return malformed(review, "copying to or from this container could get round the protected "
+                                 "paths in its binds; use the bind itself, or docker exec");
     return 0;
 }
 
-int judge_exec_create(struct trial *trial)
+int judge_exec_create(struct review *review)
 {
-    drop_bare_variables(trial);
+    drop_bare_variables(review);
     return 0;
 }
 
-int judge_exec(struct trial *trial)
+int judge_exec(struct review *review)
 {
-    const struct fact *fact = ask(trial, "GET", NULL, "/exec/%s/json", trial->subject);
+    const struct fact *fact = ask(review, "GET", NULL, "/exec/%s/json", review->subject);
     if (!fact)
         return -1;
     if (fact->status != 200)
-        return pass_on(trial, fact);
-    free(trial->subject);
-    trial->subject = ch_copy(TEXT(fact->json, "ID"));
-    return need_own(trial, &container_kind, TEXT(fact->json, "ContainerID")) ? 0 : -1;
+        return pass_on(review, fact);
+    free(review->subject);
+    review->subject = ch_copy(TEXT(fact->json, "ID"));
+    return need_own(review, &container_kind, TEXT(fact->json, "ContainerID")) ? 0 : -1;
 }

@@ -29,7 +29,7 @@ enum {
 };
 
 struct context {
-    struct trial *trial;
+    struct review *review;
     char *wanted; /* the Dockerfile's path, from "/" */
     char *secret;
     ch_strbuf start; /* the first bytes, until they show whether it is compressed */
@@ -49,15 +49,15 @@ static char *rooted(const char *name)
     return ch_path_normalise(path);
 }
 
-struct context *context_new(struct trial *trial)
+struct context *context_new(struct review *review)
 {
     struct context *context = ch_alloc(sizeof *context);
-    const char *name = target_get(&trial->target, "dockerfile");
+    const char *name = target_get(&review->target, "dockerfile");
     CH_AUTO char *random = ch_random_hex(32);
-    context->trial = trial;
+    context->review = review;
     context->wanted = rooted(*name ? name : "Dockerfile");
     context->secret = ch_format(".dockerfile.%s", random);
-    target_set(&trial->target, "dockerfile", context->secret);
+    target_set(&review->target, "dockerfile", context->secret);
     return context;
 }
 
@@ -114,7 +114,7 @@ static unsigned checksum(const char *header)
     return sum;
 }
 
-static ch_strbuf *choose_keeper(struct context *context, char type)
+static ch_strbuf *choose_buffer(struct context *context, char type)
 {
     if (type == 'L' || type == 'x')
         return type == 'L' ? &context->long_name : &context->extended;
@@ -139,16 +139,16 @@ static int begin_entry(struct context *context, ch_strbuf *out)
     if (context->ended)
         return 0;
     if (strtoul(header + CHECKSUM_AT, NULL, 8) != checksum(header))
-        return malformed(context->trial,
+        return malformed(context->review,
                          "the build's context must be a tar archive, or gzipped one");
     char type = header[TYPE_AT];
     bool describes_next = type == 'L' || type == 'K' || type == 'x';
     bool has_content = type < '1' || type > '6';
     context->content_left = has_content ? entry_size(context, describes_next) : 0;
     context->padding_left = (BLOCK - context->content_left % BLOCK) % BLOCK;
-    context->kept = type == 'K' ? NULL : choose_keeper(context, type);
+    context->kept = type == 'K' ? NULL : choose_buffer(context, type);
     if (context->kept && context->content_left > DOCKERFILE_LIMIT)
-        return refuse(context->trial,
+        return refuse(context->review,
                       "the Dockerfile, .dockerignore or a tar header is over 1 MiB");
     if (context->kept)
         ch_strbuf_truncate(context->kept, 0);
@@ -195,7 +195,7 @@ static int feed_gzip(struct context *context, const char *bytes, size_t length, 
         if (result == Z_STREAM_END)
             result = inflateReset(inflater);
         if (result != Z_OK && result != Z_BUF_ERROR)
-            return malformed(context->trial, "the build's context is not valid gzip");
+            return malformed(context->review, "the build's context is not valid gzip");
         if (feed_tar(context, plain, sizeof plain - inflater->avail_out, out) < 0)
             return -1;
     } while (!context->ended && (inflater->avail_in || !inflater->avail_out));
@@ -217,18 +217,18 @@ static void add_file(ch_strbuf *out, const char *name, const ch_strbuf *content)
 
 static int finish(struct context *context, ch_strbuf *out)
 {
-    struct trial *trial = context->trial;
+    struct review *review = context->review;
     CH_AUTO_STRBUF ch_strbuf judged = {0};
     ch_error err;
     if (context->content_left || context->padding_left || context->long_name.length ||
         context->extended.length)
-        return malformed(trial, "the build's context is cut short");
+        return malformed(review, "the build's context is cut short");
     if (!context->dockerfile.length)
-        return malformed(trial, "the build's context has no %s that is a regular file with text",
+        return malformed(review, "the build's context has no %s that is a regular file with text",
                          context->wanted + 1);
     if (ch_clean_text(&context->dockerfile, &err) < 0)
-        return malformed(trial, "the Dockerfile: %s", err.message);
-    if (judge_dockerfile(trial, ch_strbuf_text(&context->dockerfile), &judged) < 0)
+        return malformed(review, "the Dockerfile: %s", err.message);
+    if (judge_dockerfile(review, ch_strbuf_text(&context->dockerfile), &judged) < 0)
         return -1;
     add_file(out, context->secret, &judged);
     /* The engine takes an ignored Dockerfile out of the context, so that COPY does not see it. */

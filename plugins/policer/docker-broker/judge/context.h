@@ -6,12 +6,12 @@
 #ifndef CH_BROKER_CONTEXT_H
 #define CH_BROKER_CONTEXT_H
 
-#include "trial.h"
+#include "review.h"
 
 struct context;
 
-/* Changes the trial's query. The trial must outlast the context. */
-struct context *context_new(struct trial *trial);
+/* Changes the review's query. The review must outlast the context. */
+struct context *context_new(struct review *review);
 /* Takes a piece of the body, or an empty one at its end, and adds what the engine may be sent. */
 int context_feed(struct context *context, const char *bytes, size_t length, ch_strbuf *out);
 void context_free(struct context *context);

@@ -14,7 +14,7 @@ enum {
 };
 
 struct reading {
-    struct trial *trial;
+    struct review *review;
     ch_strbuf *out;
     char escape;
     json_document given;  /* the build's arguments */
@@ -68,7 +68,7 @@ static int read_arg(struct reading *reading, const char *rest)
 {
     while (*rest && !reading->stages.count) {
         if (cJSON_GetArraySize(reading->arguments) == NAME_LIMIT)
-            return refuse(reading->trial, "over %d ARGs come before FROM", NAME_LIMIT);
+            return refuse(reading->review, "over %d ARGs come before FROM", NAME_LIMIT);
         CH_AUTO char *name = take_word(&rest);
         char *equals = strchr(name, '=');
         if (equals)
@@ -87,7 +87,7 @@ static char *judge_origin(struct reading *reading, const char *name, size_t earl
     for (size_t i = 0; i < earlier_stages; i++)
         if (*name && ch_equal_any_case(reading->stages.items[i], name))
             return ch_copy(reading->stages.items[i]);
-    return judge_base_image(reading->trial, name);
+    return judge_base_image(reading->review, name);
 }
 
 static bool is_plain(const char *text, const char *punctuation)
@@ -108,9 +108,9 @@ static int write_from(struct reading *reading, const char *rest)
     CH_AUTO char *platform = expand(reading, flag ? strchr(flag, '=') + 1 : "");
     if (*rest || !is_plain(platform, "/.-") || !is_plain(stage, ".-") ||
         (*as && (!ch_equal_any_case(as, "AS") || !isalpha((unsigned char)*stage))))
-        return malformed(reading->trial, "expected FROM [--platform=NAME] IMAGE [AS NAME]");
+        return malformed(reading->review, "expected FROM [--platform=NAME] IMAGE [AS NAME]");
     if (reading->stages.count == NAME_LIMIT)
-        return refuse(reading->trial, "there are over %d stages", NAME_LIMIT);
+        return refuse(reading->review, "there are over %d stages", NAME_LIMIT);
     CH_AUTO char *origin = ch_equal(name, "scratch")
                                ? ch_copy(name)
                                : judge_origin(reading, name, reading->stages.count);
@@ -119,7 +119,7 @@ static int write_from(struct reading *reading, const char *rest)
     ch_strvec_push(&reading->stages, stage);
     ch_strbuf_printf(reading->out, "FROM%s%s %s%s%s\nLABEL " LABEL_BUILT "=%s\n",
                      *platform ? " --platform=" : "", platform, origin, *as ? " AS " : "", stage,
-                     reading->trial->court->id);
+                     reading->review->session->id);
     return 0;
 }
 
@@ -128,7 +128,7 @@ static int write_flag(struct reading *reading, const char *keyword, const char *
     CH_AUTO char *name = ch_copy_n(flag, strcspn(flag, "="));
     if (!has_word("COPY ADD", keyword) || !has_word("--from --chown --chmod --link", name) ||
         !is_plain(flag, "=-.:/@${}"))
-        return refuse(reading->trial, "%s %s cannot be judged", keyword, flag);
+        return refuse(reading->review, "%s %s cannot be judged", keyword, flag);
     const char *from = ch_skip_prefix(flag, "--from=");
     size_t earlier = reading->stages.count ? reading->stages.count - 1 : 0;
     uint64_t index = 0;
@@ -181,13 +181,13 @@ static int write_step(struct reading *reading, const char *keyword, const char *
     }
     /* Builders skip more kinds of space than we do, and might find a flag behind them. */
     if (*rest <= ' ' || *rest > '~')
-        return malformed(reading->trial, "%s must go on with an ASCII character", keyword);
+        return malformed(reading->review, "%s must go on with an ASCII character", keyword);
     if (ch_equal(keyword, "ADD") && may_name_url(rest))
-        return malformed(reading->trial, "ADD may not name a URL or a variable; use COPY or RUN");
+        return malformed(reading->review, "ADD may not name a URL or a variable; use COPY or RUN");
     /* A builder that knows them takes the next lines as text, and so misses a stage that we saw. */
     if (has_here_document(rest))
-        return refuse(reading->trial, "a here-document cannot be judged");
-    bool set_up = build_goes_out(reading->trial) && ch_equal(keyword, "RUN") &&
+        return refuse(reading->review, "a here-document cannot be judged");
+    bool set_up = build_goes_out(reading->review) && ch_equal(keyword, "RUN") &&
                   !is_exec_form(rest) && !reading->has_other_shell;
     ch_strbuf_printf(reading->out, " %s%s\n", set_up ? "eval \"$" BUILD_SETUP "\"; " : "", rest);
     return 0;
@@ -208,12 +208,13 @@ static int write_instruction(struct reading *reading, const char *rest)
     for (char *letter = keyword; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     if (may_continue(reading, rest) || strchr(rest, '\r'))
-        return malformed(reading->trial, "%s has a stray line end or escape", keyword);
+        return malformed(reading->review, "%s has a stray line end or escape", keyword);
     if (ch_equal(keyword, "FROM")) {
         if (write_from(reading, rest) < 0)
             return -1;
         reading->has_other_shell = false;
-        ch_strbuf_puts(reading->out, build_goes_out(reading->trial) ? "ARG " BUILD_SETUP "\n" : "");
+        ch_strbuf_puts(reading->out,
+                       build_goes_out(reading->review) ? "ARG " BUILD_SETUP "\n" : "");
         return 0;
     }
     if (ch_equal(keyword, "SHELL"))
@@ -225,7 +226,7 @@ static int write_instruction(struct reading *reading, const char *rest)
     if (!has_word("ARG CMD ENTRYPOINT ENV EXPOSE HEALTHCHECK LABEL MAINTAINER SHELL STOPSIGNAL "
                   "USER VOLUME WORKDIR",
                   keyword))
-        return refuse(reading->trial, "the instruction %s cannot be judged", keyword);
+        return refuse(reading->review, "the instruction %s cannot be judged", keyword);
     ch_strbuf_printf(reading->out, "%s %s\n", keyword, rest);
     return ch_equal(keyword, "ARG") ? read_arg(reading, rest) : 0;
 }
@@ -264,18 +265,18 @@ static char *take_instruction(const char **text, char escape, int *lines)
     return ch_trim(ch_strbuf_take(&joined));
 }
 
-int judge_dockerfile(struct trial *trial, const char *text, ch_strbuf *out)
+int judge_dockerfile(struct review *review, const char *text, ch_strbuf *out)
 {
     CH_CLEANUP(reading_free)
-    struct reading reading = {trial, out, find_escape(text), .arguments = cJSON_CreateObject()};
-    const char *given = target_get(&trial->target, "buildargs");
-    if (*given && json_parse(given, strlen(given), &reading.given, &trial->err) < 0)
-        return malformed(trial, "the build's arguments are not plain JSON");
+    struct reading reading = {review, out, find_escape(text), .arguments = cJSON_CreateObject()};
+    const char *given = target_get(&review->target, "buildargs");
+    if (*given && json_parse(given, strlen(given), &reading.given, &review->err) < 0)
+        return malformed(review, "the build's arguments are not plain JSON");
     ch_strbuf_printf(out, "# escape=%c\n", reading.escape);
     for (int line = 0; *text;) {
         CH_AUTO char *instruction = take_instruction(&text, reading.escape, &line);
         if (*instruction && write_instruction(&reading, instruction) < 0)
-            return ch_fail_within(&trial->err, "line %d of the Dockerfile", line);
+            return ch_fail_within(&review->err, "line %d of the Dockerfile", line);
     }
     return 0;
 }

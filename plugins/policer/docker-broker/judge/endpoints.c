@@ -2,14 +2,14 @@
 
 #include "util/text.h"
 
-static int only_own(struct trial *trial)
+static int only_own(struct review *review)
 {
-    return filter_by(trial, LABEL_OWNER);
+    return filter_by(review, LABEL_OWNER);
 }
 
-static int only_built(struct trial *trial)
+static int only_built(struct review *review)
 {
-    return filter_by(trial, LABEL_BUILT);
+    return filter_by(review, LABEL_BUILT);
 }
 
 #define CONTAINER(action) "/containers/*" action, &container_kind
@@ -95,97 +95,97 @@ static const char *const closed_paths[] = {"/libpod/**",     "/session",  "/grpc
                                            "/containers/**", "/exec/**",  "/networks/**",
                                            "/volumes/**",    "/build/**", NULL};
 
-static bool user_allows(const struct trial *trial)
+static bool user_allows(const struct review *review)
 {
-    CH_EACH_STRING (rule, ch_strvec_list(&trial->court->rules.endpoints)) {
-        const char *rest = *rule == '*' ? rule + 1 : ch_skip_prefix(rule, trial->method);
-        if (rest && *rest == ' ' && path_matches(rest + 1, trial->target.path, NULL))
+    CH_EACH_STRING (rule, ch_strvec_list(&review->session->rules.endpoints)) {
+        const char *rest = *rule == '*' ? rule + 1 : ch_skip_prefix(rule, review->method);
+        if (rest && *rest == ' ' && path_matches(rest + 1, review->target.path, NULL))
             return true;
     }
     return false;
 }
 
 /* Compose cannot follow its services without their events. */
-static bool is_default(const struct trial *trial)
+static bool is_default(const struct review *review)
 {
-    if (trial->endpoint->flags & ENDPOINT_EVENTS)
-        return strstr(target_get(&trial->target, "filters"), "com.docker.compose.project=");
-    return trial->endpoint != &unjudged;
+    if (review->endpoint->flags & ENDPOINT_EVENTS)
+        return strstr(target_get(&review->target, "filters"), "com.docker.compose.project=");
+    return review->endpoint != &unjudged;
 }
 
-static int check_unjudged(struct trial *trial)
+static int check_unjudged(struct review *review)
 {
-    const char *path = trial->target.path;
+    const char *path = review->target.path;
     CH_EACH_STRING (closed, closed_paths)
         if (path_matches(closed, path, NULL))
-            return refuse(trial, "%s %s cannot be inspected", trial->method, path);
-    if (is_sealed(trial->court))
-        return malformed(trial,
+            return refuse(review, "%s %s cannot be inspected", review->method, path);
+    if (is_sealed(review->session))
+        return malformed(review,
                          "%s %s is not inspected, so it could get round Airlock or --offline; it "
                          "needs an open network, and a rule in \"allowed_endpoints\"",
-                         trial->method, path);
+                         review->method, path);
     return 0;
 }
 
-int trial_open(struct trial *trial, const char *target)
+int review_open(struct review *review, const char *target)
 {
     ch_error err;
-    if (target_parse(target, &trial->target, &err) < 0)
-        return malformed(trial, "%s", err.message);
-    if (!has_word("GET HEAD POST PUT DELETE", trial->method))
-        return refuse(trial, "the Engine API has no method %s", trial->method);
-    trial->endpoint = &unjudged;
-    for (size_t i = 0; i < CH_COUNT(endpoints) && trial->endpoint == &unjudged; i++)
-        if (has_word(endpoints[i].methods, trial->method) &&
-            path_matches(endpoints[i].path, trial->target.path, &trial->subject))
-            trial->endpoint = &endpoints[i];
-    if (trial->endpoint == &unjudged && check_unjudged(trial) < 0)
+    if (target_parse(target, &review->target, &err) < 0)
+        return malformed(review, "%s", err.message);
+    if (!has_word("GET HEAD POST PUT DELETE", review->method))
+        return refuse(review, "the Engine API has no method %s", review->method);
+    review->endpoint = &unjudged;
+    for (size_t i = 0; i < CH_COUNT(endpoints) && review->endpoint == &unjudged; i++)
+        if (has_word(endpoints[i].methods, review->method) &&
+            path_matches(endpoints[i].path, review->target.path, &review->subject))
+            review->endpoint = &endpoints[i];
+    if (review->endpoint == &unjudged && check_unjudged(review) < 0)
         return -1;
-    if ((is_default(trial) && trial->court->rules.switches.inherit) || user_allows(trial))
+    if ((is_default(review) && review->session->rules.switches.inherit) || user_allows(review))
         return 0;
-    return object_to(trial,
+    return object_to(review,
                      "this endpoint needs {\"method\": \"%s\", \"path\": \"%s\"} in "
                      "\"allowed_endpoints\" in " RULES_NAME,
-                     trial->method,
-                     trial->endpoint->path ? trial->endpoint->path : trial->target.path);
+                     review->method,
+                     review->endpoint->path ? review->endpoint->path : review->target.path);
 }
 
-static int read_body(struct trial *trial, const char *text, size_t length)
+static int read_body(struct review *review, const char *text, size_t length)
 {
     CH_AUTO_DOCUMENT json_document document = {0};
     ch_error err;
     if (json_parse(length ? text : "{}", length ? length : 2, &document, &err) < 0)
-        return malformed(trial, "the body is not plain JSON: %s", err.message);
-    trial->body = CH_TAKE(document.root);
-    return check_fields(trial, trial->body, trial->endpoint->body, "");
+        return malformed(review, "the body is not plain JSON: %s", err.message);
+    review->body = CH_TAKE(document.root);
+    return check_fields(review, review->body, review->endpoint->body, "");
 }
 
 /* A name could come to mean something else before the engine acts on it; an ID cannot. */
-static int identify_subject(struct trial *trial, const struct kind *kind)
+static int identify_subject(struct review *review, const struct kind *kind)
 {
-    trial->details = need_own(trial, kind, trial->subject);
-    if (!trial->details)
+    review->details = need_own(review, kind, review->subject);
+    if (!review->details)
         return -1;
-    free(trial->subject);
-    trial->subject = ch_copy(TEXT(trial->details, kind->identifier));
+    free(review->subject);
+    review->subject = ch_copy(TEXT(review->details, kind->identifier));
     return 0;
 }
 
-int trial_judge(struct trial *trial, const char *body, size_t length)
+int review_judge(struct review *review, const char *body, size_t length)
 {
-    const struct endpoint *endpoint = trial->endpoint;
+    const struct endpoint *endpoint = review->endpoint;
     if (endpoint == &unjudged)
         return 0;
-    target_keep(&trial->target, endpoint->query);
-    if ((endpoint->body && read_body(trial, body, length) < 0) ||
-        (endpoint->subject && identify_subject(trial, endpoint->subject) < 0) ||
-        (endpoint->judge && endpoint->judge(trial) < 0))
+    target_keep(&review->target, endpoint->query);
+    if ((endpoint->body && read_body(review, body, length) < 0) ||
+        (endpoint->subject && identify_subject(review, endpoint->subject) < 0) ||
+        (endpoint->judge && endpoint->judge(review) < 0))
         return -1;
-    if (trial->subject) {
+    if (review->subject) {
         const char *star = strchr(endpoint->path, '*');
-        free(trial->target.path);
-        trial->target.path = ch_format("%.*s%s%s", (int)(star - endpoint->path), endpoint->path,
-                                       trial->subject, star + strspn(star, "*"));
+        free(review->target.path);
+        review->target.path = ch_format("%.*s%s%s", (int)(star - endpoint->path), endpoint->path,
+                                        review->subject, star + strspn(star, "*"));
     }
     return 0;
 }

@@ -34,42 +34,42 @@ struct endpoint {
     const char *path;
     const struct kind *subject; /* the star must name one of the sandbox's own */
     const char *query;          /* see target_keep(); other parameters are dropped */
-    int (*judge)(struct trial *trial);
+    int (*judge)(struct review *review);
     unsigned flags;
     const struct field *body; /* without these or ENDPOINT_UPLOADS, a body is dropped */
     enum answer answer;
 };
 
-/* Finds the endpoint, for a trial that has only its court, method and facts. */
-int trial_open(struct trial *trial, const char *target);
-/* Goes on from there. On success the trial's target and body are what the engine may be sent. */
-int trial_judge(struct trial *trial, const char *body, size_t length);
+/* Finds the endpoint, for a review that has only its session, method and facts. */
+int review_open(struct review *review, const char *target);
+/* Goes on from there. On success the review's target and body are what the engine may be sent. */
+int review_judge(struct review *review, const char *body, size_t length);
 
 /* The endpoints' own judges. */
-int judge_container_create(struct trial *trial);
-int judge_container_start(struct trial *trial);
-int judge_container_update(struct trial *trial);
-int judge_container_remove(struct trial *trial);
-int judge_container_name(struct trial *trial);
-int judge_archive(struct trial *trial);
-int judge_exec_create(struct trial *trial);
-int judge_exec(struct trial *trial);
-int judge_network_create(struct trial *trial);
-int judge_network_connect(struct trial *trial);
-int judge_volume_create(struct trial *trial);
-int judge_volume_remove(struct trial *trial);
-int judge_image_read(struct trial *trial);
-int judge_image_save(struct trial *trial);
-int judge_image_remove(struct trial *trial);
-int judge_image_tag(struct trial *trial);
-int judge_pull(struct trial *trial);
-int judge_build(struct trial *trial);
+int judge_container_create(struct review *review);
+int judge_container_start(struct review *review);
+int judge_container_update(struct review *review);
+int judge_container_remove(struct review *review);
+int judge_container_name(struct review *review);
+int judge_archive(struct review *review);
+int judge_exec_create(struct review *review);
+int judge_exec(struct review *review);
+int judge_network_create(struct review *review);
+int judge_network_connect(struct review *review);
+int judge_volume_create(struct review *review);
+int judge_volume_remove(struct review *review);
+int judge_image_read(struct review *review);
+int judge_image_save(struct review *review);
+int judge_image_remove(struct review *review);
+int judge_image_tag(struct review *review);
+int judge_pull(struct review *review);
+int judge_build(struct review *review);
 
 /* Steps of judge_container_create(). `image` is what the engine knows of the image. */
-int judge_networking(struct trial *trial, cJSON *host);
-int judge_ports(struct trial *trial, cJSON *host, const cJSON *image);
-int judge_mounts(struct trial *trial, cJSON *host, const cJSON *image);
+int judge_networking(struct review *review, cJSON *host);
+int judge_ports(struct review *review, cJSON *host, const cJSON *image);
+int judge_mounts(struct review *review, cJSON *host, const cJSON *image);
 /* Replaces NAME by the container's ID in a "container:NAME" member. Gives 1 if it was one. */
-int judge_shared_namespace(struct trial *trial, cJSON *host, const char *key);
+int judge_shared_namespace(struct review *review, cJSON *host, const char *key);
 
 #endif

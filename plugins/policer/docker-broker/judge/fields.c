@@ -57,24 +57,24 @@ static bool has_type(const cJSON *item, enum field_kind kind)
     }
 }
 
-static int check_inside(struct trial *trial, cJSON *item, const struct field *field,
+static int check_inside(struct review *review, cJSON *item, const struct field *field,
                         const char *name)
 {
     if (!has_type(item, field->kind))
-        return malformed(trial, "%s has a value of the wrong type", name);
+        return malformed(review, "%s has a value of the wrong type", name);
     if (field->kind == FIELD_OBJECT)
-        return check_fields(trial, item, field->members, name);
+        return check_fields(review, item, field->members, name);
     JSON_EACH (element, field->members ? item : NULL) {
         if (field->kind == FIELD_MAP && cJSON_IsNull(element))
             element->type = cJSON_Object;
-        if (check_fields(trial, element, field->members, name) < 0)
+        if (check_fields(review, element, field->members, name) < 0)
             return -1;
     }
     return 0;
 }
 
 /* Gives 1 if the member stays, and 0 if it goes. */
-static int check_member(struct trial *trial, cJSON *item, const struct field *field,
+static int check_member(struct review *review, cJSON *item, const struct field *field,
                         const char *where)
 {
     CH_AUTO char *name = ch_format("%s%s%s", where, *where ? "." : "", item->string);
@@ -83,29 +83,30 @@ static int check_member(struct trial *trial, cJSON *item, const struct field *fi
     if (field && field->kind == FIELD_FREE)
         return 1;
     if (field && field->kind >= FIELD_FLAG)
-        return check_inside(trial, item, field, name) < 0 ? -1 : 1;
+        return check_inside(review, item, field, name) < 0 ? -1 : 1;
     if (field && has_word(field->harmless, text_of(item)))
         return 1;
     /* An empty value is dropped and not passed on: no masked paths are not the default ones. */
     if (is_empty(item))
         return 0;
     if (!field)
-        return refuse(trial, "%s is not a field that the broker can judge", name);
+        return refuse(review, "%s is not a field that the broker can judge", name);
     if (field->kind == FIELD_REFUSED)
-        return refuse(trial, "%s cannot be kept within the sandbox", name);
-    return need_waiver(trial, field->guard, "%s", name) < 0 ? -1 : 1;
+        return refuse(review, "%s cannot be kept within the sandbox", name);
+    return need_waiver(review, field->guard, "%s", name) < 0 ? -1 : 1;
 }
 
-int check_fields(struct trial *trial, cJSON *object, const struct field *fields, const char *where)
+int check_fields(struct review *review, cJSON *object, const struct field *fields,
+                 const char *where)
 {
     if (!cJSON_IsObject(object))
-        return malformed(trial, "%s must be a JSON object", *where ? where : "the body");
+        return malformed(review, "%s must be a JSON object", *where ? where : "the body");
     for (cJSON *item = object->child, *next; item; item = next) {
         next = item->next;
         const struct field *field = find_field(fields, item->string);
         if (field && MEMBER(object, item->string) != item)
-            return malformed(trial, "%s is given twice", item->string);
-        int stays = check_member(trial, item, field, where);
+            return malformed(review, "%s is given twice", item->string);
+        int stays = check_member(review, item, field, where);
         if (stays < 0)
             return -1;
         if (!stays)

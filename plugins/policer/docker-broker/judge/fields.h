@@ -2,7 +2,7 @@
 #ifndef CH_BROKER_FIELDS_H
 #define CH_BROKER_FIELDS_H
 
-#include "trial.h"
+#include "review.h"
 
 enum field_kind {
     FIELD_FREE,    /* no value of it grants anything */
@@ -32,6 +32,7 @@ extern const struct field container_fields[], update_fields[], exec_fields[], ex
 
 /* Leaves only known members, each once and in its own spelling, so that the engine cannot read the
  * object in another way than we do. An unknown member is dropped if empty, and else refused. */
-int check_fields(struct trial *trial, cJSON *object, const struct field *fields, const char *where);
+int check_fields(struct review *review, cJSON *object, const struct field *fields,
+                 const char *where);
 
 #endif

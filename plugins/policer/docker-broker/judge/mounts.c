@@ -1,19 +1,19 @@
 /* A container's volumes and binds. The engine is given them all afresh, as HostConfig.Mounts. */
 #include "../protocol.h"
-#include "covers.h"
 #include "endpoints.h"
+#include "masks.h"
 #include "util/path.h"
 #include "util/text.h"
 
 enum {
-    WISH_LIMIT = 64
+    MOUNT_LIMIT = 64
 };
 
 struct mounting {
-    struct trial *trial;
+    struct review *review;
     cJSON *mounts;
     struct layout layout;
-    size_t wishes;
+    size_t asked_count;
     bool binds;
 };
 
@@ -25,25 +25,25 @@ static void mounting_free(struct mounting *mounting)
 }
 
 /* Podman joins a mount's fields with commas or colons, and splits them again. */
-static int check_path(struct trial *trial, const char *path)
+static int check_path(struct review *review, const char *path)
 {
-    if (trial->court->podman && strpbrk(path, ",:\"\r\n"))
-        return refuse(trial, "Podman would misread the punctuation in the path %s", path);
+    if (review->session->podman && strpbrk(path, ",:\"\r\n"))
+        return refuse(review, "Podman would misread the punctuation in the path %s", path);
     return 0;
 }
 
 /* Notes a place where the client wants something mounted, and gives its normal form or NULL. */
 static const char *add_target(struct mounting *mounting, const char *target, bool folder)
 {
-    if (++mounting->wishes > WISH_LIMIT) {
-        refuse(mounting->trial, "a container can ask for at most %d mounts", WISH_LIMIT);
+    if (++mounting->asked_count > MOUNT_LIMIT) {
+        refuse(mounting->review, "a container can ask for at most %d mounts", MOUNT_LIMIT);
         return NULL;
     }
     if (*target != '/') {
-        malformed(mounting->trial, "the mount target \"%s\" must be an absolute path", target);
+        malformed(mounting->review, "the mount target \"%s\" must be an absolute path", target);
         return NULL;
     }
-    if (check_path(mounting->trial, target) < 0)
+    if (check_path(mounting->review, target) < 0)
         return NULL;
     ch_strvec *targets = &mounting->layout.targets;
     ch_strvec_adopt(targets, ch_path_normalise(target));
@@ -64,15 +64,15 @@ static cJSON *add_mount(struct mounting *mounting, const char *type, const char 
     return mount;
 }
 
-static void add_pin(struct mounting *mounting, const char *device, const char *target,
-                    bool read_only)
+static void hold_folder(struct mounting *mounting, const char *device, const char *target,
+                        bool read_only)
 {
-    const struct court *court = mounting->trial->court;
-    CH_AUTO char *name = ch_format("copilot_here-%s-%s", court->id, ch_path_name(device));
+    const struct session *session = mounting->review->session;
+    CH_AUTO char *name = ch_format("copilot_here-%s-%s", session->id, ch_path_name(device));
     cJSON *mount = add_mount(mounting, "volume", name, target, read_only);
     cJSON *options = json_object_at(mount, "VolumeOptions");
     cJSON_AddTrueToObject(options, "NoCopy");
-    mark(court, json_object_at(options, "Labels"), LABEL_HELPER);
+    mark(session, json_object_at(options, "Labels"), LABEL_HELPER);
     cJSON *driver = json_object_at(options, "DriverConfig");
     set_text(driver, "Name", "local");
     set_text(json_object_at(driver, "Options"), "type", "none");
@@ -84,18 +84,19 @@ static void add_pin(struct mounting *mounting, const char *device, const char *t
 static int add_piece(struct mounting *mounting, const struct piece *piece, const char *top,
                      bool create)
 {
-    struct trial *trial = mounting->trial;
+    struct review *review = mounting->review;
     struct source source = {0};
     ch_error err;
     CH_AUTO char *shown = ch_path_join(piece->mount->target, piece->within);
-    if (sources_find(&trial->court->sources, &trial->court->view, piece, create, &source, &err) < 0)
-        return malformed(trial, "cannot bind %s: %s", shown, err.message);
+    if (sources_find(&review->session->sources, &review->session->view, piece, create, &source,
+                     &err) < 0)
+        return malformed(review, "cannot bind %s: %s", shown, err.message);
     CH_AUTO char *path = source.path;
     CH_AUTO char *target = ch_path_join(top, piece->at);
-    if (check_path(trial, path) < 0 || check_path(trial, target) < 0)
+    if (check_path(review, path) < 0 || check_path(review, target) < 0)
         return -1;
-    if (source.kind == SOURCE_PIN) {
-        add_pin(mounting, path, target, piece->read_only);
+    if (source.kind == SOURCE_HELD) {
+        hold_folder(mounting, path, target, piece->read_only);
         return 1;
     }
     bool read_only = piece->read_only || source.kind == SOURCE_COPY;
@@ -110,7 +111,7 @@ static int add_whole(struct mounting *mounting, const char *source, const char *
                      bool read_only, bool folder)
 {
     const char *target = add_target(mounting, wanted, folder);
-    if (!target || check_path(mounting->trial, source) < 0)
+    if (!target || check_path(mounting->review, source) < 0)
         return -1;
     add_mount(mounting, "bind", source, target, read_only);
     return 0;
@@ -118,30 +119,30 @@ static int add_whole(struct mounting *mounting, const char *source, const char *
 
 static int add_socket(struct mounting *mounting, const char *target)
 {
-    const char *socket = mounting->trial->court->socket;
+    const char *socket = mounting->review->session->socket;
     if (!socket)
-        return refuse(mounting->trial, "an engine in a VM cannot share the broker's socket");
+        return refuse(mounting->review, "an engine in a VM cannot share the broker's socket");
     return add_whole(mounting, socket, target, true, false);
 }
 
 static int add_bind(struct mounting *mounting, const char *source, const char *wanted,
                     bool read_only, bool create)
 {
-    struct trial *trial = mounting->trial;
-    const struct view *view = &trial->court->view;
+    struct review *review = mounting->review;
+    const struct view *view = &review->session->view;
     if (*source != '/')
-        return malformed(trial, "the bind source \"%s\" must be an absolute path", source);
+        return malformed(review, "the bind source \"%s\" must be an absolute path", source);
     CH_AUTO char *path = ch_path_normalise(source);
     mounting->binds = true;
     if (has_word(SANDBOX_SOCKET " /run/docker.sock", path))
         return add_socket(mounting, wanted);
     const struct view_mount *holder = view_holder(view, path);
     if (holder && holder->access == CH_ACCESS_HIDDEN)
-        return refuse(trial, "%s is hidden from the sandbox", path);
+        return refuse(review, "%s is hidden from the sandbox", path);
     CH_AUTO struct piece *pieces = ch_resize(NULL, view->count + 1, sizeof *pieces);
     size_t count = view_pieces(view, path, read_only, pieces);
     if (!count) {
-        if (need_waiver(trial, GUARD_BINDS, "a bind of %s, which is outside the sandbox's mounts,",
+        if (need_waiver(review, GUARD_BINDS, "a bind of %s, which is outside the sandbox's mounts,",
                         path) < 0)
             return -1;
         return add_whole(mounting, path, wanted, read_only, true);
@@ -153,16 +154,16 @@ static int add_bind(struct mounting *mounting, const char *source, const char *w
     if (folder || count > 1)
         ch_strvec_push(&mounting->layout.folders, target);
     for (size_t i = 1; i < count; i++)
-        if (note_cover(trial, &mounting->layout, target, pieces[i].at) < 0 ||
+        if (note_mask(review, &mounting->layout, target, pieces[i].at) < 0 ||
             add_piece(mounting, &pieces[i], target, false) < 0)
             return -1;
     return 0;
 }
 
 /* Creating a volume that exists succeeds, so it is the answer that shows whose it is. */
-static int need_volume(struct trial *trial, const char *name, const cJSON *options)
+static int need_volume(struct review *review, const char *name, const cJSON *options)
 {
-    const struct fact *fact = find_own(trial, &volume_kind, name);
+    const struct fact *fact = find_own(review, &volume_kind, name);
     if (!fact || fact->status == 200)
         return fact ? 0 : -1;
     CH_AUTO_JSON cJSON *volume = cJSON_CreateObject();
@@ -172,32 +173,32 @@ static int need_volume(struct trial *trial, const char *name, const cJSON *optio
     if (MEMBER(options, "DriverConfig", "Options"))
         json_set(volume, "DriverOpts",
                  cJSON_Duplicate(MEMBER(options, "DriverConfig", "Options"), true));
-    fact = ask(trial, "POST", volume, "/volumes/create");
+    fact = ask(review, "POST", volume, "/volumes/create");
     if (!fact)
         return -1;
-    return is_own(trial->court, fact->json) ? 0 : pass_on(trial, fact);
+    return is_own(review->session, fact->json) ? 0 : pass_on(review, fact);
 }
 
 /* An empty name makes it anonymous. */
 static int add_volume(struct mounting *mounting, const char *name, const char *wanted,
                       bool read_only, const cJSON *given)
 {
-    struct trial *trial = mounting->trial;
+    struct review *review = mounting->review;
     const char *target = add_target(mounting, wanted, true);
     if (!target)
         return -1;
     if (ch_skip_prefix(name, "copilot_here-"))
-        return refuse(trial, "volumes named copilot_here-* are the broker's own");
-    if (trial->court->podman && check_path(trial, TEXT(given, "Subpath")) < 0)
+        return refuse(review, "volumes named copilot_here-* are the broker's own");
+    if (review->session->podman && check_path(review, TEXT(given, "Subpath")) < 0)
         return -1;
-    if (trial->court->podman && !*name) {
-        json_object_at(json_object_at(trial->body, "Volumes"), target);
+    if (review->session->podman && !*name) {
+        json_object_at(json_object_at(review->body, "Volumes"), target);
         return 0;
     }
     cJSON *options = given ? cJSON_Duplicate(given, true) : cJSON_CreateObject();
     json_set(add_mount(mounting, "volume", name, target, read_only), "VolumeOptions", options);
-    mark(trial->court, json_object_at(options, "Labels"), LABEL_OWNER);
-    return *name ? need_volume(trial, name, options) : 0;
+    mark(review->session, json_object_at(options, "Labels"), LABEL_OWNER);
+    return *name ? need_volume(review, name, options) : 0;
 }
 
 /* SOURCE:TARGET[:OPTIONS]. The options z and Z are dropped, as they relabel the host's files. */
@@ -207,13 +208,13 @@ static int add_short_form(struct mounting *mounting, const char *text)
     CH_AUTO_STRVEC ch_strvec options = {0};
     ch_strvec_split(&parts, text, ":");
     if (!parts.count || parts.count > 3)
-        return malformed(mounting->trial, "the bind \"%s\" is not SOURCE:TARGET[:OPTIONS]", text);
+        return malformed(mounting->review, "the bind \"%s\" is not SOURCE:TARGET[:OPTIONS]", text);
     if (parts.count == 1)
         return add_volume(mounting, "", parts.items[0], false, NULL);
     ch_strvec_split(&options, parts.count == 3 ? parts.items[2] : "", ",");
     CH_EACH_STRING (option, ch_strvec_list(&options))
         if (!has_word("ro rw z Z nocopy private rprivate cached delegated consistent", option))
-            return refuse(mounting->trial, "the bind option %s cannot be kept within the sandbox",
+            return refuse(mounting->review, "the bind option %s cannot be kept within the sandbox",
                           option);
     bool read_only = ch_list_has(ch_strvec_list(&options), "ro");
     if (*parts.items[0] == '/')
@@ -223,25 +224,26 @@ static int add_short_form(struct mounting *mounting, const char *text)
     return add_volume(mounting, parts.items[0], parts.items[1], read_only, volume);
 }
 
-static int add_long_form(struct mounting *mounting, const cJSON *wish)
+static int add_long_form(struct mounting *mounting, const cJSON *wanted)
 {
-    const char *type = TEXT(wish, "Type");
-    const char *source = TEXT(wish, "Source");
-    const char *target = TEXT(wish, "Target");
-    bool read_only = cJSON_IsTrue(MEMBER(wish, "ReadOnly"));
+    const char *type = TEXT(wanted, "Type");
+    const char *source = TEXT(wanted, "Source");
+    const char *target = TEXT(wanted, "Target");
+    bool read_only = cJSON_IsTrue(MEMBER(wanted, "ReadOnly"));
     if (ch_equal(type, "bind"))
         return add_bind(mounting, source, target, read_only,
-                        cJSON_IsTrue(MEMBER(wish, "BindOptions", "CreateMountpoint")));
+                        cJSON_IsTrue(MEMBER(wanted, "BindOptions", "CreateMountpoint")));
     if (ch_equal(type, "volume"))
-        return add_volume(mounting, source, target, read_only, MEMBER(wish, "VolumeOptions"));
+        return add_volume(mounting, source, target, read_only, MEMBER(wanted, "VolumeOptions"));
     if (!ch_equal(type, "tmpfs"))
-        return refuse(mounting->trial, "a mount must be a bind, volume or tmpfs, not \"%s\"", type);
+        return refuse(mounting->review, "a mount must be a bind, volume or tmpfs, not \"%s\"",
+                      type);
     target = add_target(mounting, target, true);
     if (!target)
         return -1;
     cJSON *mount = add_mount(mounting, type, "", target, read_only);
-    if (MEMBER(wish, "TmpfsOptions"))
-        json_set(mount, "TmpfsOptions", cJSON_Duplicate(MEMBER(wish, "TmpfsOptions"), true));
+    if (MEMBER(wanted, "TmpfsOptions"))
+        json_set(mount, "TmpfsOptions", cJSON_Duplicate(MEMBER(wanted, "TmpfsOptions"), true));
     return 0;
 }
 
@@ -252,7 +254,7 @@ static int check_tmpfs(struct mounting *mounting, const cJSON *item)
     CH_EACH_STRING (option, ch_strvec_list(&options)) {
         CH_AUTO char *name = ch_copy_n(option, strcspn(option, "="));
         if (!has_word("rw ro exec noexec nosuid nodev noatime size mode uid gid nr_inodes", name))
-            return refuse(mounting->trial, "the tmpfs option %s is not a safe one", name);
+            return refuse(mounting->review, "the tmpfs option %s is not a safe one", name);
     }
     return add_target(mounting, item->string, true) ? 0 : -1;
 }
@@ -274,7 +276,7 @@ static int add_anonymous(struct mounting *mounting, const cJSON *volumes)
 
 static int add_all(struct mounting *mounting, const cJSON *host, const cJSON *image)
 {
-    CH_AUTO_JSON cJSON *volumes = cJSON_DetachItemFromObject(mounting->trial->body, "Volumes");
+    CH_AUTO_JSON cJSON *volumes = cJSON_DetachItemFromObject(mounting->review->body, "Volumes");
     JSON_EACH (item, MEMBER(host, "Binds"))
         if (add_short_form(mounting, item->valuestring) < 0)
             return -1;
@@ -294,53 +296,54 @@ static const char *binds_label(const struct mounting *mounting)
     if (starts_only_once(&mounting->layout))
         return BINDS_ONCE;
     /* For a container that is not running, Podman copies straight to a bind's source. */
-    if (mounting->layout.depth || (mounting->binds && mounting->trial->court->podman))
-        return BINDS_COVERED;
+    if (mounting->layout.depth || (mounting->binds && mounting->review->session->podman))
+        return BINDS_MASKED;
     return mounting->binds ? BINDS_PLAIN : "";
 }
 
-int judge_mounts(struct trial *trial, cJSON *host, const cJSON *image)
+int judge_mounts(struct review *review, cJSON *host, const cJSON *image)
 {
-    CH_CLEANUP(mounting_free) struct mounting mounting = {trial, cJSON_CreateArray()};
-    if (add_all(&mounting, host, image) < 0 || check_covers(trial, &mounting.layout, image) < 0)
+    CH_CLEANUP(mounting_free) struct mounting mounting = {review, cJSON_CreateArray()};
+    if (add_all(&mounting, host, image) < 0 || check_masks(review, &mounting.layout, image) < 0)
         return -1;
     cJSON_DeleteItemFromObject(host, "Binds");
     json_set(host, "Mounts", CH_TAKE(mounting.mounts));
-    set_text(MEMBER(trial->body, "Labels"), LABEL_BINDS, binds_label(&mounting));
+    set_text(MEMBER(review->body, "Labels"), LABEL_BINDS, binds_label(&mounting));
     /* The engine must not start it by itself: after this run, its sources mean something else. */
     if (mounting.binds)
         cJSON_DeleteItemFromObject(host, "RestartPolicy");
     return 0;
 }
 
-int judge_volume_create(struct trial *trial)
+int judge_volume_create(struct review *review)
 {
-    const char *name = TEXT(trial->body, "Name");
+    const char *name = TEXT(review->body, "Name");
     if (ch_skip_prefix(name, "copilot_here-"))
-        return refuse(trial, "volumes named copilot_here-* are the broker's own");
-    if (*name && !find_own(trial, &volume_kind, name))
+        return refuse(review, "volumes named copilot_here-* are the broker's own");
+    if (*name && !find_own(review, &volume_kind, name))
         return -1;
-    mark(trial->court, json_object_at(trial->body, "Labels"), LABEL_OWNER);
+    mark(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
     return 0;
 }
 
 /* Podman takes the name of a volume that has just gone for the start of another's. */
-int judge_volume_remove(struct trial *trial)
+int judge_volume_remove(struct review *review)
 {
-    if (!trial->court->podman)
+    if (!review->session->podman)
         return 0;
-    CH_AUTO char *filters = ch_format("{\"name\":[\"%s\"]}", trial->subject);
+    CH_AUTO char *filters = ch_format("{\"name\":[\"%s\"]}", review->subject);
     CH_AUTO char *encoded = query_encode(filters);
-    const struct fact *fact = ask(trial, "GET", NULL, "/volumes?filters=%s", encoded);
+    const struct fact *fact = ask(review, "GET", NULL, "/volumes?filters=%s", encoded);
     if (!fact)
         return -1;
     if (fact->status != 200)
-        return pass_on(trial, fact);
+        return pass_on(review, fact);
     JSON_EACH (volume, MEMBER(fact->json, "Volumes"))
-        if (ch_skip_prefix(TEXT(volume, "Name"), trial->subject) && !is_own(trial->court, volume))
-            return malformed(trial,
+        if (ch_skip_prefix(TEXT(volume, "Name"), review->subject) &&
+            !is_own(review->session, volume))
+            return malformed(review,
                              "Podman could take %s for a volume of the user's whose name starts "
                              "so; it will be removed when the sandbox ends",
-                             trial->subject);
+                             review->subject);
     return 0;
 }

@@ -10,7 +10,7 @@
 #ifndef CH_BROKER_OUTBOUND_H
 #define CH_BROKER_OUTBOUND_H
 
-#include "trial.h"
+#include "review.h"
 
 /* The method of a question that has the plugin start a gateway, and whose answer lists it. Its
  * target is the gateway's key, and its body has "Image", and "Network" or "Dns". With no key, the
@@ -20,16 +20,16 @@
 #define BUILD_SETUP "COPILOT_HERE_AIRLOCK"
 
 /* For a container that is being created, once its network and mounts are judged. */
-int outbound_container(struct trial *trial, cJSON *host, const cJSON *image);
-static inline bool build_goes_out(const struct trial *trial)
+int outbound_container(struct review *review, cJSON *host, const cJSON *image);
+static inline bool build_goes_out(const struct review *review)
 {
-    return trial->court->outbound && !trial->wants_no_network;
+    return review->session->outbound && !review->wants_no_network;
 }
 
-/* Gives the details of the gateway for builds, or NULL when the trial must stop. */
-const cJSON *outbound_build_gateway(struct trial *trial);
+/* Gives the details of the gateway for builds, or NULL when the review must stop. */
+const cJSON *outbound_build_gateway(struct review *review);
 /* Adds BUILD_SETUP to a build's arguments. */
-int outbound_build_arguments(struct trial *trial, cJSON *arguments);
+int outbound_build_arguments(struct review *review, cJSON *arguments);
 /* Whether an entry of a network's "Containers" is one of our sandboxes. */
 bool is_gateway_entry(const cJSON *entry);
 

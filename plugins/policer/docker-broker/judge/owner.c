@@ -15,9 +15,9 @@ const char *label_of(const cJSON *details, const char *label)
     return *text ? text : TEXT(details, "Labels", label);
 }
 
-bool is_own(const struct court *court, const cJSON *details)
+bool is_own(const struct session *session, const cJSON *details)
 {
-    return ch_equal(label_of(details, LABEL_OWNER), court->id);
+    return ch_equal(label_of(details, LABEL_OWNER), session->id);
 }
 
 static bool is_name(const char *name)
@@ -26,49 +26,50 @@ static bool is_name(const char *name)
     return isalnum((unsigned char)*name) && ch_equal(encoded, name);
 }
 
-const struct fact *find_own(struct trial *trial, const struct kind *kind, const char *name)
+const struct fact *find_own(struct review *review, const struct kind *kind, const char *name)
 {
     if (!is_name(name)) {
-        malformed(trial, "\"%s\" is not the name of a %s", name, kind->noun);
+        malformed(review, "\"%s\" is not the name of a %s", name, kind->noun);
         return NULL;
     }
-    const struct fact *fact = ask(trial, "GET", NULL, "%s%s%s", kind->prefix, name, kind->suffix);
-    if (!fact || fact->status == 404 || (fact->status == 200 && is_own(trial->court, fact->json)))
+    const struct fact *fact = ask(review, "GET", NULL, "%s%s%s", kind->prefix, name, kind->suffix);
+    if (!fact || fact->status == 404 ||
+        (fact->status == 200 && is_own(review->session, fact->json)))
         return fact;
     if (fact->status == 200)
-        refuse(trial, "the %s %s was not created by this sandbox", kind->noun, name);
+        refuse(review, "the %s %s was not created by this sandbox", kind->noun, name);
     else
-        pass_on(trial, fact);
+        pass_on(review, fact);
     return NULL;
 }
 
-const cJSON *need_own(struct trial *trial, const struct kind *kind, const char *name)
+const cJSON *need_own(struct review *review, const struct kind *kind, const char *name)
 {
-    const struct fact *fact = find_own(trial, kind, name);
+    const struct fact *fact = find_own(review, kind, name);
     if (fact && fact->status == 200)
         return fact->json;
     if (fact)
-        pass_on(trial, fact);
+        pass_on(review, fact);
     return NULL;
 }
 
-void mark(const struct court *court, cJSON *labels, const char *label)
+void mark(const struct session *session, cJSON *labels, const char *label)
 {
     for (cJSON *item = labels->child, *next; item; item = next) {
         next = item->next;
         if (strncasecmp(item->string, LABEL_PREFIX, strlen(LABEL_PREFIX)) == 0)
             cJSON_Delete(cJSON_DetachItemViaPointer(labels, item));
     }
-    cJSON_AddStringToObject(labels, label, court->id);
+    cJSON_AddStringToObject(labels, label, session->id);
 }
 
 /* Clients write a filter's values as an array, or as the keys of an object. */
-static int add_filter(struct trial *trial, cJSON *filters, const cJSON *filter)
+static int add_filter(struct review *review, cJSON *filters, const cJSON *filter)
 {
     if (!cJSON_IsArray(filter) && !cJSON_IsObject(filter))
-        return malformed(trial, "the filter %s must be a list", filter->string);
+        return malformed(review, "the filter %s must be a list", filter->string);
     if (filter->string[strspn(filter->string, "abcdefghijklmnopqrstuvwxyz-!")])
-        return malformed(trial, "there is no filter %s", filter->string);
+        return malformed(review, "there is no filter %s", filter->string);
     if (!filter->child)
         return 0;
     cJSON *values = cJSON_AddObjectToObject(filters, filter->string);
@@ -77,26 +78,26 @@ static int add_filter(struct trial *trial, cJSON *filters, const cJSON *filter)
     return 0;
 }
 
-int filter_by(struct trial *trial, const char *label)
+int filter_by(struct review *review, const char *label)
 {
-    const char *text = target_get(&trial->target, "filters");
+    const char *text = target_get(&review->target, "filters");
     CH_AUTO_DOCUMENT json_document given = {0};
     ch_error err;
     if (*text && (json_parse(text, strlen(text), &given, &err) < 0 || !cJSON_IsObject(given.root)))
-        return malformed(trial, "the filters must be a JSON object");
+        return malformed(review, "the filters must be a JSON object");
     CH_AUTO_JSON cJSON *filters = cJSON_CreateObject();
     JSON_EACH (filter, given.root)
-        if (add_filter(trial, filters, filter) < 0)
+        if (add_filter(review, filters, filter) < 0)
             return -1;
     /* Podman may take two labels as alternatives. Its lists are sifted again on their way back. */
-    if (trial->court->podman && ch_equal(trial->method, "POST") && MEMBER(filters, "label"))
-        return refuse(trial, "on Podman, pruning by label could reach the user's own things");
-    if (trial->court->podman && ch_equal(trial->target.path, "/events"))
+    if (review->session->podman && ch_equal(review->method, "POST") && MEMBER(filters, "label"))
+        return refuse(review, "on Podman, pruning by label could reach the user's own things");
+    if (review->session->podman && ch_equal(review->target.path, "/events"))
         cJSON_DeleteItemFromObjectCaseSensitive(filters, "label");
     cJSON *labels = MEMBER(filters, "label");
-    CH_AUTO char *ours = ch_format("%s=%s", label, trial->court->id);
+    CH_AUTO char *ours = ch_format("%s=%s", label, review->session->id);
     cJSON_AddTrueToObject(labels ? labels : cJSON_AddObjectToObject(filters, "label"), ours);
     CH_AUTO char *narrowed = write_json(filters);
-    target_set(&trial->target, "filters", narrowed);
+    target_set(&review->target, "filters", narrowed);
     return 0;
 }

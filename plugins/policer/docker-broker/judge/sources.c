@@ -9,8 +9,8 @@ static bool same_file(const struct stat *left, const struct stat *right)
     return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
-/* A file system that ignores letter case gives a covered file more names than the view knows. */
-static bool is_covered(const struct view *view, const struct view_mount *mount, int fd)
+/* A file system that ignores letter case gives a masked file more names than the view knows. */
+static bool is_masked(const struct view *view, const struct view_mount *mount, int fd)
 {
     struct stat opened;
     struct stat covered;
@@ -42,7 +42,7 @@ static int open_piece(const struct view *view, const struct piece *piece, bool c
             return ch_fail(err, "%s is a link; give the real path", name);
         if (fd < 0)
             return ch_fail_errno(err, "%s", name);
-        if (is_covered(view, piece->mount, fd))
+        if (is_masked(view, piece->mount, fd))
             return ch_fail(err, "%s is another name for a protected path", name);
     }
     return ch_take_fd(&fd);
@@ -51,20 +51,20 @@ static int open_piece(const struct view *view, const struct piece *piece, bool c
 static int pin(struct sources *sources, int *fd, const struct stat *status, struct source *source,
                ch_error *err)
 {
-    if (!sources->can_pin)
+    if (!sources->can_hold_folders)
         return ch_fail(err,
                        "only Docker running as root on this kernel can bind a folder that the "
                        "sandbox could swap for a link; bind a whole mount, such as the project");
     size_t index = 0;
-    for (struct stat held; index < sources->pin_count; index++)
-        if (fstat(sources->pins[index], &held) == 0 && same_file(&held, status))
+    for (struct stat held; index < sources->held_count; index++)
+        if (fstat(sources->held[index], &held) == 0 && same_file(&held, status))
             break;
-    if (index == PIN_LIMIT)
-        return ch_fail(err, "a run can bind at most %d different folders", PIN_LIMIT);
-    if (index == sources->pin_count)
-        sources->pins[sources->pin_count++] = ch_take_fd(fd);
-    source->kind = SOURCE_PIN;
-    source->path = ch_format("/proc/%ld/fd/%d", (long)getpid(), sources->pins[index]);
+    if (index == HELD_LIMIT)
+        return ch_fail(err, "a run can bind at most %d different folders", HELD_LIMIT);
+    if (index == sources->held_count)
+        sources->held[sources->held_count++] = ch_take_fd(fd);
+    source->kind = SOURCE_HELD;
+    source->path = ch_format("/proc/%ld/fd/%d", (long)getpid(), sources->held[index]);
     return 0;
 }
 
@@ -104,7 +104,7 @@ int sources_find(struct sources *sources, const struct view *view, const struct 
                                   ch_is_folder(piece->mount->source)};
         return 0;
     }
-    CH_AUTO_FD int fd = open_piece(view, piece, create && sources->can_pin, err);
+    CH_AUTO_FD int fd = open_piece(view, piece, create && sources->can_hold_folders, err);
     if (fd < 0)
         return -1;
     if (fstat(fd, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
@@ -116,6 +116,6 @@ int sources_find(struct sources *sources, const struct view *view, const struct 
 
 void sources_close(struct sources *sources)
 {
-    while (sources->pin_count)
-        ch_close(&sources->pins[--sources->pin_count]);
+    while (sources->held_count)
+        ch_close(&sources->held[--sources->held_count]);
 }

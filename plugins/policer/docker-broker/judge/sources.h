@@ -1,4 +1,4 @@
-/* Names a piece to the engine so that swapping a link afterwards changes nothing. */
+/* Names a piece to the engine so that swapping in a symlink afterwards changes nothing. */
 #ifndef CH_BROKER_SOURCES_H
 #define CH_BROKER_SOURCES_H
 
@@ -6,7 +6,7 @@
 #include "view.h"
 
 enum {
-    PIN_LIMIT = 512,
+    HELD_LIMIT = 512,
     COPY_LIMIT = 8 << 20,     /* of one file */
     COPIES_LIMIT = 256 << 20, /* of all */
 };
@@ -14,14 +14,14 @@ enum {
 struct sources {
     const char *copies; /* a folder that no sandbox sees */
     size_t copied;
-    bool can_pin; /* the engine can mount a descriptor of ours */
-    int pins[PIN_LIMIT];
-    size_t pin_count;
+    bool can_hold_folders; /* the engine can mount a descriptor of ours */
+    int held[HELD_LIMIT];
+    size_t held_count;
 };
 
 enum source_kind {
     SOURCE_FIXED, /* the mount's own source */
-    SOURCE_PIN,   /* a folder that we hold open, as the device of a volume */
+    SOURCE_HELD,  /* a folder that we hold open, as the device of a volume */
     SOURCE_COPY,  /* a copy of a file */
 };
 

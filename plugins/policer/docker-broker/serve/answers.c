@@ -4,12 +4,12 @@
 
 #define LOOPBACK "127.0.0.1"
 
-static void keep_only(const struct court *court, cJSON *list,
-                      bool (*keeps)(const struct court *, const cJSON *))
+static void keep_only(const struct session *session, cJSON *list,
+                      bool (*keeps)(const struct session *, const cJSON *))
 {
     for (cJSON *item = json_first(list), *next; item; item = next) {
         next = item->next;
-        if (!keeps(court, item))
+        if (!keeps(session, item))
             cJSON_Delete(cJSON_DetachItemViaPointer(list, item));
     }
 }
@@ -67,7 +67,7 @@ static void list_ports(const struct broker *broker, cJSON *container)
     }
 }
 
-static bool is_no_gateway(CH_UNUSED const struct court *court, const cJSON *entry)
+static bool is_no_gateway(CH_UNUSED const struct session *session, const cJSON *entry)
 {
     return !is_gateway_entry(entry);
 }
@@ -80,11 +80,11 @@ void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json)
     }
     /* Compose does not remove a network that has a container. */
     if (kind == ANSWER_NETWORK) {
-        keep_only(&broker->court, MEMBER(json, "Containers"), is_no_gateway);
+        keep_only(&broker->session, MEMBER(json, "Containers"), is_no_gateway);
         return;
     }
     cJSON *list = kind == ANSWER_VOLUMES ? MEMBER(json, "Volumes") : json;
-    keep_only(&broker->court, list, kind == ANSWER_IMAGES ? is_usable_image : is_own);
+    keep_only(&broker->session, list, kind == ANSWER_IMAGES ? is_usable_image : is_own);
     JSON_EACH (container, kind == ANSWER_CONTAINERS ? list : NULL)
         list_ports(broker, container);
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 struct broker {
-    struct court court;
+    struct session session;
     const char *folder;
     http_relay *relay;
     int gate;           /* until the engine has said what it is */
@@ -30,7 +30,7 @@ struct broker {
     struct event *channel;
     STAILQ_HEAD(, pending_order) orders;
     LIST_HEAD(, gate) gates;
-    LIST_HEAD(, passage) passages;
+    LIST_HEAD(, forwarding) forwardings;
     uint64_t clock; /* goes on with each start of a container */
 };
 
@@ -68,9 +68,9 @@ struct port_pair {
 /* Takes the next pair from the text of a LABEL_PORTS. */
 bool next_port_pair(const char **ports, struct port_pair *pair);
 
-/* passages.c: takes a connection, and joins it to a port of the container. */
-void passage_open(struct broker *broker, int fd, const char *container, unsigned port);
-void passages_free(struct broker *broker);
+/* forwardings.c: takes a connection, and joins it to a port of the container. */
+void forwarding_open(struct broker *broker, int fd, const char *container, unsigned port);
+void forwardings_free(struct broker *broker);
 
 /* gateways.c. `reserved` starts as NULL, and is for gateway_unreserve() when the request ends. */
 void gateway_ask(struct broker *broker, const struct fact *question, char **reserved,

@@ -47,7 +47,7 @@ static void on_removed(int status, cJSON *json, void *data)
 /* Tries to remove all of one kind, and gives how many there were. */
 static int remove_kind(struct broker *broker, const struct leftover *kind, ch_error *err)
 {
-    CH_AUTO char *filters = ch_format("{\"label\":[\"%s=%s\"]}", kind->label, broker->court.id);
+    CH_AUTO char *filters = ch_format("{\"label\":[\"%s=%s\"]}", kind->label, broker->session.id);
     CH_AUTO char *encoded = query_encode(filters);
     CH_AUTO char *target = ch_format("%s?all=1&filters=%s", kind->list, encoded);
     struct outcome listed = {0};
@@ -58,7 +58,7 @@ static int remove_kind(struct broker *broker, const struct leftover *kind, ch_er
         return ch_fail(err, "%s", TEXT(json, "message"));
     int count = 0;
     JSON_EACH (item, cJSON_IsObject(json) ? MEMBER(json, "Volumes") : json) {
-        if (!ch_equal(label_of(item, kind->label), broker->court.id))
+        if (!ch_equal(label_of(item, kind->label), broker->session.id))
             continue;
         const char *name = TEXT(item, MEMBER(item, "Id") ? "Id" : "Name");
         CH_AUTO char *path = ch_format("%s%s%s", kind->prefix, name, kind->query);

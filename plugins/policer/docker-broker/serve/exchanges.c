@@ -1,4 +1,4 @@
-/* One request's way through the broker: its trial, the engine, and back. */
+/* One request's way through the broker: its review, the engine, and back. */
 #include "../judge/context.h"
 #include "../judge/outbound.h"
 #include "broker.h"
@@ -9,10 +9,10 @@
 #define JSON_TYPE "application/json"
 
 struct job {
-    struct trial trial;
+    struct review review;
     struct fact *facts;
     struct context *context;
-    size_t kept; /* how many of the trial's bases have their keeper */
+    size_t kept; /* how many of the review's bases have their holder */
     char *reserved_gateway;
     bool refused;
     bool starting; /* its container's gates wait for gates_started() */
@@ -31,9 +31,9 @@ static const char *explain(const char *message, ch_strbuf *body)
 static void turn_down(http_exchange *exchange)
 {
     struct job *job = exchange->data;
-    job->refused = job->trial.status == 403;
-    http_refuse(exchange, job->trial.status, "%s%s", job->refused ? "copilot_here: " : "",
-                job->trial.err.message);
+    job->refused = job->review.status == 403;
+    http_refuse(exchange, job->review.status, "%s%s", job->refused ? "copilot_here: " : "",
+                job->review.err.message);
 }
 
 /* ---- To the engine --------------------------------------------------------------------------- */
@@ -55,7 +55,7 @@ static int inspect_context(http_exchange *exchange, const char *bytes, size_t le
 {
     struct job *job = exchange->data;
     job->refused = context_feed(job->context, bytes, length, &exchange->rewritten) < 0;
-    return job->refused ? ch_fail(err, "copilot_here: %s", job->trial.err.message) : 0;
+    return job->refused ? ch_fail(err, "copilot_here: %s", job->review.err.message) : 0;
 }
 
 static void forward(const char *failure, void *data)
@@ -84,20 +84,20 @@ static void start_container(http_exchange *exchange)
 {
     struct broker *broker = exchange->owner;
     struct job *job = exchange->data;
-    struct trial *trial = &job->trial;
-    if (ch_equal(label_of(trial->details, LABEL_BINDS), BINDS_ONCE)) {
-        if (ch_list_has(ch_strvec_list(&broker->started), trial->subject)) {
-            malformed(trial, "a second start could displace the protected paths in this "
-                             "container's binds; create it again, or bind on a folder like /app");
+    struct review *review = &job->review;
+    if (ch_equal(label_of(review->details, LABEL_BINDS), BINDS_ONCE)) {
+        if (ch_list_has(ch_strvec_list(&broker->started), review->subject)) {
+            malformed(review, "a second start could displace the protected paths in this "
+                              "container's binds; create it again, or bind on a folder like /app");
             turn_down(exchange);
             return;
         }
-        ch_strvec_push(&broker->started, trial->subject);
+        ch_strvec_push(&broker->started, review->subject);
     }
-    const char *ports = label_of(trial->details, LABEL_PORTS);
+    const char *ports = label_of(review->details, LABEL_PORTS);
     job->starting = *ports != '\0';
     if (job->starting)
-        gates_open(broker, trial->subject, ports, forward, exchange);
+        gates_open(broker, review->subject, ports, forward, exchange);
     else
         forward(NULL, exchange);
 }
@@ -106,9 +106,9 @@ static void rewrite_request(http_exchange *exchange)
 {
     struct job *job = exchange->data;
     http_message *request = &exchange->request;
-    unsigned flags = job->trial.endpoint->flags;
+    unsigned flags = job->review.endpoint->flags;
     if (flags & ENDPOINT_BUILDS) {
-        job->context = context_new(&job->trial);
+        job->context = context_new(&job->review);
         request->framing = request->framing ? HTTP_BY_CHUNKS : HTTP_NO_FRAMING;
         exchange->rewrite_request = true;
         exchange->inspect_request = inspect_context;
@@ -116,62 +116,63 @@ static void rewrite_request(http_exchange *exchange)
     bool archive = (flags & ENDPOINT_UPLOADS) && !(flags & ENDPOINT_UNJUDGED);
     rewrite_headers(request, archive ? "application/x-tar" : JSON_TYPE);
     free(request->target);
-    request->target = target_write(&job->trial.target);
+    request->target = target_write(&job->review.target);
     ch_strbuf_truncate(&request->body, 0);
-    CH_AUTO char *body = job->trial.body ? write_json(job->trial.body) : ch_copy("");
+    CH_AUTO char *body = job->review.body ? write_json(job->review.body) : ch_copy("");
     ch_strbuf_puts(&request->body, body);
     exchange->take_over = flags & ENDPOINT_HIJACKS;
     exchange->may_upgrade = exchange->take_over && ch_equal(request->upgrade, "tcp");
 }
 
 /* A gateway would keep its network from being removed. It stays while a container needs it. */
-static bool frees_gateway(const struct trial *trial)
+static bool frees_gateway(const struct review *review)
 {
-    const cJSON *members = MEMBER(trial->details, "Containers");
-    return ch_equal(trial->method, "DELETE") && trial->endpoint->subject == &network_kind &&
+    const cJSON *members = MEMBER(review->details, "Containers");
+    return ch_equal(review->method, "DELETE") && review->endpoint->subject == &network_kind &&
            cJSON_GetArraySize(members) == 1 && is_gateway_entry(json_first(members));
 }
 
 static void carry_out(http_exchange *exchange)
 {
     struct broker *broker = exchange->owner;
-    const struct trial *trial = &((struct job *)exchange->data)->trial;
+    const struct review *review = &((struct job *)exchange->data)->review;
     const http_message *request = &exchange->request;
-    unsigned flags = trial->endpoint->flags;
+    unsigned flags = review->endpoint->flags;
     rewrite_request(exchange);
     if (flags & ENDPOINT_NOTHING) {
         http_reply(exchange, 200, JSON_TYPE, "{}\n");
-    } else if ((flags & ENDPOINT_CREATES) && trial->body) {
+    } else if ((flags & ENDPOINT_CREATES) && review->body) {
         /* As a call of our own it is waited for, so that the clean-up cannot overtake it. */
         engine_call(broker, "POST", request->target, request->body.data, on_created, exchange);
     } else if (flags & ENDPOINT_STARTS) {
         start_container(exchange);
-    } else if (((flags & ENDPOINT_REMOVES) && *label_of(trial->details, LABEL_PORTS)) ||
-               frees_gateway(trial)) {
-        orders_release(broker, trial->subject, on_released, exchange);
+    } else if (((flags & ENDPOINT_REMOVES) && *label_of(review->details, LABEL_PORTS)) ||
+               frees_gateway(review)) {
+        orders_release(broker, review->subject, on_released, exchange);
     } else {
         forward(NULL, exchange);
     }
 }
 
-static void order_keepers(CH_UNUSED int fd, const char *failure, void *data)
+static void order_holders(CH_UNUSED int fd, const char *failure, void *data)
 {
     http_exchange *exchange = data;
     struct job *job = exchange->data;
     if (failure) {
         forward(failure, exchange);
-    } else if (job->kept == job->trial.bases.count) {
+    } else if (job->kept == job->review.bases.count) {
         carry_out(exchange);
     } else {
-        struct order keep = {ORDER_KEEP};
+        struct order keep = {ORDER_HOLD_BRIDGE};
         (void)snprintf(keep.container, sizeof keep.container, "%s",
-                       job->trial.bases.items[job->kept]);
-        (void)snprintf(keep.image, sizeof keep.image, "%s", job->trial.keepers.items[job->kept++]);
-        orders_send(exchange->owner, &keep, order_keepers, exchange);
+                       job->review.bases.items[job->kept]);
+        (void)snprintf(keep.image, sizeof keep.image, "%s", job->review.holders.items[job->kept++]);
+        orders_send(exchange->owner, &keep, order_holders, exchange);
     }
 }
 
-/* ---- The trial ------------------------------------------------------------------------------- */
+/* ---- The review -------------------------------------------------------------------------------
+ */
 
 static void try_request(http_exchange *exchange);
 
@@ -189,13 +190,13 @@ static void try_request(http_exchange *exchange)
     struct broker *broker = exchange->owner;
     struct job *job = exchange->data;
     const http_message *request = &exchange->request;
-    trial_free(&job->trial);
+    review_free(&job->review);
     if (broker->ending)
         http_refuse(exchange, 503, "copilot_here: the sandbox has ended");
-    else if (trial_open(&job->trial, request->target) == 0 &&
-             trial_judge(&job->trial, request->body.data, request->body.length) == 0)
-        order_keepers(-1, NULL, exchange);
-    else if (job->trial.status)
+    else if (review_open(&job->review, request->target) == 0 &&
+             review_judge(&job->review, request->body.data, request->body.length) == 0)
+        order_holders(-1, NULL, exchange);
+    else if (job->review.status)
         turn_down(exchange);
     else if (ch_equal(job->facts->method, METHOD_GATEWAY))
         gateway_ask(broker, job->facts, &job->reserved_gateway, on_answered, exchange);
@@ -216,13 +217,13 @@ static void on_request(http_exchange *exchange)
 {
     struct broker *broker = exchange->owner;
     struct job *job = exchange->data = ch_alloc(sizeof *job);
-    struct trial *trial = &job->trial;
-    *trial = (struct trial){&broker->court, exchange->request.method, &job->facts};
-    if (trial_open(trial, exchange->request.target) < 0)
+    struct review *review = &job->review;
+    *review = (struct review){&broker->session, exchange->request.method, &job->facts};
+    if (review_open(review, exchange->request.target) < 0)
         turn_down(exchange);
-    else if ((trial->endpoint->flags & ENDPOINT_CREATES) && note_use(broker, &trial->err) < 0)
-        http_refuse(exchange, 500, "copilot_here: %s", trial->err.message);
-    else if (trial->endpoint->flags & ENDPOINT_UPLOADS)
+    else if ((review->endpoint->flags & ENDPOINT_CREATES) && note_use(broker, &review->err) < 0)
+        http_refuse(exchange, 500, "copilot_here: %s", review->err.message);
+    else if (review->endpoint->flags & ENDPOINT_UPLOADS)
         try_request(exchange);
     else
         http_hold_request(exchange, BODY_LIMIT, try_request);
@@ -239,7 +240,7 @@ static void on_answer_held(http_exchange *exchange)
         http_refuse(exchange, 502, "copilot_here: the engine's answer is not JSON");
         return;
     }
-    rewrite_answer(exchange->owner, job->trial.endpoint->answer, json);
+    rewrite_answer(exchange->owner, job->review.endpoint->answer, json);
     CH_AUTO char *text = write_json(json);
     ch_strbuf_truncate(body, 0);
     ch_strbuf_printf(body, "%s\n", text);
@@ -254,10 +255,10 @@ static void on_swept(CH_UNUSED const char *failure, void *data)
 /* The base of the network that the request has removed, or "". */
 static const char *freed_base(const http_exchange *exchange)
 {
-    const struct trial *trial = &((const struct job *)exchange->data)->trial;
-    bool removed = ch_equal(trial->method, "DELETE") && exchange->response.status == 204;
-    return removed && trial->endpoint->subject == &network_kind
-               ? label_of(trial->details, LABEL_BASE)
+    const struct review *review = &((const struct job *)exchange->data)->review;
+    bool removed = ch_equal(review->method, "DELETE") && exchange->response.status == 204;
+    return removed && review->endpoint->subject == &network_kind
+               ? label_of(review->details, LABEL_BASE)
                : "";
 }
 
@@ -276,7 +277,7 @@ static void remove_base(CH_UNUSED int fd, CH_UNUSED const char *failure, void *d
 
 static void on_response(http_exchange *exchange)
 {
-    const struct endpoint *endpoint = ((struct job *)exchange->data)->trial.endpoint;
+    const struct endpoint *endpoint = ((struct job *)exchange->data)->review.endpoint;
     http_message *response = &exchange->response;
     /* Clients choose between BuildKit and the classic builder by this. */
     if (http_header_value(response, "Builder-Version"))
@@ -294,22 +295,22 @@ static void on_response(http_exchange *exchange)
 static void write_log(const http_exchange *exchange, const struct job *job)
 {
     const struct broker *broker = exchange->owner;
-    const struct trial *trial = job ? &job->trial : &(struct trial){0};
+    const struct review *review = job ? &job->review : &(struct review){0};
     bool failed = exchange->failure && exchange->response.status / 100 == 4;
     bool blocked = failed || (job && job->refused);
     /* The query can hold a build's secrets. */
     CH_AUTO char *target = ch_copy(exchange->request.target ? exchange->request.target : "");
     target[strcspn(target, "?")] = '\0';
     const char *cause = failed    ? exchange->failure
-                        : blocked ? trial->err.message
-                                  : trial->overlooked;
+                        : blocked ? review->err.message
+                                  : review->overlooked;
     CH_AUTO char *reason = ch_printable(cause ? cause : "allowed", false);
     CH_AUTO_JSON cJSON *entry = cJSON_CreateObject();
     set_text(entry, "action", blocked ? "BLOCK" : "ALLOW");
     set_text(entry, "method", exchange->request.method ? exchange->request.method : "");
     set_text(entry, "target", target);
     set_text(entry, "reason", reason);
-    set_text(entry, "mode", broker->court.rules.switches.monitor ? "monitor" : "enforce");
+    set_text(entry, "mode", broker->session.rules.switches.monitor ? "monitor" : "enforce");
     json_log_write(broker->log, entry);
 }
 
@@ -322,14 +323,14 @@ static void on_done(http_exchange *exchange)
     if (!job)
         return;
     if (job->starting)
-        gates_started(broker, job->trial.subject);
-    bool stopped = job->trial.endpoint && (job->trial.endpoint->flags & ENDPOINT_STOPS);
+        gates_started(broker, job->review.subject);
+    bool stopped = job->review.endpoint && (job->review.endpoint->flags & ENDPOINT_STOPS);
     int status = exchange->response.status;
     if ((job->starting && status >= 400) || (stopped && status == 200))
         gates_sweep(broker, NULL, NULL);
     gateway_unreserve(broker, &job->reserved_gateway);
     context_free(job->context);
-    trial_free(&job->trial);
+    review_free(&job->review);
     facts_free(&job->facts);
 }
 

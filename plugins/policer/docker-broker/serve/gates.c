@@ -69,7 +69,7 @@ static void on_call(evutil_socket_t listener, CH_UNUSED short what, void *data)
     const struct gate *gate = data;
     int fd = ch_accept(listener);
     if (fd >= 0)
-        passage_open(gate->broker, fd, gate->container, gate->ports.inner);
+        forwarding_open(gate->broker, fd, gate->container, gate->ports.inner);
 }
 
 static void shut(struct gate *gate)

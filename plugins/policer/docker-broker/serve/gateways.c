@@ -22,7 +22,7 @@ static void on_started(CH_UNUSED int fd, const char *failure, void *data)
     }
     CH_AUTO char *filters =
         ch_format("{\"label\":[\"" LABEL_HELPER "=%s\",\"" LABEL_GATEWAY "=%s\"]}",
-                  request->broker->court.id, request->order.container);
+                  request->broker->session.id, request->order.container);
     CH_AUTO char *encoded = query_encode(filters);
     CH_AUTO char *target = ch_format("/containers/json?all=1&filters=%s", encoded);
     engine_call(request->broker, "GET", target, NULL, request->then, request->data);
@@ -43,17 +43,17 @@ static char *reserve_free_key(struct broker *broker, const cJSON *taken)
 void gateway_ask(struct broker *broker, const struct fact *question, char **reserved,
                  engine_answered *then, void *data)
 {
-    CH_AUTO_JSON cJSON *wish = cJSON_Parse(question->body);
+    CH_AUTO_JSON cJSON *wanted = cJSON_Parse(question->body);
     struct gateway_request *request = ch_alloc(sizeof *request);
     *request = (struct gateway_request){
-        broker, then, data, {MEMBER(wish, "Network") ? ORDER_NETWORK_GATEWAY : ORDER_GATEWAY}};
+        broker, then, data, {MEMBER(wanted, "Network") ? ORDER_NETWORK_GATEWAY : ORDER_GATEWAY}};
     if (!*question->target && !*reserved)
-        *reserved = reserve_free_key(broker, MEMBER(wish, "Taken"));
+        *reserved = reserve_free_key(broker, MEMBER(wanted, "Taken"));
     struct order *order = &request->order;
     (void)snprintf(order->container, sizeof order->container, "%s",
                    *question->target ? question->target : *reserved);
-    (void)snprintf(order->image, sizeof order->image, "%s", TEXT(wish, "Image"));
-    (void)snprintf(order->address, sizeof order->address, "%s", TEXT(wish, "Dns"));
+    (void)snprintf(order->image, sizeof order->image, "%s", TEXT(wanted, "Image"));
+    (void)snprintf(order->address, sizeof order->address, "%s", TEXT(wanted, "Dns"));
     orders_send(broker, order, on_started, request);
 }
 

@@ -29,16 +29,16 @@ static int read_setup(struct broker *broker, cJSON **setup, ch_error *err)
     *setup = cJSON_Parse(ch_strbuf_text(&text));
     if (!*TEXT(*setup, "id"))
         return found < 0 ? -1 : ch_fail(err, "%s holds no valid " SETUP_FILE, broker->folder);
-    struct court *court = &broker->court;
+    struct session *session = &broker->session;
     broker->engine = TEXT(*setup, "engine");
-    court->id = TEXT(*setup, "id");
-    court->socket = cJSON_GetStringValue(MEMBER(*setup, "socket"));
-    court->outbound = MEMBER(*setup, "outbound");
-    court->network = (ch_network_mode)cJSON_GetNumberValue(MEMBER(*setup, "network"));
-    court->sources.copies = TEXT(*setup, "copies");
-    court->sources.can_pin = cJSON_IsTrue(MEMBER(*setup, "can_pin"));
-    read_view(MEMBER(*setup, "mounts"), &court->view);
-    return rules_parse(TEXT(*setup, "rules"), &court->rules, err);
+    session->id = TEXT(*setup, "id");
+    session->socket = cJSON_GetStringValue(MEMBER(*setup, "socket"));
+    session->outbound = MEMBER(*setup, "outbound");
+    session->network = (ch_network_mode)cJSON_GetNumberValue(MEMBER(*setup, "network"));
+    session->sources.copies = TEXT(*setup, "copies");
+    session->sources.can_hold_folders = cJSON_IsTrue(MEMBER(*setup, "can_hold_folders"));
+    read_view(MEMBER(*setup, "mounts"), &session->view);
+    return rules_parse(TEXT(*setup, "rules"), &session->rules, err);
 }
 
 /* Opens the mounts' sources while no sandbox runs yet, and gives up the rest of the host. */
@@ -49,10 +49,10 @@ static int enter_confinement(struct broker *broker, ch_error *err)
     ch_strvec_push(&writable, broker->folder);
     /* ch_unix_connect() opens these to reach a socket whose path is long. */
     ch_strvec_adopt(&readable, ch_path_parent(broker->engine));
-    if (broker->court.outbound)
-        ch_strvec_push(&readable, TEXT(broker->court.outbound, "share"));
-    for (size_t i = 0; i < broker->court.view.count; i++) {
-        struct view_mount *mount = &broker->court.view.mounts[i];
+    if (broker->session.outbound)
+        ch_strvec_push(&readable, TEXT(broker->session.outbound, "share"));
+    for (size_t i = 0; i < broker->session.view.count; i++) {
+        struct view_mount *mount = &broker->session.view.mounts[i];
         if (!mount->shared)
             continue;
         mount->fd = open(mount->source, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -80,8 +80,8 @@ static void on_version(int status, cJSON *json, void *data)
     CH_AUTO_JSON cJSON *version = json;
     CH_AUTO_FD int gate = ch_take_fd(&broker->gate);
     JSON_EACH (component, MEMBER(version, "Components"))
-        broker->court.podman |= strcasestr(TEXT(component, "Name"), "podman") != NULL;
-    broker->court.sources.can_pin &= !broker->court.podman;
+        broker->session.podman |= strcasestr(TEXT(component, "Name"), "podman") != NULL;
+    broker->session.sources.can_hold_folders &= !broker->session.podman;
     if (status == 200 && MEMBER(version, "Version")) {
         http_relay_listen(broker->relay, ch_take_fd(&gate));
         return;
@@ -104,21 +104,21 @@ static void on_gate(int fd, const char *failure, void *data)
 static int serve(struct broker *broker, ch_error *err)
 {
     http_relay *relay = broker->relay = http_relay_new(broker->base, &broker_hooks, broker);
-    const struct court *court = &broker->court;
-    if (ch_make_folders(court->sources.copies, 0700, err) < 0 ||
-        (court->socket && listen_for_containers(court->socket, relay, err) < 0) ||
+    const struct session *session = &broker->session;
+    if (ch_make_folders(session->sources.copies, 0700, err) < 0 ||
+        (session->socket && listen_for_containers(session->socket, relay, err) < 0) ||
         enter_confinement(broker, err) < 0) {
         http_relay_free(relay);
         return -1;
     }
-    broker->log = court->rules.switches.logging || court->rules.switches.monitor ? LOG_FD : -1;
+    broker->log = session->rules.switches.logging || session->rules.switches.monitor ? LOG_FD : -1;
     orders_open(broker);
     orders_send(broker, &(struct order){ORDER_READY}, on_gate, broker);
     while (!broker->ending)
         (void)event_base_loop(broker->base, EVLOOP_ONCE);
     gates_free(broker);
     engine_settle(broker);
-    passages_free(broker);
+    forwardings_free(broker);
     http_relay_free(relay);
     return 0;
 }
@@ -138,9 +138,9 @@ static int run(struct broker *broker, bool serving, ch_error *err)
 
 static void broker_free(struct broker *broker)
 {
-    sources_close(&broker->court.sources);
-    rules_free(&broker->court.rules);
-    free(broker->court.view.mounts);
+    sources_close(&broker->session.sources);
+    rules_free(&broker->session.rules);
+    free(broker->session.view.mounts);
     ch_strvec_free(&broker->started);
     cJSON_Delete(broker->reserved_gateways);
     event_base_free(broker->base);

@@ -2,10 +2,10 @@
  * The judging of one request. It does no input or output with the engine: where it needs a fact,
  * it leaves a question and stops. Once that is answered, the request is tried again from the start.
  *
- * A function that takes a trial gives -1 when the trial must stop, for a question or a refusal.
+ * A function that takes a review gives -1 when the review must stop, for a question or a refusal.
  */
-#ifndef CH_BROKER_TRIAL_H
-#define CH_BROKER_TRIAL_H
+#ifndef CH_BROKER_REVIEW_H
+#define CH_BROKER_REVIEW_H
 
 #include "../protocol.h"
 #include "../rules.h"
@@ -15,13 +15,13 @@
 #define LABEL_OWNER LABEL_PREFIX "owner"               /* the run's ID */
 #define LABEL_BUILT LABEL_PREFIX "built"               /* the same, on images */
 #define LABEL_BASE LABEL_PREFIX "base"                 /* on a sealed network: see seal.h */
-#define LABEL_KEEPER LABEL_PREFIX "keeper"             /* the same: the image of its keeper */
+#define LABEL_HOLDER LABEL_PREFIX "keeper"             /* the same: the image of its holder */
 #define LABEL_USES_GATEWAY LABEL_PREFIX "uses_gateway" /* the key of the one that it joins */
 #define LABEL_PORTS LABEL_PREFIX "ports" /* "INNER:OUTER ...", where an OUTER of 0 is any */
 #define LABEL_BINDS LABEL_PREFIX "binds" /* empty, or one of these: */
 #define BINDS_PLAIN "plain"
-#define BINDS_COVERED "covered" /* copying files in or out could get round its mounts */
-#define BINDS_ONCE "once"       /* and so could a second start */
+#define BINDS_MASKED "covered" /* copying files in or out could get round its mounts */
+#define BINDS_ONCE "once"      /* and so could a second start */
 
 enum {
     BODY_LIMIT = 1 << 20,
@@ -29,7 +29,7 @@ enum {
 };
 
 /* What holds for the whole run. */
-struct court {
+struct session {
     const char *id;
     const char *socket;    /* ours, on the host; NULL if containers cannot reach it */
     bool podman;           /* the engine says so of itself */
@@ -50,10 +50,10 @@ struct fact {
     cJSON *json;
 };
 
-struct trial {
-    struct court *court;
+struct review {
+    struct session *session;
     const char *method;
-    struct fact **facts; /* they outlast the trial; an open question is the first */
+    struct fact **facts; /* they outlast the review; an open question is the first */
 
     const struct endpoint *endpoint;
     struct target target;
@@ -62,7 +62,7 @@ struct trial {
     cJSON *body;
     const cJSON *images;      /* for a build: all that the engine has */
     bool wants_no_network;    /* the client asked for a container or a build without one */
-    ch_strvec bases, keepers; /* the networks that need a keeper first, and the image for each */
+    ch_strvec bases, holders; /* the networks that need a holder first, and the image for each */
 
     int status; /* of a refusal */
     ch_error err;
@@ -70,21 +70,21 @@ struct trial {
 };
 
 /* Gives the answer, or NULL after leaving the question. `body` may be NULL. */
-const struct fact *ask(struct trial *trial, const char *method, const cJSON *body,
+const struct fact *ask(struct review *review, const char *method, const cJSON *body,
                        const char *format, ...) CH_PRINTF(4, 5);
 /* Stops with the engine's own status and message. */
-int pass_on(struct trial *trial, const struct fact *fact);
+int pass_on(struct review *review, const struct fact *fact);
 /* A refusal that no setting lifts, and one of a request that makes no sense. */
-int refuse(struct trial *trial, const char *format, ...) CH_PRINTF(2, 3);
-int malformed(struct trial *trial, const char *format, ...) CH_PRINTF(2, 3);
+int refuse(struct review *review, const char *format, ...) CH_PRINTF(2, 3);
+int malformed(struct review *review, const char *format, ...) CH_PRINTF(2, 3);
 /* A refusal that names the setting that lifts it. Gives 0 in monitor mode. */
-int object_to(struct trial *trial, const char *format, ...) CH_PRINTF(2, 3);
+int object_to(struct review *review, const char *format, ...) CH_PRINTF(2, 3);
 /* Objects to the thing, unless its switch is off. Nothing lifts it in a sealed sandbox. */
-int need_waiver(struct trial *trial, enum guard guard, const char *format, ...) CH_PRINTF(3, 4);
+int need_waiver(struct review *review, enum guard guard, const char *format, ...) CH_PRINTF(3, 4);
 
 /* With Airlock or --offline. */
-bool is_sealed(const struct court *court);
-void trial_free(struct trial *trial);
+bool is_sealed(const struct session *session);
+void review_free(struct review *review);
 void facts_free(struct fact **facts);
 
 /* Members by their exact names, down a path of them; NULL is fine as the object. */

@@ -1,4 +1,4 @@
-#include "trial.h"
+#include "review.h"
 
 #include "util/text.h"
 
@@ -9,91 +9,92 @@
     CH_AUTO char *name = ch_vformat(format, arguments);                                            \
     va_end(arguments)
 
-static int stop(struct trial *trial, int status, const char *message)
+static int stop(struct review *review, int status, const char *message)
 {
-    trial->status = status;
-    return ch_fail(&trial->err, "%s", message);
+    review->status = status;
+    return ch_fail(&review->err, "%s", message);
 }
 
-const struct fact *ask(struct trial *trial, const char *method, const cJSON *body,
+const struct fact *ask(struct review *review, const char *method, const cJSON *body,
                        const char *format, ...)
 {
     FORMATTED(target);
     CH_AUTO char *text = body ? write_json(body) : NULL;
     size_t count = 0;
-    for (const struct fact *fact = *trial->facts; fact; fact = fact->next, count++)
+    for (const struct fact *fact = *review->facts; fact; fact = fact->next, count++)
         if (ch_equal(fact->method, method) && ch_equal(fact->target, target) &&
             ch_equal(fact->body, text))
             return fact;
     if (count == QUESTION_LIMIT) {
-        refuse(trial, "the request needs over %d look-ups", QUESTION_LIMIT);
+        refuse(review, "the request needs over %d look-ups", QUESTION_LIMIT);
         return NULL;
     }
     struct fact *question = ch_alloc(sizeof *question);
-    *question = (struct fact){*trial->facts, method, CH_TAKE(target), CH_TAKE(text)};
-    *trial->facts = question;
+    *question = (struct fact){*review->facts, method, CH_TAKE(target), CH_TAKE(text)};
+    *review->facts = question;
     return NULL;
 }
 
-int pass_on(struct trial *trial, const struct fact *fact)
+int pass_on(struct review *review, const struct fact *fact)
 {
     const char *message = TEXT(fact->json, "message");
-    return stop(trial, fact->status >= 400 ? fact->status : 502,
+    return stop(review, fact->status >= 400 ? fact->status : 502,
                 *message ? message : "the engine gave the Docker broker an unexpected answer");
 }
 
-int refuse(struct trial *trial, const char *format, ...)
+int refuse(struct review *review, const char *format, ...)
 {
     FORMATTED(message);
-    stop(trial, 403, message);
-    return ch_fail_adding(&trial->err, "; no setting allows this");
+    stop(review, 403, message);
+    return ch_fail_adding(&review->err, "; no setting allows this");
 }
 
-int malformed(struct trial *trial, const char *format, ...)
+int malformed(struct review *review, const char *format, ...)
 {
     FORMATTED(message);
-    return stop(trial, 403, message);
+    return stop(review, 403, message);
 }
 
-int object_to(struct trial *trial, const char *format, ...)
+int object_to(struct review *review, const char *format, ...)
 {
     FORMATTED(message);
-    if (!trial->court->rules.switches.monitor)
-        return stop(trial, 403, message);
-    if (!trial->overlooked)
-        trial->overlooked = CH_TAKE(message);
+    if (!review->session->rules.switches.monitor)
+        return stop(review, 403, message);
+    if (!review->overlooked)
+        review->overlooked = CH_TAKE(message);
     return 0;
 }
 
-int need_waiver(struct trial *trial, enum guard guard, const char *format, ...)
+int need_waiver(struct review *review, enum guard guard, const char *format, ...)
 {
     FORMATTED(what);
     const char *key = guard_switches[guard].key;
-    if (is_sealed(trial->court))
-        return malformed(trial,
+    if (is_sealed(review->session))
+        return malformed(review,
                          "%s could get round Airlock or --offline; it needs an open network, and "
                          "\"%s\": false in " RULES_NAME,
                          what, key);
-    if (trial->court->rules.waived[guard])
+    if (review->session->rules.waived[guard])
         return 0;
-    return object_to(trial, "%s needs \"%s\": false under \"body_inspection\" in " RULES_NAME, what,
-                     key);
+    return object_to(review, "%s needs \"%s\": false under \"body_inspection\" in " RULES_NAME,
+                     what, key);
 }
 
-bool is_sealed(const struct court *court)
+bool is_sealed(const struct session *session)
 {
-    return court->network != CH_NETWORK_OPEN;
+    return session->network != CH_NETWORK_OPEN;
 }
 
-void trial_free(struct trial *trial)
+void review_free(struct review *review)
 {
-    target_free(&trial->target);
-    free(trial->subject);
-    free(trial->overlooked);
-    cJSON_Delete(trial->body);
-    ch_strvec_free(&trial->bases);
-    ch_strvec_free(&trial->keepers);
-    *trial = (struct trial){.court = trial->court, .method = trial->method, .facts = trial->facts};
+    target_free(&review->target);
+    free(review->subject);
+    free(review->overlooked);
+    cJSON_Delete(review->body);
+    ch_strvec_free(&review->bases);
+    ch_strvec_free(&review->holders);
+    *review = (struct review){
+        .session = review->session, .method = review->method, .facts = review->facts};
 }
 
 void facts_free(struct fact **facts)

@@ -2,26 +2,26 @@
 #include "util/entries.h"
 #include "util/text.h"
 
-struct dialler {
-    struct dialler *next;
+struct idle_sandbox {
+    struct idle_sandbox *next;
     struct order first; /* says which run of which container */
     ch_sandbox *sandbox;
 };
 
-void release_diallers(const ch_host *host, const char *container)
+void release_idle_sandboxes(const ch_host *host, const char *container)
 {
-    struct dialler **link = &((struct state *)host->state)->diallers;
+    struct idle_sandbox **link = &((struct state *)host->state)->idle_sandboxes;
     while (*link) {
-        struct dialler *dialler = *link;
-        if (container && !ch_equal(dialler->first.container, container)) {
-            link = &dialler->next;
+        struct idle_sandbox *idle = *link;
+        if (container && !ch_equal(idle->first.container, container)) {
+            link = &idle->next;
             continue;
         }
-        *link = dialler->next;
+        *link = idle->next;
         ch_error err;
-        if (host->wait(host, dialler->sandbox, true, &(int){0}, &err) < 0)
+        if (host->wait(host, idle->sandbox, true, &(int){0}, &err) < 0)
             host->say(host, CH_LEVEL_DEBUG, "%s", err.message);
-        free(dialler);
+        free(idle);
     }
 }
 
@@ -62,28 +62,28 @@ static int launch(const ch_host *host, const struct order *order, ch_sandbox **s
                .required = true) < 0 ||
         (joins && CH_ADD(host, plan, err, ch_engine_network, .name = network) < 0))
         return -1;
-    if (!dials && order->kind != ORDER_KEEP && make_gateway(host, order, plan, err) < 0)
+    if (!dials && order->kind != ORDER_HOLD_BRIDGE && make_gateway(host, order, plan, err) < 0)
         return -1;
     return host->launch(host, plan, (const int[]){-1, -1, -1}, sandbox, err);
 }
 
-static struct dialler *provide(const ch_host *host, const struct order *order, ch_error *err)
+static struct idle_sandbox *provide(const ch_host *host, const struct order *order, ch_error *err)
 {
     struct state *state = host->state;
-    struct dialler *dialler = state->diallers;
-    while (dialler && !(ch_equal(dialler->first.container, order->container) &&
-                        ch_equal(dialler->first.started, order->started)))
-        dialler = dialler->next;
-    if (!dialler) {
+    struct idle_sandbox *idle = state->idle_sandboxes;
+    while (idle && !(ch_equal(idle->first.container, order->container) &&
+                     ch_equal(idle->first.started, order->started)))
+        idle = idle->next;
+    if (!idle) {
         ch_sandbox *sandbox = NULL;
-        release_diallers(host, order->container);
+        release_idle_sandboxes(host, order->container);
         if (launch(host, order, &sandbox, err) < 0)
             return NULL;
-        dialler = ch_alloc(sizeof *dialler);
-        *dialler = (struct dialler){state->diallers, *order, sandbox};
-        state->diallers = dialler;
+        idle = ch_alloc(sizeof *idle);
+        *idle = (struct idle_sandbox){state->idle_sandboxes, *order, sandbox};
+        state->idle_sandboxes = idle;
     }
-    return dialler;
+    return idle;
 }
 
 int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err)
@@ -93,9 +93,9 @@ int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error 
 
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err)
 {
-    const struct dialler *dialler = provide(host, order, err);
-    if (!dialler)
+    const struct idle_sandbox *idle = provide(host, order, err);
+    if (!idle)
         return -1;
-    return host->dial(host, dialler->sandbox, *order->address ? order->address : NULL, order->port,
-                      fd, err);
+    return host->dial(host, idle->sandbox, *order->address ? order->address : NULL, order->port, fd,
+                      err);
 }

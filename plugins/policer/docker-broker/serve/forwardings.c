@@ -1,19 +1,19 @@
 /* A connection through a gate. The plugin dials from within the container's own network. */
 #include "broker.h"
 
-struct passage {
-    LIST_ENTRY(passage) link;
+struct forwarding {
+    LIST_ENTRY(forwarding) link;
     struct broker *broker;
     struct order order;
     http_stream *sides[2]; /* the sandbox's, and the container's */
 };
 
-static void passage_free(struct passage *passage)
+static void forwarding_free(struct forwarding *forwarding)
 {
-    LIST_REMOVE(passage, link);
-    http_stream_close(&passage->sides[0]);
-    http_stream_close(&passage->sides[1]);
-    free(passage);
+    LIST_REMOVE(forwarding, link);
+    http_stream_close(&forwarding->sides[0]);
+    http_stream_close(&forwarding->sides[1]);
+    free(forwarding);
 }
 
 static bool has_room(const http_stream *to)
@@ -23,8 +23,8 @@ static bool has_room(const http_stream *to)
 
 static void pump(void *data)
 {
-    struct passage *passage = data;
-    http_stream **sides = passage->sides;
+    struct forwarding *forwarding = data;
+    http_stream **sides = forwarding->sides;
     for (int i = 0; i < 2; i++) {
         if (has_room(sides[!i]))
             (void)http_stream_read(sides[i]);
@@ -35,7 +35,7 @@ static void pump(void *data)
     bool broken =
         (sides[0]->failure && sides[1]->finished) || (sides[1]->failure && sides[0]->finished);
     if (broken || (sides[0]->finished && sides[1]->finished)) {
-        passage_free(passage);
+        forwarding_free(forwarding);
         return;
     }
     for (int i = 0; i < 2; i++)
@@ -44,23 +44,23 @@ static void pump(void *data)
 
 static void on_dialled(int fd, const char *failure, void *data)
 {
-    struct passage *passage = data;
+    struct forwarding *forwarding = data;
     if (failure) {
-        passage_free(passage);
+        forwarding_free(forwarding);
         return;
     }
-    passage->sides[1] = http_stream_new(passage->broker->base, fd, pump, passage);
-    pump(passage);
+    forwarding->sides[1] = http_stream_new(forwarding->broker->base, fd, pump, forwarding);
+    pump(forwarding);
 }
 
 static void on_inspected(CH_UNUSED int status, cJSON *json, void *data)
 {
     CH_AUTO_JSON cJSON *details = json;
-    struct passage *passage = data;
-    struct order *order = &passage->order;
+    struct forwarding *forwarding = data;
+    struct order *order = &forwarding->order;
     if (!cJSON_IsTrue(MEMBER(details, "State", "Running"))) {
-        gates_sweep(passage->broker, NULL, NULL);
-        passage_free(passage);
+        gates_sweep(forwarding->broker, NULL, NULL);
+        forwarding_free(forwarding);
         return;
     }
     const cJSON *network = json_first(MEMBER(details, "NetworkSettings", "Networks"));
@@ -68,32 +68,34 @@ static void on_inspected(CH_UNUSED int status, cJSON *json, void *data)
     (void)snprintf(order->image, sizeof order->image, "%s", TEXT(details, "Image"));
     (void)snprintf(order->started, sizeof order->started, "%s",
                    TEXT(details, "State", "StartedAt"));
-    orders_send(passage->broker, order, on_dialled, passage);
+    orders_send(forwarding->broker, order, on_dialled, forwarding);
 }
 
-void passage_open(struct broker *broker, int fd, const char *container, unsigned port)
+void forwarding_open(struct broker *broker, int fd, const char *container, unsigned port)
 {
     size_t count = 0;
-    for (struct passage *other = LIST_FIRST(&broker->passages); other;
+    for (struct forwarding *other = LIST_FIRST(&broker->forwardings); other;
          other = LIST_NEXT(other, link))
         count++;
     if (count >= HTTP_CONNECTION_LIMIT) {
         ch_close(&fd);
         return;
     }
-    struct passage *passage = ch_alloc(sizeof *passage);
-    *passage = (struct passage){.broker = broker, .order = {ORDER_DIAL, port}};
-    passage->sides[0] = http_stream_new(broker->base, fd, pump, passage);
-    (void)snprintf(passage->order.container, sizeof passage->order.container, "%s", container);
-    LIST_INSERT_HEAD(&broker->passages, passage, link);
+    struct forwarding *forwarding = ch_alloc(sizeof *forwarding);
+    *forwarding = (struct forwarding){.broker = broker, .order = {ORDER_DIAL, port}};
+    forwarding->sides[0] = http_stream_new(broker->base, fd, pump, forwarding);
+    (void)snprintf(forwarding->order.container, sizeof forwarding->order.container, "%s",
+                   container);
+    LIST_INSERT_HEAD(&broker->forwardings, forwarding, link);
     CH_AUTO char *target = ch_format("/containers/%s/json", container);
-    engine_call(broker, "GET", target, NULL, on_inspected, passage);
+    engine_call(broker, "GET", target, NULL, on_inspected, forwarding);
 }
 
-void passages_free(struct broker *broker)
+void forwardings_free(struct broker *broker)
 {
-    for (struct passage *passage = LIST_FIRST(&broker->passages), *next; passage; passage = next) {
-        next = LIST_NEXT(passage, link);
-        passage_free(passage);
+    for (struct forwarding *forwarding = LIST_FIRST(&broker->forwardings), *next; forwarding;
+         forwarding = next) {
+        next = LIST_NEXT(forwarding, link);
+        forwarding_free(forwarding);
     }
 }
