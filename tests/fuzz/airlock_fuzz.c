@@ -81,7 +81,7 @@ static void check_and_close_origin(void)
 /* In the place of dial.c. */
 void proxy_dial(http_exchange *exchange)
 {
-    const url *target = &((const passage *)exchange->data)->target;
+    const url *target = &((const request_check *)exchange->data)->target;
     ch_error err;
     int ends[2];
     check_and_close_origin();

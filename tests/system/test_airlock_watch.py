@@ -1,6 +1,7 @@
 """--watch-airlock, on a terminal beside a running sandbox."""
 
 import json
+import re
 
 from airlock_support import NETWORK_FILE, Shell, echo, rule, set_global_rules
 from support import wait_until
@@ -19,6 +20,10 @@ def test_one_key_allows_a_waiting_request_for_this_run_or_for_good(box, network)
     # One key must not open all of a host whose rules name only some paths.
     assert shell.status("https://known.test/closed") == 403
     watch.expect("BLOCK GET known.test/closed")
+    assert shell.status("http://known.test/closed") == 403
+    shell("printf 'CONNECT known.test:443 HTTP/1.1\\r\\n\\r\\nSSH-2.0' | "
+          "curl -s --noproxy '*' telnet://${HTTP_PROXY#http://}")
+    watch.expect("BLOCK CONNECT tcp://known.test:443")
 
     def answer(host, key):
         shell.process.send(f"curl -so /dev/null -w 'got %{{http_code}}.' https://{host}/a\n")
@@ -40,7 +45,7 @@ def test_one_key_allows_a_waiting_request_for_this_run_or_for_good(box, network)
     # With nobody left to answer, a request waits no longer.
     assert answer("late.test", "q") == 403
     shown = watch.wait().stdout
-    assert "hush" not in shown and "Allow known.test" not in shown
+    assert "hush" not in shown and not re.search(r"Allow \S*known.test", shown)
     assert shown.count("WAIT  GET never.test") == 1
     shell.close()
 
@@ -59,3 +64,20 @@ def test_with_no_terminal_it_only_shows_and_never_another_projects_traffic(box):
     assert shell.status("--max-time", "20", "https://new.test/") == 403
     watch.expect("BLOCK GET new.test/  no rule allows this host")
     assert "WAIT" not in watch.stdout and stranger.stdout == ""
+
+
+def test_a_named_sandbox_is_served_with_no_client_and_reports_after_each_command(box, network):
+    site = network.origin(echo, "known.test")
+    set_global_rules(box, rule("known.test"))
+    for _ in range(2):
+        summary = box.sh("curl -s https://new.test/a", "--in", "work").stderr
+        assert summary.count("new.test (GET /a)") == 1
+    assert "blocked" not in box.sh("curl -sf https://known.test", "--in", "work").stderr
+
+    box.sh("until [ -e go ]; do sleep 0.1; done; curl -s https://known.test/later https://b.test",
+           "--in", "work", "--detach")
+    watch = box.start("--watch-airlock")
+    watch.expect("A sandbox is running")
+    box.write("go", "")
+    watch.expect("BLOCK GET b.test/")
+    assert site.requests[-1].path == "/later"

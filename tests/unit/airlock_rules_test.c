@@ -109,13 +109,13 @@ static void paths_have_two_readings(CH_UNUSED void **state)
         assert_true(path_parse(cases[i][0], &path));
         assert_string_equal(path.sent, cases[i][1]);
         assert_string_equal(path.loose, cases[i][2]);
-        assert_false(path.murky);
+        assert_false(path.ambiguous);
         path_free(&path);
     }
     CH_EACH_STRING (text,
                     CH_LIST("/a%2f..", "/..;/", "/%252E/", "/..%20/", "/%0a", "/%2525252541")) {
         assert_true(path_parse(text, &path));
-        assert_true(path.murky);
+        assert_true(path.ambiguous);
         path_free(&path);
     }
 }

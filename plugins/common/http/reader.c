@@ -302,6 +302,9 @@ static const char *check_parsed_head(const http_message *message, bool request)
     if (request && (!message->method || !*message->method ||
                     message->method[strspn(message->method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")]))
         return "its method is not a word in capitals";
+    /* Interim responses never get this far. */
+    if (!request && message->status < 200)
+        return "its status is below 100";
     for (size_t i = 0; i < message->header_count; i++)
         if (has_control_character(message->headers[i].value))
             return "its head holds a control character";

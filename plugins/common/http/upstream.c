@@ -97,6 +97,7 @@ void http_find_upstream(http_connection *connection)
 void http_forward(http_exchange *exchange, const char *origin)
 {
     http_connection *connection = (http_connection *)exchange;
+    exchange->offer_http2 &= connection->relay->http2 != NULL;
     if (!ch_equal(connection->origin, origin) || !http_is_idle(connection->upstream) ||
         ch_equal(exchange->request.method, "CONNECT")) {
         http_pool_put(connection);

@@ -11,7 +11,7 @@ AIRLOCK_RULES_FILES = \
 # The parts of the proxy that touch no socket.
 AIRLOCK_JUDGING_FILES = \
 	%D%/proxy/authority.c %D%/proxy/authority.h %D%/proxy/trust.c \
-	%D%/proxy/company.c %D%/proxy/company.h \
+	%D%/proxy/upstream_proxy.c %D%/proxy/upstream_proxy.h \
 	%D%/proxy/credentials.c %D%/proxy/credentials.h \
 	%D%/proxy/decompress.c %D%/proxy/decompress.h %D%/proxy/framed.c %D%/proxy/framed.h \
 	%D%/proxy/range.c %D%/proxy/range.h %D%/proxy/redact.c %D%/proxy/redact.h \

@@ -18,8 +18,8 @@ typedef struct dial {
     TAILQ_ENTRY(dial) queue;
     proxy *state;
     http_exchange *exchange;
-    const passage *judged;
-    const company_proxy *via;
+    const request_check *judged;
+    const upstream_proxy *via;
     resolved found;
     size_t tried;
     int fd;
@@ -52,7 +52,7 @@ static void free_dial(dial *job)
 static void fail(dial *job, const char *cause)
 {
     CH_AUTO char *authority = url_authority(&job->judged->target, true);
-    passage *judged = job->exchange->data;
+    request_check *judged = job->exchange->data;
     free(judged->reason);
     judged->reason = ch_format("cannot connect to %s%s: %s", authority,
                                job->via ? " through the host's proxy" : "", cause);
@@ -189,7 +189,7 @@ static bool may_dial(const dial *job, const char *address, address_class kind)
 static void block(dial *job, const char *address, address_class kind)
 {
     if (kind == ADDRESS_PRIVATE) {
-        passage *judged = job->exchange->data;
+        request_check *judged = job->exchange->data;
         judged->fixable = judged->private_address = true;
         proxy_block(job->exchange,
                     "%s is a private address, which needs a rule for that exact host", address);

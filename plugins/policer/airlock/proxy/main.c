@@ -160,7 +160,7 @@ static int start(program *self, const char *folder, ch_error *err)
     self->relay = http_relay_new(state->base, &proxy_hooks, state);
     http_relay_enable_http2(self->relay);
     if (authority_create(&state->tls.ca, err) < 0 || take_setup(self, err) < 0 ||
-        company_read(&state->company, err) < 0 ||
+        upstream_proxies_read(&state->upstream, err) < 0 ||
         authority_publish(&state->tls.ca, folder, has_tunnel(&state->rules), err) < 0 ||
         !(state->resolver = resolver_new(state->base, err)))
         return -1;
@@ -191,7 +191,7 @@ static void finish(program *self)
     resolver_free(state->resolver);
     tls_contexts_free(&state->tls);
     credentials_free(&state->secrets);
-    company_free(&state->company);
+    upstream_proxies_free(&state->upstream);
     rules_free(&state->rules);
     rules_free(&state->expected);
     ch_strvec_free(&state->reported);

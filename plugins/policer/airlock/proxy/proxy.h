@@ -4,10 +4,10 @@
 
 #include "../rules/rules.h"
 #include "common/http/relay.h"
-#include "company.h"
 #include "credentials.h"
 #include "resolver.h"
 #include "tls.h"
+#include "upstream_proxy.h"
 
 #include <sys/queue.h>
 
@@ -20,7 +20,7 @@ typedef struct proxy {
     bool monitor;
     bool engine_network;
     credentials secrets;
-    company_proxies company;
+    upstream_proxies upstream;
     tls_contexts tls;
     resolver *resolver;
     LIST_HEAD(, dial) dials;
@@ -37,10 +37,10 @@ typedef struct proxy {
 typedef struct response_search response_search;
 
 /* One request, as it was judged. */
-typedef struct passage {
+typedef struct request_check {
     url target;
-    const company_proxy *via; /* or NULL */
-    bool named;               /* see verdict */
+    const upstream_proxy *via; /* or NULL */
+    bool named;                /* see verdict */
     bool blocked;
     bool fixable;       /* by --allow-host */
     const char *preset; /* that would allow its client's registry, or NULL */
@@ -49,7 +49,7 @@ typedef struct passage {
     bool graphql_unread;  /* its body must be checked, and has not arrived yet */
     char *reason;
     response_search *search; /* NULL unless its host has a secret */
-} passage;
+} request_check;
 
 /* requests.c */
 extern const http_hooks proxy_hooks;
@@ -89,12 +89,14 @@ void watchers_decline(proxy *state, const char *place);
 void watchers_free(proxy *state);
 
 /* record.c: logs a finished exchange, and tells the launcher of a new kind of block. */
-void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged);
+void proxy_record(proxy *state, const http_exchange *exchange, const request_check *judged);
 /* The exchange as a line of the log. */
-cJSON *proxy_describe(const proxy *state, const http_exchange *exchange, const passage *judged);
+cJSON *proxy_describe(const proxy *state, const http_exchange *exchange,
+                      const request_check *judged);
 /* Whether it is worth asking the user about: no rule allows its host, and the agent needs it. */
-bool proxy_is_new_host(const proxy *state, const http_exchange *exchange, const passage *judged);
+bool proxy_is_new_host(const proxy *state, const http_exchange *exchange,
+                       const request_check *judged);
 /* The request's host as --allow-host takes it, or words that say that it has none. */
-char *proxy_place(const passage *judged);
+char *proxy_place(const request_check *judged);
 
 #endif

@@ -9,7 +9,7 @@ enum {
     REPORT_LIMIT = 50, /* more than the launcher shows */
 };
 
-char *proxy_place(const passage *judged)
+char *proxy_place(const request_check *judged)
 {
     if (!judged->target.host)
         return ch_copy("a request");
@@ -17,14 +17,15 @@ char *proxy_place(const passage *judged)
     return judged->needs_tunnel ? ch_format("tcp://%s", authority) : rule_argument(&judged->target);
 }
 
-static const char *scheme_of(const passage *judged)
+static const char *scheme_of(const request_check *judged)
 {
     if (judged->needs_tunnel)
         return "tcp";
     return judged->target.secure ? "https" : "http";
 }
 
-cJSON *proxy_describe(const proxy *state, const http_exchange *exchange, const passage *judged)
+cJSON *proxy_describe(const proxy *state, const http_exchange *exchange,
+                      const request_check *judged)
 {
     const url *target = &judged->target;
     const char *method = exchange->request.method;
@@ -48,7 +49,7 @@ cJSON *proxy_describe(const proxy *state, const http_exchange *exchange, const p
 }
 
 /* One line for each host and reason, with the first request as the example. */
-static void report(proxy *state, const http_exchange *exchange, const passage *judged)
+static void report(proxy *state, const http_exchange *exchange, const request_check *judged)
 {
     const url *target = &judged->target;
     CH_AUTO char *place = proxy_place(judged);
@@ -71,32 +72,37 @@ static void report(proxy *state, const http_exchange *exchange, const passage *j
     (void)message_send(state->channel, MESSAGE_BLOCKED, body, -1, &ignored);
 }
 
-static bool is_expected(const proxy *state, const http_exchange *exchange, const passage *judged)
+static bool is_expected(const proxy *state, const http_exchange *exchange,
+                        const request_check *judged)
 {
     return judged->target.host && judged->target.path.sent && exchange->request.method &&
            rules_judge(&state->expected, exchange->request.method, &judged->target).rule;
 }
 
-bool proxy_is_new_host(const proxy *state, const http_exchange *exchange, const passage *judged)
+bool proxy_is_new_host(const proxy *state, const http_exchange *exchange,
+                       const request_check *judged)
 {
-    return judged->fixable && !rules_allow_port(&state->rules, &judged->target) &&
-           !is_expected(state, exchange, judged);
+    /* A rule for http://HOST covers HTTPS too, so it would open every path of a host that has
+     * rules. */
+    const url *target = &judged->target;
+    url usual = {.host = target->host, .port = target->port == 80 ? 443 : target->port};
+    return judged->fixable && !rules_allow_port(&state->rules, target) &&
+           !rules_allow_port(&state->rules, &usual) && !is_expected(state, exchange, judged);
 }
 
-static void tell_watchers(const proxy *state, const http_exchange *exchange, const passage *judged,
-                          cJSON *entry)
+static void tell_watchers(const proxy *state, const http_exchange *exchange,
+                          const request_check *judged, cJSON *entry)
 {
     CH_AUTO char *place = proxy_place(judged);
     cJSON_AddStringToObject(entry, "place", place);
     if (judged->private_address)
         cJSON_AddTrueToObject(entry, "private");
-    if (judged->blocked && (judged->needs_tunnel || judged->private_address ||
-                            proxy_is_new_host(state, exchange, judged)))
+    if (judged->blocked && (judged->private_address || proxy_is_new_host(state, exchange, judged)))
         cJSON_AddTrueToObject(entry, "ask");
     watchers_tell(state, entry);
 }
 
-void proxy_record(proxy *state, const http_exchange *exchange, const passage *judged)
+void proxy_record(proxy *state, const http_exchange *exchange, const request_check *judged)
 {
     bool watched = !LIST_EMPTY(&state->watchers);
     CH_AUTO_JSON cJSON *entry =

@@ -13,7 +13,7 @@ enum {
 /* A connection after its CONNECT. */
 typedef struct tunnel {
     url target;
-    tls_greeting greeting;
+    client_start start;
     proxy *state;
     bool must_speak; /* silence means that it waits for a server which speaks first */
 } tunnel;
@@ -46,7 +46,7 @@ static void add_fix(ch_strbuf *text, const url *target)
 static void add_preset_fix(ch_strbuf *text, const http_exchange *exchange)
 {
     const proxy *state = exchange->owner;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     const preset *found = preset_for_request(exchange->request.method,
                                              http_header_value(&exchange->request, "User-Agent"),
                                              judged->target.path.sent);
@@ -61,7 +61,7 @@ static void add_preset_fix(ch_strbuf *text, const http_exchange *exchange)
 
 void proxy_block(http_exchange *exchange, const char *format, ...)
 {
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     va_list arguments;
     va_start(arguments, format);
     free(judged->reason);
@@ -82,7 +82,7 @@ void proxy_block(http_exchange *exchange, const char *format, ...)
 
 static void forward(http_exchange *exchange)
 {
-    const passage *judged = exchange->data;
+    const request_check *judged = exchange->data;
     CH_AUTO char *origin = ch_format("%d %d %u %s", judged->target.secure, judged->named,
                                      judged->target.port, judged->target.host);
     http_forward(exchange, origin);
@@ -93,7 +93,7 @@ static void forward(http_exchange *exchange)
 static void judge_connect(http_exchange *exchange)
 {
     proxy *state = exchange->owner;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     judged->target.secure = true;
     const char *fault = exchange->client_data
                             ? "it is inside another CONNECT"
@@ -105,7 +105,7 @@ static void judge_connect(http_exchange *exchange)
     tunnel *opened = exchange->client_data = ch_alloc(sizeof *opened);
     opened->target = (url){.host = ch_copy(judged->target.host), .port = judged->target.port};
     opened->state = state;
-    opened->greeting.host = opened->target.host;
+    opened->start.host = opened->target.host;
 
     verdict result = rules_judge_tunnel(&state->rules, &judged->target);
     if (!result.allowed) {
@@ -115,14 +115,14 @@ static void judge_connect(http_exchange *exchange)
         if (opened->must_speak)
             exchange->silence_seconds =
                 state->monitor ? MONITORED_SILENCE_SECONDS : SILENCE_SECONDS;
-        http_filter_client(exchange, tls_intercept(&state->tls, &opened->greeting));
+        http_filter_client(exchange, tls_intercept(&state->tls, &opened->start));
         http_intercept(exchange);
         return;
     }
     judged->named = result.named;
-    judged->via = company_route(&state->company, &judged->target);
+    judged->via = upstream_proxy_for(&state->upstream, &judged->target);
     judged->reason = ch_copy("a rule allows it as a tunnel");
-    http_filter_client(exchange, tls_watch(&state->tls, &opened->greeting));
+    http_filter_client(exchange, tls_watch(&state->tls, &opened->start));
     forward(exchange);
 }
 
@@ -148,20 +148,20 @@ static const char *find_target(const http_message *request, const tunnel *inside
 {
     const char *fault;
     if (inside && *request->target == '/') {
-        *target = (url){inside->greeting.secure, ch_copy(inside->target.host), inside->target.port};
+        *target = (url){inside->start.secure, ch_copy(inside->target.host), inside->target.port};
         fault = url_parse_resource(request->target, target);
     } else {
         fault = url_parse(request->target, false, target);
     }
-    if (!fault && inside && inside->greeting.other_name)
+    if (!fault && inside && inside->start.other_name)
         fault = other_name;
     if (!fault && inside &&
-        (!is_same_place(target, &inside->target) || target->secure != inside->greeting.secure))
+        (!is_same_place(target, &inside->target) || target->secure != inside->start.secure))
         fault = "its URL names another host than its CONNECT";
     return fault ? fault : check_host_header(request, target);
 }
 
-static void rewrite(const proxy *state, passage *judged, http_message *request)
+static void rewrite(const proxy *state, request_check *judged, http_message *request)
 {
     url *target = &judged->target;
     CH_EACH_STRING (name, overriding_headers)
@@ -182,9 +182,9 @@ static void rewrite(const proxy *state, passage *judged, http_message *request)
 static void forward_request(http_exchange *exchange)
 {
     const proxy *state = exchange->owner;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     http_message *request = &exchange->request;
-    judged->via = company_route(&state->company, &judged->target);
+    judged->via = upstream_proxy_for(&state->upstream, &judged->target);
     CH_AUTO char *authorization = ch_copy(http_header_value(request, "Authorization"));
     rewrite(state, judged, request);
     responses_prepare(exchange, authorization);
@@ -199,7 +199,7 @@ static void forward_request(http_exchange *exchange)
 static void judge_graphql(http_exchange *exchange)
 {
     const proxy *state = exchange->owner;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     ch_error err;
     judged->graphql_unread = false;
     if (proxy_check_graphql(&state->rules, &judged->target, &exchange->request, &err) < 0)
@@ -211,7 +211,7 @@ static void judge_graphql(http_exchange *exchange)
 void proxy_apply_rules(http_exchange *exchange)
 {
     proxy *state = exchange->owner;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     verdict result = rules_judge(&state->rules, exchange->request.method, &judged->target);
     if (!result.allowed && !state->monitor) {
         CH_AUTO char *denial = result.rule ? rule_text(result.rule) : NULL;
@@ -232,7 +232,7 @@ void proxy_apply_rules(http_exchange *exchange)
 
 static void judge_request(http_exchange *exchange)
 {
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     const char *fault = find_target(&exchange->request, exchange->client_data, &judged->target);
     if (fault)
         proxy_block(exchange, "%s", fault);
@@ -242,7 +242,7 @@ static void judge_request(http_exchange *exchange)
 
 static void on_request(http_exchange *exchange)
 {
-    exchange->data = ch_alloc(sizeof(passage));
+    exchange->data = ch_alloc(sizeof(request_check));
     if (ch_equal(exchange->request.method, "CONNECT"))
         judge_connect(exchange);
     else
@@ -252,7 +252,7 @@ static void on_request(http_exchange *exchange)
 static void on_trailers(http_exchange *exchange, http_message *message)
 {
     const proxy *state = exchange->owner;
-    const passage *judged = exchange->data;
+    const request_check *judged = exchange->data;
     if (message == &exchange->response) {
         responses_redact_fields(judged->search, message->trailers);
         return;
@@ -265,15 +265,15 @@ static void on_trailers(http_exchange *exchange, http_message *message)
 
 static void on_done(http_exchange *exchange)
 {
-    CH_AUTO passage *judged = exchange->data;
+    CH_AUTO request_check *judged = exchange->data;
     const tunnel *inside = exchange->client_data;
     if (!judged) {
         judged = ch_alloc(sizeof *judged);
-        *judged = (passage){.blocked = true, .reason = ch_copy(exchange->failure)};
+        *judged = (request_check){.blocked = true, .reason = ch_copy(exchange->failure)};
         if (inside)
             judged->target =
-                (url){inside->greeting.secure, ch_copy(inside->target.host), inside->target.port};
-    } else if (judged->reason && !judged->blocked && inside && inside->greeting.other_name) {
+                (url){inside->start.secure, ch_copy(inside->target.host), inside->target.port};
+    } else if (judged->reason && !judged->blocked && inside && inside->start.other_name) {
         free(judged->reason);
         judged->reason = ch_copy(other_name);
         judged->blocked = true;
@@ -296,8 +296,8 @@ static void record_missing_tunnel(const tunnel *inside)
     char method[] = "CONNECT";
     char reason[] = "it speaks neither TLS nor HTTP, so it needs a tunnel rule";
     proxy_record(inside->state, &(http_exchange){.request.method = method},
-                 &(passage){inside->target, .blocked = true, .fixable = true, .needs_tunnel = true,
-                            .reason = reason});
+                 &(request_check){inside->target, .blocked = true, .fixable = true,
+                                  .needs_tunnel = true, .reason = reason});
 }
 
 static void on_closed(void *client_data)
@@ -305,7 +305,7 @@ static void on_closed(void *client_data)
     CH_AUTO tunnel *inside = client_data;
     if (!inside)
         return;
-    if (inside->greeting.other_protocol || (inside->must_speak && !inside->greeting.spoke))
+    if (inside->start.other_protocol || (inside->must_speak && !inside->start.spoke))
         record_missing_tunnel(inside);
     url_free(&inside->target);
 }

@@ -44,7 +44,7 @@ static void add_basic(redactor *secrets, const char *given, const char *sent)
 void responses_prepare(http_exchange *exchange, const char *given_authorization)
 {
     const credentials *all = &((const proxy *)exchange->owner)->secrets;
-    passage *judged = exchange->data;
+    request_check *judged = exchange->data;
     http_message *request = &exchange->request;
     redactor secrets = {0};
     for (size_t i = 0; i < all->count; i++)
@@ -84,7 +84,7 @@ void responses_redact_fields(response_search *search, http_message *fields)
 static int rewrite_body(http_exchange *exchange, http_buffer *in, bool last, http_buffer *out,
                         ch_error *err)
 {
-    response_search *search = ((passage *)exchange->data)->search;
+    response_search *search = ((request_check *)exchange->data)->search;
     int more = 0;
     if (search->decompressor) {
         if ((more = decompress_run(search->decompressor, in, last, &search->decompressed, err)) < 0)
@@ -162,7 +162,7 @@ static bool start_search(http_exchange *exchange, response_search *search)
 
 void responses_deliver(http_exchange *exchange)
 {
-    response_search *search = ((passage *)exchange->data)->search;
+    response_search *search = ((request_check *)exchange->data)->search;
     responses_redact_fields(search, &exchange->response);
     if (!search || start_search(exchange, search))
         http_deliver(exchange);

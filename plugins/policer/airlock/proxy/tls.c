@@ -16,7 +16,7 @@ enum {
 typedef struct tls_filter {
     http_filter filter;
     tls_contexts *contexts;
-    tls_greeting *greeting; /* NULL towards an origin */
+    client_start *start; /* NULL towards an origin */
     SSL *ssl;
     http_buffer *from, *to; /* the wire, as OpenSSL sees it */
     bool watching, greeted, closed;
@@ -112,7 +112,7 @@ static int on_hello(SSL *ssl, CH_UNUSED int *alert, CH_UNUSED void *data)
 {
     tls_filter *tls = SSL_get_app_data(ssl);
     tls->greeted = true;
-    tls->greeting->other_name |= names_another_host(ssl, tls->greeting->host);
+    tls->start->other_name |= names_another_host(ssl, tls->start->host);
     return tls->watching ? SSL_CLIENT_HELLO_RETRY : SSL_CLIENT_HELLO_SUCCESS;
 }
 
@@ -253,7 +253,7 @@ static void run_watching(http_filter *filter, http_stream *stream)
     ERR_clear_error();
     int code = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
     http_buffer_free(&stream->wire_in);
-    if (tls->greeted && !tls->greeting->other_name) {
+    if (tls->greeted && !tls->start->other_name) {
         http_buffer_move(&tls->hello, &stream->in);
         SSL_free(CH_TAKE(tls->ssl));
         filter->run = run_plain;
@@ -265,7 +265,7 @@ static void run_watching(http_filter *filter, http_stream *stream)
 static bool take_identity(tls_filter *tls)
 {
     run_authority *ca = &tls->contexts->ca;
-    X509 *certificate = authority_issue(ca, tls->greeting->host);
+    X509 *certificate = authority_issue(ca, tls->start->host);
     return certificate && SSL_use_cert_and_key(tls->ssl, certificate, ca->host_key, NULL, 1);
 }
 
@@ -286,13 +286,13 @@ static void run_undecided(http_filter *filter, http_stream *stream)
         http_buffer_move(&stream->out, &stream->wire_out);
         return;
     }
-    tls->greeting->secure = *stream->wire_in.data == HANDSHAKE_RECORD;
-    tls->greeting->spoke = true;
-    if (!tls->greeting->secure && !tls->watching && !may_be_http(&stream->wire_in)) {
-        tls->greeting->other_protocol = true;
+    tls->start->secure = *stream->wire_in.data == HANDSHAKE_RECORD;
+    tls->start->spoke = true;
+    if (!tls->start->secure && !tls->watching && !may_be_http(&stream->wire_in)) {
+        tls->start->other_protocol = true;
         tls->failure = ch_copy("the client speaks neither TLS nor HTTP");
         filter->run = run_failed;
-    } else if (!tls->greeting->secure) {
+    } else if (!tls->start->secure) {
         filter->run = run_plain;
     } else if (open_session(tls, server_context(tls->contexts)) &&
                (tls->watching || take_identity(tls))) {
@@ -314,21 +314,21 @@ static void free_filter(http_filter *filter)
     free(tls);
 }
 
-static tls_filter *new_filter(tls_contexts *contexts, tls_greeting *greeting, bool watching)
+static tls_filter *new_filter(tls_contexts *contexts, client_start *start, bool watching)
 {
     tls_filter *tls = ch_alloc(sizeof *tls);
-    *tls = (tls_filter){{run_undecided, free_filter}, contexts, greeting, .watching = watching};
+    *tls = (tls_filter){{run_undecided, free_filter}, contexts, start, .watching = watching};
     return tls;
 }
 
-http_filter *tls_intercept(tls_contexts *tls, tls_greeting *greeting)
+http_filter *tls_intercept(tls_contexts *tls, client_start *start)
 {
-    return &new_filter(tls, greeting, false)->filter;
+    return &new_filter(tls, start, false)->filter;
 }
 
-http_filter *tls_watch(tls_contexts *tls, tls_greeting *greeting)
+http_filter *tls_watch(tls_contexts *tls, client_start *start)
 {
-    return &new_filter(tls, greeting, true)->filter;
+    return &new_filter(tls, start, true)->filter;
 }
 
 static bool expect_host(SSL *ssl, const char *host)

@@ -15,18 +15,18 @@ typedef struct tls_contexts {
 } tls_contexts;
 
 /* What a client turned out to speak after its CONNECT. */
-typedef struct tls_greeting {
+typedef struct client_start {
     const char *host; /* that it asked for */
     bool spoke;
     bool secure;
     bool other_protocol; /* neither TLS nor HTTP, so an intercepted connection was ended */
     bool other_name;     /* its handshake named another host */
-} tls_greeting;
+} client_start;
 
-/* Answers as `greeting->host`, if the client starts a handshake. Plain HTTP passes unchanged. */
-http_filter *tls_intercept(tls_contexts *tls, tls_greeting *greeting);
+/* Answers as `start->host`, if the client starts a handshake. Plain HTTP passes unchanged. */
+http_filter *tls_intercept(tls_contexts *tls, client_start *start);
 /* Changes nothing, but ends the stream if its handshake names another host. */
-http_filter *tls_watch(tls_contexts *tls, tls_greeting *greeting);
+http_filter *tls_watch(tls_contexts *tls, client_start *start);
 /* Sends nothing until the server has shown a valid certificate for the host. */
 http_filter *tls_connect(tls_contexts *tls, const char *host, bool offer_http2);
 void tls_contexts_free(tls_contexts *tls);

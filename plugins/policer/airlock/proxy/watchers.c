@@ -60,7 +60,7 @@ static http_exchange *free_held(held_request *held)
 void watchers_release(proxy *state)
 {
     for (held_request *held = LIST_FIRST(&state->held), *next; held; held = next) {
-        const passage *judged = held->exchange->data;
+        const request_check *judged = held->exchange->data;
         next = LIST_NEXT(held, link);
         if (!somebody_answers(state) || rules_allow_port(&state->rules, &judged->target) ||
             ch_list_has(ch_strvec_list(&state->declined), held->place))
@@ -84,7 +84,7 @@ static void on_no_answer(CH_UNUSED evutil_socket_t fd, CH_UNUSED short what, voi
 bool watchers_hold(http_exchange *exchange)
 {
     proxy *state = exchange->owner;
-    const passage *judged = exchange->data;
+    const request_check *judged = exchange->data;
     if (!somebody_answers(state) || state->held_count >= HELD_LIMIT ||
         state->declined.count >= DECLINED_LIMIT || !proxy_is_new_host(state, exchange, judged))
         return false;

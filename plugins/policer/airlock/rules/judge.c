@@ -174,7 +174,7 @@ cJSON *rule_proposal(const url *target)
 {
     char digits[8];
     (void)snprintf(digits, sizeof digits, "%u", target->port);
-    bool plain = target->path.sent && !target->path.murky && !strpbrk(target->path.sent, "*{");
+    bool plain = target->path.sent && !target->path.ambiguous && !strpbrk(target->path.sent, "*{");
     char all[] = "/*", *paths[] = {plain ? target->path.sent : all, NULL};
     char *ports[] = {digits, NULL};
     rule item = {

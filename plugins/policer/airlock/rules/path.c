@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-/* Servers behind servers decode more than once. Past this the path counts as murky. */
+/* Servers behind servers decode more than once. Past this the path counts as ambiguous. */
 enum {
     DECODINGS = 3
 };
@@ -69,7 +69,7 @@ static void raise_escapes(char *text)
 }
 
 /* Says whether there was an escape. */
-static bool decode_all(char *text, bool *murky)
+static bool decode_all(char *text, bool *ambiguous)
 {
     char *to = text;
     const char *at = text;
@@ -79,23 +79,23 @@ static bool decode_all(char *text, bool *murky)
             byte = (unsigned char)*at;
         else
             at += 2;
-        *murky |= byte < ' ';
+        *ambiguous |= byte < ' ';
         *to++ = (char)(byte < ' ' ? '?' : byte == '\\' ? '/' : byte);
     }
     *to = '\0';
     return to != at;
 }
 
-static void loosen(char *text, bool *murky)
+static void loosen(char *text, bool *ambiguous)
 {
-    for (int round = 0; decode_all(text, murky) && !*murky; round++)
-        *murky = round == DECODINGS;
+    for (int round = 0; decode_all(text, ambiguous) && !*ambiguous; round++)
+        *ambiguous = round == DECODINGS;
     char *to = text;
     for (const char *at = text; *at;) {
         size_t name = strcspn(at + 1, "/;"), length = 1 + strcspn(at + 1, "/");
         bool last = !at[length];
         /* Windows drops the dots and spaces at the end of a name. */
-        *murky |=
+        *ambiguous |=
             name && at[1] == '.' && strspn(at + 1, ". ") >= name && !(name > 2 && at[3] == '.');
         if (name || last) {
             memmove(to, at, name + 1);
@@ -117,7 +117,7 @@ bool path_parse(const char *text, url_path *path)
     path->strict = ch_copy(path->sent);
     raise_escapes(path->strict);
     path->loose = ch_copy(path->sent);
-    loosen(path->loose, &path->murky);
+    loosen(path->loose, &path->ambiguous);
     return true;
 }
 
@@ -153,7 +153,7 @@ static bool text_matches(const char *pattern, const char *path, bool broadly)
 
 bool path_matches(const url_path *pattern, const url_path *path, bool broadly)
 {
-    if (path->murky)
+    if (path->ambiguous)
         return broadly || !strcmp(pattern->strict, "/*");
     bool strict = text_matches(pattern->strict, path->strict, broadly);
     return strict == broadly ? strict : text_matches(pattern->loose, path->loose, broadly);

@@ -13,10 +13,10 @@ bool host_matches(const char *pattern, const char *host);
 
 /* Servers differ in what they make of %2F, "\", ";" and "//", so a path has two readings. */
 typedef struct url_path {
-    char *sent;   /* with no dot segments, and no escape of a character that needs none */
-    char *strict; /* that, with its escapes in capitals */
-    char *loose;  /* with every escape decoded, "\" as "/", and no ";..." or doubled slash */
-    bool murky;   /* the loose reading has a dot segment or a control character */
+    char *sent;     /* with no dot segments, and no escape of a character that needs none */
+    char *strict;   /* that, with its escapes in capitals */
+    char *loose;    /* with every escape decoded, "\" as "/", and no ";..." or doubled slash */
+    bool ambiguous; /* the loose reading has a dot segment or a control character */
 } url_path;
 
 /* The path starts with a slash and has no query. False if it has a broken escape. */

@@ -1,4 +1,4 @@
-#include "company.h"
+#include "upstream_proxy.h"
 
 #include "../rules/address.h"
 #include "credentials.h"
@@ -33,7 +33,7 @@ static char *authorization_of(const char *user, size_t length)
 }
 
 /* The error never shows the value, which may hold a password. */
-static int read_proxy(company_proxy *proxy, const char *const *names, ch_error *err)
+static int read_proxy(upstream_proxy *proxy, const char *const *names, ch_error *err)
 {
     const char *name = first_set(names);
     if (!name)
@@ -51,7 +51,7 @@ static int read_proxy(company_proxy *proxy, const char *const *names, ch_error *
     return fault ? ch_fail(err, "%s is not a proxy's URL: %s", name, fault) : 0;
 }
 
-int company_read(company_proxies *proxies, ch_error *err)
+int upstream_proxies_read(upstream_proxies *proxies, ch_error *err)
 {
     const char *bypass = first_set(CH_LIST("no_proxy", "NO_PROXY"));
     if (bypass)
@@ -78,9 +78,9 @@ static bool is_bypassed(const char *entry, const url *target)
     return ch_equal(target->host, domain.host) || ch_has_suffix(target->host, below);
 }
 
-const company_proxy *company_route(const company_proxies *proxies, const url *target)
+const upstream_proxy *upstream_proxy_for(const upstream_proxies *proxies, const url *target)
 {
-    const company_proxy *proxy = target->secure ? &proxies->secure : &proxies->plain;
+    const upstream_proxy *proxy = target->secure ? &proxies->secure : &proxies->plain;
     if (!proxy->address.host || host_classify(target->host) == ADDRESS_LOCAL)
         return NULL;
     CH_EACH_STRING (entry, ch_strvec_list(&proxies->bypassed))
@@ -89,7 +89,7 @@ const company_proxy *company_route(const company_proxies *proxies, const url *ta
     return proxy;
 }
 
-void company_free(company_proxies *proxies)
+void upstream_proxies_free(upstream_proxies *proxies)
 {
     url_free(&proxies->plain.address);
     url_free(&proxies->secure.address);
