@@ -52,8 +52,6 @@ static int send_setup(const ch_host *host, int channel, const cJSON *secrets, ch
     CH_AUTO_JSON cJSON *setup = cJSON_CreateObject();
     rules_write(&state->rules, setup);
     rules_write(&state->expected, json_object_at(setup, "expected"));
-    JSON_EACH (credential, state->presets.credentials)
-        cJSON_AddItemToArray(state->secrets, cJSON_Duplicate(credential, true));
     json_set(setup, "presets", json_from_list(ch_strvec_list(&state->presets.names)));
     json_set(setup, "secrets", secrets ? cJSON_Duplicate(secrets, true) : cJSON_CreateArray());
     cJSON_AddBoolToObject(setup, "monitor", state->file.switches.monitor);

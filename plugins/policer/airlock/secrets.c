@@ -164,5 +164,8 @@ int secrets_hide(const ch_host *host, ch_plan *plan, ch_error *err)
             host->replace(host, plan, &variable->entry, &hidden.entry, err) < 0)
             return -1;
     }
+    /* A preset's credential has no variable: the proxy adds it by itself. */
+    JSON_EACH (credential, state->presets.credentials)
+        cJSON_AddItemToArray(state->secrets, cJSON_Duplicate(credential, true));
     return 0;
 }
