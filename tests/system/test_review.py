@@ -70,6 +70,7 @@ def test_nothing_that_a_live_mount_protects_is_applied(box):
     make_repository(box, files={"scripts/monitor": "", "scripts/other": "", ".husky/pre-commit": "",
                                 ".copilot_here/config.ini": "", "tool": ""})
     make_repository(box, "nested")
+    box.write(".husky/_/pre-commit", "")
     git(box, "config", "core.hooksPath", ".husky/_")
     git(box, "config", "core.fsmonitor", "tools/monitor")
     git(box, "config", "filter.x.clean", "scripts/monitor")
@@ -106,6 +107,7 @@ def test_a_run_in_a_subfolder_brings_back_only_that_folder(box):
                                                   status=125).stderr
     review(box, "echo agent > top", "--mount-rw", ".")
     assert box.read("top") == ""
+    assert "does not apply to a run" in review(box, "true", "--only-path", "a", status=125).stderr
     assert "use one of the two" in review(box, "true", "--branch", "b", status=125).stderr
 
 

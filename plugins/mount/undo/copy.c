@@ -130,6 +130,20 @@ static bool has_a_commit(const git_repository *project)
     return git_run(&command, NULL, &none) != 1;
 }
 
+/* A new clone may come with ignored files that its hooks need, which the copy brings too. */
+static int empty_work_tree(const char *tree, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    if (ch_list_folder(tree, &names, err) < 0)
+        return -1;
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *path = ch_path_join(tree, name);
+        if (!ch_equal(name, ".git") && ch_remove_tree(path, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* The branch gets a name that the project does not have, so the clone starts at its HEAD. */
 static int make_clone(const ch_host *host, const ch_strvec *hidden, ch_error *err)
 {
@@ -148,7 +162,9 @@ static int make_clone(const ch_host *host, const ch_strvec *hidden, ch_error *er
         clone.name = host->keep(host, "%s-%d", state->review.name, number);
     }
     const clone_options options = {.hidden = ch_strvec_list(hidden), .no_files = true};
-    return clone_make(host, &clone, &state->project, &refs, &options, err);
+    if (clone_make(host, &clone, &state->project, &refs, &options, err) < 0)
+        return -1;
+    return empty_work_tree(clone.tree, err);
 }
 
 /* The guard hides these in the copy as it would in the project, and git takes them for unchanged.

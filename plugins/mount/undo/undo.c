@@ -9,6 +9,16 @@ enum {
     NAME_LIMIT = 64
 };
 
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    CH_EACH_STRING (name, CH_LIST("changes.of", "changes.path"))
+        if (host->value(host, name))
+            return ch_fail(
+                err, "%s does not apply to a run; give it with --show-changes, --undo or --apply",
+                host->value(host, name)->origin);
+    return copy_contribute(host, plan, err);
+}
+
 static int start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     return copy_start(host, plan, err) < 0 ? -1 : snapshot_start(host, plan, err);
@@ -186,7 +196,7 @@ static const ch_option options[] = {
 
 static const ch_ops ops = {
     .size = sizeof ops,
-    .contribute = copy_contribute,
+    .contribute = contribute,
     .adjust = copy_adjust,
     .prefetch = copy_prefetch,
     .prepare = copy_prepare,
