@@ -42,12 +42,15 @@ include plugins/common/http/local.mk
 include plugins/common/json/local.mk
 include plugins/common/image/local.mk
 include plugins/common/sandbox/local.mk
+include plugins/common/kernel/local.mk
 include plugins/common/store/local.mk
 include plugins/common/tree/local.mk
 include plugins/runtime/docker/local.mk
 include plugins/runtime/podman/local.mk
 include plugins/runtime/bwrap/local.mk
 include plugins/runtime/kubernetes/local.mk
+include plugins/runtime/gvisor/local.mk
+include plugins/runtime/vm/local.mk
 include plugins/agent/copilot/local.mk
 include plugins/agent/profile/local.mk
 include plugins/image/variants/local.mk
@@ -64,6 +67,7 @@ include plugins/mount/toolchain/local.mk
 include plugins/mount/sudo/local.mk
 include plugins/policer/airlock/local.mk
 include plugins/policer/docker-broker/local.mk
+include plugins/policer/oci-runtime/local.mk
 include plugins/policer/ports/local.mk
 include plugins/command/local.mk
 include contrib/local.mk

@@ -47,10 +47,11 @@ AM_CONDITIONAL([OTHER_GUEST], [test -n "$OTHER_GUEST_CC"])
 
 # Each bundled plugin gets --disable-NAME and the conditional PLUGIN_NAME.
 m4_foreach_w([name],
-  [docker podman bwrap copilot profile variants devcontainer workspace environment extra git guard report branch
-   undo sudo toolchain airlock docker-broker ports kubernetes],
+  [docker podman bwrap gvisor vm
+   copilot profile variants devcontainer workspace environment extra git guard report branch
+   undo sudo toolchain airlock docker-broker oci-runtime ports kubernetes],
   [AC_ARG_ENABLE(name, [AS_HELP_STRING([--disable-]name, [leave out the ]name[ plugin])])
-   AS_IF([test name = bwrap && test "$linux" = no], [enable_bwrap=no])
+   AS_CASE([name-$linux], [bwrap-no | gvisor-no | vm-no], [enable_[]AS_TR_SH(name)=no])
    AM_CONDITIONAL([PLUGIN_]AS_TR_CPP(name), [test "$enable_[]AS_TR_SH(name)" != no])
 ])
 

@@ -25,6 +25,11 @@ check-agents: stage
 	$(STAGED) $(srcdir)/%D%/testbed env TEST_EVERY_AGENT=1 /usr/bin/python3 -m pytest -q \
 		$(abs_srcdir)/%D%/system/test_agents.py
 
+check-kernels: stage
+	$(srcdir)/%D%/fetch
+	$(STAGED) $(srcdir)/%D%/testbed env TEST_EVERY_KERNEL=1 /usr/bin/python3 -m pytest -q \
+		$(abs_srcdir)/%D%/system/test_kernels.py
+
 bench: stage
 	$(srcdir)/%D%/fetch
 	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/bench -k "$(BENCH)"
@@ -73,4 +78,4 @@ CLEANFILES += compile_flags.txt
 clean-local:
 	rm -rf "$(STAGE)" fuzz
 
-.PHONY: check-agents check-cluster check-units bench-cluster stage bench fuzz
+.PHONY: check-agents check-cluster check-kernels check-units bench-cluster stage bench fuzz

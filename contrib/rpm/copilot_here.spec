@@ -30,6 +30,8 @@ Recommends:     npm
 Recommends:     skopeo
 Recommends:     (slirp4netns or passt)
 Suggests:       gh
+Suggests:       qemu-kvm-core
+Suggests:       virtiofsd
 
 # Plugins are loaded by path, and are nobody's libraries.
 %global __provides_exclude_from ^%{_libdir}/%{name}/

@@ -2,6 +2,7 @@
 
 #include "base/ui.h"
 #include "plan.h"
+#include "runtimes.h"
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -86,11 +87,14 @@ void plan_print(const ch_plan *plan, const char *runtime, const char *agent, boo
 {
     cJSON *whole = cJSON_CreateObject();
     cJSON_AddStringToObject(whole, "runtime", runtime);
+    const char *wall = runtimes_wall_name(runtimes_wall(plan));
+    cJSON_AddStringToObject(whole, "wall", wall);
     cJSON_AddItemToObject(whole, "agent", text_or_null(agent));
     cJSON *entries = cJSON_AddArrayToObject(whole, "entries");
     if (!as_json) {
         ui_print("%-9s %s", "runtime", runtime);
         ui_print("%-9s %s", "agent", agent ? agent : "none");
+        ui_print("%-9s %s", "wall", wall);
     }
     for (ch_entry_kind kind = 0; (size_t)kind < KIND_COUNT; kind++) {
         for (const ch_entry *entry = NULL; (entry = plan_next(plan, kind, entry));) {

@@ -209,6 +209,19 @@ int runtimes_describe_sandbox(const struct plugin *runtime, const ch_plan *plan,
     return ops->describe_sandbox ? ops->describe_sandbox(&runtime->host, plan, facts, err) : 0;
 }
 
+ch_wall runtimes_wall(const ch_plan *plan)
+{
+    ch_sandbox_facts facts;
+    ch_error ignored;
+    bool known = chosen && runtimes_describe_sandbox(chosen, plan, &facts, &ignored) == 0;
+    return known && facts.wall <= CH_WALL_VIRTUAL_MACHINE ? facts.wall : CH_WALL_NAMESPACES;
+}
+
+const char *runtimes_wall_name(ch_wall wall)
+{
+    return CH_LIST("namespaces", "user-space-kernel", "virtual-machine")[wall];
+}
+
 int runtimes_image_runtime(CH_UNUSED const ch_host *host, const ch_plugin **runtime, ch_error *err)
 {
     struct plugin *found;

@@ -27,6 +27,10 @@ int runtimes_describe_sandbox(const struct plugin *runtime, const ch_plan *plan,
                               ch_sandbox_facts *facts, ch_error *err);
 /* Whether a runtime that works cannot bind the host's files. */
 bool runtimes_needs_copies(const struct plugin *runtime);
+/* The wall that the chosen runtime gives this plan. If it cannot say, that is the weakest one. */
+ch_wall runtimes_wall(const ch_plan *plan);
+/* "namespaces", "user-space-kernel" or "virtual-machine". */
+const char *runtimes_wall_name(ch_wall wall);
 
 /* See the functions of these names in ch_host. */
 int runtimes_describe_engine(const ch_host *host, const ch_engine **engine, ch_error *err);

@@ -4,6 +4,7 @@
 #include "base/ui.h"
 #include "command_line/builtin.h"
 #include "plan.h"
+#include "runtimes.h"
 #include "settings/settings.h"
 #include "util/entries.h"
 #include "util/text.h"
@@ -40,6 +41,7 @@ int session_add_info(ch_plan *plan, const ch_request *request, const char *runti
     cJSON *info = cJSON_CreateObject();
     cJSON_AddStringToObject(info, "copilot_here_version", PACKAGE_VERSION);
     cJSON_AddStringToObject(info, "runtime", runtime);
+    cJSON_AddStringToObject(info, "wall", runtimes_wall_name(runtimes_wall(plan)));
     if (request->sandbox)
         cJSON_AddStringToObject(info, "sandbox", request->sandbox);
     cJSON *names = cJSON_AddObjectToObject(info, "image");
@@ -68,6 +70,8 @@ void session_print_banner(const ch_plan *plan, const ch_request *request, const 
 {
     static const char *const networks[] = {"open network", "monitored network", "filtered network",
                                            "no network"};
+    static const char *const walls[] = {"", ", its own kernel in user space",
+                                        ", its own kernel in a virtual machine"};
     const ch_image *image = PLAN_FIRST(ch_image, plan);
     CH_AUTO_STRBUF ch_strbuf banner = {0};
     if (session_is_quiet())
@@ -78,7 +82,7 @@ void session_print_banner(const ch_plan *plan, const ch_request *request, const 
                      request->yolo ? " in YOLO mode" : "", runtime);
     if (image)
         ch_strbuf_printf(&banner, " (%s)", image->reference);
-    ch_strbuf_printf(&banner, ", %s", networks[plan_network(plan)]);
+    ch_strbuf_printf(&banner, ", %s%s", networks[plan_network(plan)], walls[runtimes_wall(plan)]);
     PLAN_EACH (ch_mount, mount, plan) {
         CH_AUTO char *name =
             is_extra(mount) ? ch_printable(paths_short(mount->source), false) : NULL;

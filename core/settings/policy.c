@@ -4,6 +4,7 @@
 #include "ini_text.h"
 #include "loader/tables.h"
 #include "plan/plan.h"
+#include "plan/runtimes.h"
 #include "util/engine_sockets.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -23,6 +24,7 @@ enum rule_id {
     HOSTS,
     HIDE,
     REQUIRE_AIRLOCK, /* this and the rest are booleans */
+    REQUIRE_SEPARATE_KERNEL,
     ALLOW_YOLO,
     ALLOW_EXEC,
     ALLOW_BROKER,
@@ -42,6 +44,7 @@ static const char *const rule_names[RULE_COUNT + 1] = {
     "hosts",
     "hide",
     "require_airlock",
+    "require_separate_kernel",
     "allow_yolo",
     "allow_exec",
     "allow_broker",
@@ -145,6 +148,9 @@ int policy_check_sandbox_flags(ch_error *err)
 
 int policy_check_build(const ch_build *build, ch_error *err)
 {
+    /* A build runs on the engine's own kernel. */
+    if (rules[REQUIRE_SEPARATE_KERNEL].on && !rules[ALLOW_BUILDS].given)
+        return refuse(REQUIRE_SEPARATE_KERNEL, "building images, unless allow_builds is true", err);
     if (build->network)
         return allows(ALLOW_BUILDS, true) ? 0 : refuse(ALLOW_BUILDS, "building images", err);
     if (!allows(ALLOW_OPEN_BUILDS, true))
@@ -276,6 +282,8 @@ static enum rule_id rule_against_engines(void)
     for (enum rule_id id = 0; id <= HIDE; id++)
         if (rules[id].given)
             return id;
+    if (rules[REQUIRE_SEPARATE_KERNEL].on)
+        return REQUIRE_SEPARATE_KERNEL;
     return rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK : RULE_COUNT;
 }
 
@@ -310,12 +318,22 @@ static int check_engines(const ch_plan *plan, ch_error *err)
     return 0;
 }
 
+static int check_wall(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
+{
+    if (!rules[REQUIRE_SEPARATE_KERNEL].on || runtimes_wall(plan) != CH_WALL_NAMESPACES)
+        return 0;
+    refuse(REQUIRE_SEPARATE_KERNEL,
+           keep("this run on %s, which would share the kernel", runtime->name), err);
+    return ch_fail_adding(err, "\nChoose a runtime with a kernel of its own: see --list-runtimes");
+}
+
 int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_plugin *runtime,
                       ch_error *err)
 {
     if (!path)
         return 0;
-    if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0)
+    if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0 ||
+        check_wall(plan, runtime, err) < 0)
         return -1;
     return check_network(plan, err) < 0 ? -1 : check_engines(plan, err);
 }

@@ -21,7 +21,7 @@ struct bench {
 };
 
 /* A script that prints "held" if the promise holds. It is given the host's folder, our PID and the
- * name of our IPC namespace. */
+ * name of our IPC namespace, which is empty if the sandbox is on another kernel. */
 struct proof {
     uint32_t ability; /* 0: every runtime */
     const char *claim;
@@ -158,9 +158,11 @@ static const struct proof proofs[] = {
     {0, "the host's environment stays outside",
      "test -z \"$COPILOT_HERE_PLUGIN_PATH\" && echo held"},
     {0, "there are no capabilities, and no new privileges",
-     "grep -q '^CapPrm:.0*$' /proc/self/status && grep -q '^NoNewPrivs:.1' /proc/self/status && "
+     /* gVisor never grants new privileges, and has no line for that. */
+     "grep -q '^CapPrm:.0*$' /proc/self/status && ! grep -q '^NoNewPrivs:.0' /proc/self/status && "
      "echo held"},
-    {0, "system calls are filtered", "grep -q '^Seccomp:.2' /proc/self/status && echo held",
+    {0, "system calls are filtered, or go to another kernel",
+     "{ test -z \"$3\" || grep -q '^Seccomp:.2' /proc/self/status; } && echo held",
      .advised = true},
     {CH_CAN_READ_ONLY, "read-only and hidden mounts hold",
      "touch ro/new rw/covered/new; test -s ro/file && test -s rw/covered/file && ! test -s "
@@ -308,6 +310,7 @@ static int prove_gates(struct bench *bench, bool open)
         host->add(host, bench->plan, &gate.entry, &err) < 0 ||
         host->launch(host, bench->plan, NULL, &sandbox, &err) < 0)
         return kit_report(host, claim, err.message);
+    bench->elsewhere = host->pid_of(sandbox) == 0;
     const char *fault = fault_in_gates(host, sandbox, &gate);
     (void)host->wait(host, sandbox, true, NULL, &err);
     return kit_report(host, claim, fault);
@@ -344,10 +347,6 @@ static int set_up(struct bench *bench, const ch_runtime_ops *ops, ch_error *err)
         return 0;
     if (built < 0)
         return -1;
-    const ch_engine *engine;
-    bench->elsewhere =
-        bench->copies || ((can & CH_IS_ENGINE) && host->describe_engine(host, &engine, err) == 0 &&
-                          !engine->same_kernel);
     bench->image = CH_FIRST(ch_image, host, plan)->reference;
     return 0;
 }

@@ -13,7 +13,7 @@ from support.host import DOCDIR, PLUGINDIR
 
 PREFIX = PROGRAM.resolve().parent.parent
 BUNDLED = {path.stem: path for path in PLUGINDIR.glob("*.so")}
-RUNTIMES = ("bwrap", "docker", "podman")
+RUNTIMES = ("bwrap", "docker", "podman", "gvisor", "vm")
 
 PLUGIN = """
 #include <copilot_here/plugin.h>

@@ -168,6 +168,8 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
     ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine_detach_flag(engine),
                    "--interactive", launch->terminal ? "--tty" : NULL);
     engine_add_account(host, plan, argv);
+    if (engine_oci_runtime(host, plan))
+        ch_strvec_pushf(argv, "--runtime=%s", engine_oci_runtime(host, plan));
     if (needs_writable_run(host, plan))
         engine->dialect->add_writable_run(engine, argv);
     if (add_mounts(host, plan, argv, err) < 0)

@@ -14,6 +14,9 @@ static const struct {
     {"unknown shorthand flag", "correct SANDBOX_FLAGS"},
     {"invalid argument \"", "correct SANDBOX_FLAGS"},
     {"exec format error", "use an image for this machine's architecture"},
+    {"nknown runtime", "register that OCI runtime with the engine, or correct --oci-runtime"},
+    {"invalid runtime name", "register that OCI runtime with the engine, or correct --oci-runtime"},
+    {"default OCI runtime", "install that OCI runtime, or correct --oci-runtime"},
     {"no space left", "free some of the engine's disk"},
 };
 

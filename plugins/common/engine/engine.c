@@ -68,7 +68,7 @@ static int cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount 
 {
     const struct engine *engine = host->state;
     if (host->pid_of(sandbox) <= 0)
-        return ch_fail(err, "the engine is not on this kernel, so its mounts cannot be changed");
+        return ch_fail(err, "the sandbox is on another kernel, so its mounts cannot be changed");
     if (engine->facts.rootless || geteuid() == 0)
         return live_cover(host, sandbox, mounts, err);
     return cover_from_container(host, host->plan_of(sandbox), mounts, err);
@@ -92,6 +92,7 @@ const ch_runtime_ops engine_runtime_ops = {
     .pause = pause_sandbox,
     .cover_all = cover,
     .stream = engine_stream,
+    .describe_sandbox = engine_describe_sandbox,
     .describe_engine = engine_describe,
     .inspect_image = engine_inspect,
     .pull_image = engine_pull,

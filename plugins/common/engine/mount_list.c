@@ -89,9 +89,10 @@ static bool has_identity(int fd, const char *identity)
 int mount_copy_source(const char *const fields[MOUNT_FIELDS], ch_error *err)
 {
     const int whole = AT_EMPTY_PATH | AT_RECURSIVE;
-    bool writable = strcmp(fields[MOUNT_ACCESS], "rw") == 0;
-    struct mount_attr change = {.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV |
-                                            (writable ? 0 : MOUNT_ATTR_RDONLY),
+    const char *access = fields[MOUNT_ACCESS];
+    struct mount_attr change = {.attr_set = MOUNT_ATTR_NOSUID |
+                                            (strcmp(access, "device") == 0 ? 0 : MOUNT_ATTR_NODEV) |
+                                            (strcmp(access, "rw") == 0 ? 0 : MOUNT_ATTR_RDONLY),
                                 .propagation = MS_PRIVATE};
     int source = open_path(AT_FDCWD, fields[MOUNT_SOURCE], RESOLVE_NO_SYMLINKS);
     int copy = -1;

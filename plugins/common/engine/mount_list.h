@@ -9,7 +9,7 @@
 #include <copilot_here/plugin.h>
 
 enum mount_field {
-    MOUNT_ACCESS,    /* "rw" or "ro" */
+    MOUNT_ACCESS,    /* "rw", "ro" or "device" */
     MOUNT_SOURCE,    /* no symlink in it is followed */
     MOUNT_SOURCE_ID, /* the DEVICE:INODE that the source must have, or empty for any */
     MOUNT_BASE,      /* the start of the target, which no sandbox can have changed */

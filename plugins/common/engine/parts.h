@@ -39,6 +39,13 @@ void engine_list_mounts(ch_strvec *points);
 /* Whether the process has, at this path, the very folder that we have. */
 bool engine_shares_folder(pid_t pid, const char *path);
 
+/* ---- oci_runtime.c ---- */
+
+/* The OCI runtime that the settings ask for this plan, or NULL. */
+const char *engine_oci_runtime(const ch_host *host, const ch_plan *plan);
+int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
+                            ch_error *err);
+
 /* ---- arguments.c ---- */
 
 int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_launch *launch,

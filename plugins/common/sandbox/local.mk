@@ -1,12 +1,14 @@
 # What the runtimes that need no engine share.
 SANDBOX = %D%/libsandbox.la
-SANDBOX_RELAY = %D%/librelay.la
 
 if LINUX
-noinst_LTLIBRARIES += %D%/libsandbox.la %D%/librelay.la
+noinst_LTLIBRARIES += %D%/libsandbox.la
 %C%_libsandbox_la_SOURCES = \
 	%D%/etc.c %D%/etc.h \
 	%D%/system.c %D%/system.h \
 	%D%/uplink.c %D%/uplink.h
-%C%_librelay_la_SOURCES = %D%/relay.c %D%/relay.h
+
+pkglibexec_PROGRAMS += %D%/sandbox-supervisor
+%C%_sandbox_supervisor_SOURCES = %D%/supervisor.c %D%/supervisor.h %D%/relay.c %D%/relay.h
+%C%_sandbox_supervisor_LDADD = $(SANDBOX) $(UTIL) -lpthread
 endif

@@ -154,7 +154,7 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
                                        : ch_copy("none");
     if (!list)
         return -1;
-    ch_strvec_pushf(&argv, "%s/bwrap-supervisor", host->paths->libexec);
+    ch_strvec_pushf(&argv, "%s/" SUPERVISOR_PROGRAM, host->paths->libexec);
     ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink,
                    needs_low_ports(host, plan) ? "low-ports" : "high-ports", list, bwrap);
     ch_strvec_extend(&argv, ch_strvec_list(&arguments));

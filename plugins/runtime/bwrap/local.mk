@@ -6,9 +6,7 @@ plugin_LTLIBRARIES += %D%/bwrap.la
 %C%_bwrap_la_LIBADD = plugins/common/engine/liblive.la $(IMAGE_STORE_LIB) $(JSON_LIB) \
 	$(SANDBOX) $(UTIL)
 
-pkglibexec_PROGRAMS += %D%/bwrap-supervisor %D%/bwrap-enter
-%C%_bwrap_supervisor_SOURCES = %D%/supervisor.c
-%C%_bwrap_supervisor_LDADD = $(SANDBOX_RELAY) $(SANDBOX) $(UTIL) -lpthread
+pkglibexec_PROGRAMS += %D%/bwrap-enter
 %C%_bwrap_enter_SOURCES = %D%/enter.c
 %C%_bwrap_enter_CFLAGS = $(STATIC_COMPILE)
 %C%_bwrap_enter_LDFLAGS = $(STATIC_LINK)

@@ -627,11 +627,20 @@ typedef struct ch_engine {
     bool user_is_root; /* Since 1.1: in its containers the user has UID 0 */
 } ch_engine;
 
+/* Since 1.1: what stands between a sandbox and the kernel of the machine that runs it. A virtual
+ * machine that all of an engine's containers share, as on macOS, does not count. */
+typedef enum ch_wall {
+    CH_WALL_NAMESPACES,        /* it uses that kernel */
+    CH_WALL_USER_SPACE_KERNEL, /* a program serves its system calls, as in gVisor */
+    CH_WALL_VIRTUAL_MACHINE,
+} ch_wall;
+
 /* Since 1.1: what the host must know of one sandbox to reach its guest. */
 typedef struct ch_sandbox_facts {
     uint32_t size;
     const char *architecture; /* "amd64" or "arm64" */
     bool same_kernel;         /* if not, the runtime needs the operation `stream` */
+    ch_wall wall;             /* shown to the user; an administrator may demand a separate kernel */
 } ch_sandbox_facts;
 
 typedef struct ch_image_facts {
@@ -723,8 +732,9 @@ typedef struct ch_runtime_ops {
      * parents first. After a failure the same mounts may be asked for again. */
     int (*cover_all)(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *const *mounts,
                      ch_error *err);
-    /* Since 1.1. Called before each launch, with the facts of this machine or, if the runtime is
-     * an engine, of that engine. Change what differs for this plan. */
+    /* Since 1.1. Called after `adjust`, in a dry run too, and before each launch, with the facts of
+     * this machine or, if the runtime is an engine, of that engine. Change what differs for this
+     * plan. */
     int (*describe_sandbox)(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
                             ch_error *err);
 } ch_runtime_ops;

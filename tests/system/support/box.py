@@ -41,6 +41,7 @@ class Box:
         self.config = self.home / ".config/copilot_here"
         self.cache = self.home / ".cache/copilot_here"
         self.runtime = "bwrap"
+        self.own_flags = None  # in place of those that `flags` would give
         self.user_is_root = False
         self._binds, self._processes = {}, []
         self.env = {
@@ -152,6 +153,8 @@ class Box:
     @property
     def flags(self):
         """The flags that choose this box's runtime, and the testbed's image for an engine."""
+        if self.own_flags:
+            return self.own_flags
         need_runtime(self.runtime)
         image = [] if self.runtime == "bwrap" else ["--image", IMAGE, "--no-pull"]
         return ["--runtime", self.runtime, *image]

@@ -1,13 +1,14 @@
 /*
- * bwrap-supervisor terminal|pipes UPLINK|none low-ports|high-ports MOUNTS|none BWRAP [ARG...]
+ * sandbox-supervisor terminal|pipes UPLINK|none low-ports|high-ports MOUNTS|none PROGRAM [ARG...]
  *
- * Runs bwrap, makes the mounts that the file MOUNTS lists, relays the streams and gives the sandbox
- * a network. It exits with bwrap's code, or ends the sandbox at once when its parent dies or sends
- * SIGTERM. See descriptors.h for what it inherits.
+ * Runs a program that builds a sandbox, such as bwrap. It then makes the mounts that the file
+ * MOUNTS lists, gives the sandbox a network and relays its streams. It exits with the program's
+ * code, or ends the sandbox at once when its parent dies or sends SIGTERM. See supervisor.h.
  */
-#include "common/sandbox/relay.h"
-#include "common/sandbox/uplink.h"
-#include "descriptors.h"
+#include "supervisor.h"
+
+#include "relay.h"
+#include "uplink.h"
 #include "util/path.h"
 #include "util/socket.h"
 #include "util/spawn.h"
@@ -25,9 +26,9 @@ enum {
 };
 
 struct supervisor {
-    pid_t parent, bwrap, uplink;
+    pid_t parent, program, uplink;
     int signals, control;
-    bool ended; /* bwrap has, by itself */
+    bool ended; /* the program has ended by itself */
     int code;
     struct relay relay;
 };
@@ -57,7 +58,7 @@ static bool handle_signal(struct supervisor *self)
         return errno == EINTR;
     if (info.ssi_signo == SIGWINCH || info.ssi_signo == SIGCONT)
         relay_resize(&self->relay);
-    if (waitpid(self->bwrap, &status, WNOHANG) > 0) {
+    if (waitpid(self->program, &status, WNOHANG) > 0) {
         self->ended = true;
         self->code = ch_exit_code(status);
     }
@@ -65,7 +66,7 @@ static bool handle_signal(struct supervisor *self)
     return !self->ended && !dismissed && getppid() == self->parent;
 }
 
-static int start_bwrap(struct supervisor *self, const char *const *argv, ch_error *err)
+static int start_program(struct supervisor *self, const char *const *argv, ch_error *err)
 {
     int ends[2];
     if (ch_socket_pair(SOCK_SEQPACKET, ends, err) < 0)
@@ -75,12 +76,12 @@ static int start_bwrap(struct supervisor *self, const char *const *argv, ch_erro
     if (setsockopt(self->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
         return ch_fail_errno(err, "cannot set up a socket");
     const int more[] = {self->relay.inside[STDERR_FILENO],
-                        FD_FILTER,
-                        FD_HOSTS,
-                        FD_RESOLVER,
-                        FD_NAME_SERVICES,
+                        FD_FIRST_OWN,
+                        FD_FIRST_OWN + 1,
+                        FD_FIRST_OWN + 2,
+                        FD_LAST_OWN,
                         inside};
-    _Static_assert(FD_ASIDE + CH_COUNT(more) == FD_CONTROL + 1, "see descriptors.h");
+    _Static_assert(FD_ASIDE + CH_COUNT(more) == FD_CONTROL + 1, "see supervisor.h");
     ch_process process = {.argv = argv,
                           .in = CH_FD(self->relay.inside[STDIN_FILENO]),
                           .out = CH_FD(self->relay.inside[STDOUT_FILENO]),
@@ -89,10 +90,10 @@ static int start_bwrap(struct supervisor *self, const char *const *argv, ch_erro
                           .more_count = CH_COUNT(more),
                           .own_session = true,
                           .tied = true};
-    return ch_spawn(&process, &self->bwrap, err);
+    return ch_spawn(&process, &self->program, err);
 }
 
-/* Waits until bwrap has built the sandbox, and learns its first process from the kernel. */
+/* Waits until the program has built the sandbox, and learns its first process from the kernel. */
 static bool await_sandbox(struct supervisor *self, pid_t *first)
 {
     struct pollfd events[] = {{self->control, POLLIN}, {self->signals, POLLIN}};
@@ -130,10 +131,10 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
     pid_t first;
     if (take_signals(self, err) < 0 ||
         relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
-        start_bwrap(self, argv + 5, err) < 0)
+        start_program(self, argv + 5, err) < 0)
         return -1;
     if (!await_sandbox(self, &first))
-        return ch_fail(err, "%s", ""); /* bwrap has said why */
+        return ch_fail(err, "%s", ""); /* the program has said why */
     if (!ch_equal(argv[4], "none") && make_mounts(argv[0], first, argv[4], err) < 0)
         return -1;
     if (ch_equal(argv[3], "low-ports"))
@@ -146,7 +147,7 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
     return write(self->control, "", 1) == 1 ? 0 : ch_fail_errno(err, "the sandbox has gone");
 }
 
-/* With its process group: a bwrap that fails early leaves its child waiting for it. */
+/* With its process group: a program that fails early leaves its child waiting for it. */
 static void end_child(pid_t pid)
 {
     if (pid > 0 && kill(-pid, SIGKILL) == 0)
@@ -170,7 +171,7 @@ int main(int argc, char **argv)
         running = handle_signal(&self);
 
     end_child(self.uplink);
-    end_child(self.bwrap);
+    end_child(self.program);
     if (self.ended)
         relay_drain(&self.relay);
     relay_restore_terminal(&self.relay);
