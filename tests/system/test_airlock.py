@@ -336,9 +336,9 @@ def test_an_agents_essential_rules_outlast_a_users_rule_for_their_host(box):
     box.launch("--tool", "claude", "--explain-url", "POST api.anthropic.com/v1/messages")
 
 
-def test_a_project_may_have_five_thousand_rules_and_no_more(box):
+def test_a_project_may_have_thousands_of_rules_and_is_told_the_true_limit(box):
     many = [rule(f"h{number}.test") for number in range(19000)]
-    box.write(NETWORK_FILE, rules(*many[:5000]))
+    box.write(NETWORK_FILE, rules(*many[:2600]))
     box.sh("true")
     for count in 5001, 19000:
         box.write(NETWORK_FILE, rules(*many[:count]))

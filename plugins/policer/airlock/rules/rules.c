@@ -135,7 +135,9 @@ int rules_add(rule_set *set, const ch_rule *given, ch_error *err)
         return ch_fail_within(err, "the rule for %s", item.host);
     if ((set->path_count += item.paths.count + !item.paths.count) > RULE_PATH_LIMIT)
         return ch_fail(err, "the rules have more than the limit of %d paths", RULE_PATH_LIMIT);
-    set->items = ch_resize(set->items, set->count + 1, sizeof item);
+    /* The array doubles whenever its count reaches a power of two. */
+    if (!(set->count & (set->count - 1)))
+        set->items = ch_resize(set->items, set->count ? 2 * set->count : 1, sizeof item);
     set->items[set->count++] = item;
     item = (rule){0};
     return 0;
