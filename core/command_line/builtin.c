@@ -72,11 +72,11 @@ static int check_model(CH_UNUSED const ch_host *host, const char *name, ch_error
 static int check_variable(CH_UNUSED const ch_host *host, const char *text, ch_error *err)
 {
     size_t length = strcspn(text, "= \t");
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)text[i] > '~' || text[i] == '"')
+    /* A quote, a no-break space, or the start of Unicode's other spaces and quotation marks. */
+    CH_EACH_STRING (mark, CH_LIST("\"", "\u00A0", "\xE2\x80", "\u2060", "\u3000", "\uFEFF"))
+        if (memmem(text, length, mark, strlen(mark)))
             return ch_fail(err,
-                           "the name \"%.*s\" holds a quote, an invisible space or another "
-                           "character that is not plain ASCII; type it again",
+                           "the name \"%.*s\" holds a quote or an invisible space; type it again",
                            (int)length, text);
     if (length && (!text[length] || text[length] == '='))
         return 0;
