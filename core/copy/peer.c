@@ -19,6 +19,7 @@
 
 enum {
     KEEP_STEP_SECONDS = 2,
+    FIRST_USE_SECONDS = 10 * 60, /* a volume that was never served holds no work */
     STORE_SECONDS = 30 * 24 * 60 * 60,
     FIRST_ANSWER_MS = 5000,
     LEAST_SILENCE_MS = 1200, /* long enough for TCP to try twice */
@@ -50,9 +51,9 @@ static void end_at_once(CH_UNUSED int number)
 static int keep(uint64_t seconds, char **folders)
 {
     (void)signal(SIGTERM, end_at_once);
-    for (uint64_t unused = 0; unused < seconds;) {
+    for (int64_t left = FIRST_USE_SECONDS; left >= 0;) {
         sleep(KEEP_STEP_SECONDS);
-        unused = unlink(IN_USE_FILE) == 0 ? 0 : unused + KEEP_STEP_SECONDS;
+        left = unlink(IN_USE_FILE) == 0 ? (int64_t)seconds : left - KEEP_STEP_SECONDS;
     }
     for (; *folders; folders++) {
         ch_error err;

@@ -8,6 +8,7 @@
 #include "plan/place.h"
 #include "plan/plan.h"
 #include "plan/runtimes.h"
+#include "plan/session.h"
 #include "records.h"
 #include "settings/settings.h"
 #include "util/file.h"
@@ -146,7 +147,8 @@ static int connect_to_peer(struct volume *volume, ch_error *err)
 static int run_copy_files(const struct volume *volume, const char *step, ch_strbuf *output,
                           ch_error *err)
 {
-    const int more[] = {volume->fd, STDERR_FILENO};
+    CH_AUTO_FD int nowhere = session_is_quiet() ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+    const int more[] = {volume->fd, nowhere >= 0 ? nowhere : STDERR_FILENO};
     ch_process process = {.argv =
                               CH_LIST(keep("%s/copy-files", paths.libexec), step, volume->records,
                                       volume->answered ? NULL : volume->details.program),
@@ -231,8 +233,8 @@ static int begin(ch_plan *plan, const struct plugin *runtime, const char *archit
         new_volume(&plan->place, runtime, architecture, records_of(&plan->place));
     copy_choose_travel(plan, runtime);
     bool collects = has_changes_to_collect(plan);
-    volume->details.keep_seconds =
-        collects ? (uint32_t)settings_value("remote.keep")->number : SIDE_KEEP_SECONDS;
+    uint64_t seconds = collects ? settings_value("remote.keep")->number : SIDE_KEEP_SECONDS;
+    volume->details.keep_seconds = seconds < UINT32_MAX ? (uint32_t)seconds : UINT32_MAX;
     if (access(volume->details.program, R_OK) < 0)
         return ch_fail_errno(err, "cannot use %s", volume->details.program);
     const char *record =

@@ -107,6 +107,19 @@ def test_an_edit_that_the_user_made_meanwhile_is_kept(box):
     assert box.read("both") == "the user's"
 
 
+def test_changes_are_held_for_review_or_can_be_undone(box):
+    box.write("work", "before\n")
+    notes = box.folder(box.home / "notes")
+    sh(box, "echo held > work", "--review")
+    assert box.read("work") == "before\n"
+    box.run("--apply")
+    assert box.read("work") == "held\n"
+    sh(box, "echo again | tee work ~/notes/new", "--mount-rw", notes)
+    assert box.read("work") == box.read(notes / "new") == "again\n"
+    box.run("--undo")
+    assert box.read("work") == "held\n"
+
+
 def test_changes_wait_while_the_other_side_is_out_of_reach(box):
     make_repository(box)
     run = start(box, "echo two > README; git commit -qam second", "--branch", "work")

@@ -45,6 +45,15 @@ def test_streams_signals_and_the_terminal_work(box):
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_one_connection_serves_a_run_with_its_side_sandboxes(box, engine):
     remote.use_ssh(box, engine)
+    if engine == "docker":
+        box.host("docker", "context", "create", "far", "--docker", f"host={box.env['DOCKER_HOST']}")
+        box.env["DOCKER_CONTEXT"] = "far"
+        del box.env["DOCKER_HOST"]
+    else:
+        address = box.env.pop("CONTAINER_HOST")
+        box.write(box.home / ".config/containers/containers.conf",
+                  f'[engine.service_destinations.far]\nuri = "{address}"\n')
+        box.env["CONTAINER_CONNECTION"] = "far"
     log = box.root / "ssh-log"
     box.script("ssh", f'exec /usr/bin/ssh -F {remote.folder()}/ssh_config -v -E {log} "$@"')
     cases.jobs_at_once_give_a_branch_each(box, 1)
