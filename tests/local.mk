@@ -39,6 +39,10 @@ check-cluster: stage
 	$(srcdir)/%D%/fetch agents
 	$(STAGED) $(srcdir)/%D%/cluster/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/cluster
 
+check-ssh-kit: stage
+	$(srcdir)/%D%/fetch remote
+	$(STAGED) $(srcdir)/%D%/testbed /usr/bin/python3 -m pytest -q $(abs_srcdir)/%D%/cluster/kit_over_ssh.py
+
 bench-cluster: stage
 	$(STAGED) $(srcdir)/%D%/cluster/testbed /usr/bin/python3 -m pytest -q \
 		$(abs_srcdir)/%D%/bench/bench_remote.py
