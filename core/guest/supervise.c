@@ -28,6 +28,20 @@ struct guest {
     int exit_code;
 };
 
+static int catch_signals(void)
+{
+    static const int caught[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
+                                 SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+    sigset_t set;
+    sigfillset(&set);
+    sigprocmask(SIG_SETMASK, &set, NULL);
+    (void)signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&set);
+    for (size_t i = 0; i < CH_COUNT(caught); i++)
+        sigaddset(&set, caught[i]);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
 static void pass_signal(struct guest *guest, int number)
 {
     if (guest->main_leader > 0)
@@ -106,7 +120,7 @@ static void close_guests_descriptors(const struct guest *guest)
     (void)ch_list_folder("/proc/self/fd", &numbers, &ignored);
     CH_EACH_STRING (number, ch_strvec_list(&numbers)) {
         int fd = (int)strtol(number, NULL, 10);
-        bool needed = fd <= STDERR_FILENO || fd == guest->signals;
+        bool needed = fd <= STDERR_FILENO;
         for (size_t i = 0; i < WIRE_SOCKET_COUNT; i++)
             needed = needed || fd == guest->sockets[i];
         if (!needed)
@@ -122,7 +136,10 @@ static void start_leader(struct guest *guest, const struct wire_header *order,
     pid_t pid = guest->leader_count < WIRE_COMMAND_LIMIT ? fork() : -1;
     if (pid == 0) {
         close_guests_descriptors(guest);
-        _exit(guest_lead(order, fields, guest->sockets, guest->signals));
+        /* Under gVisor, an inherited signalfd would give the guest's signals and not its own. */
+        int signals = catch_signals();
+        _exit(signals < 0 ? guest_fail("cannot watch signals in the sandbox")
+                          : guest_lead(order, fields, guest->sockets, signals));
     }
     int code = pid < 0 ? guest_fail("cannot start a process in the sandbox") : RUNNING;
     if (pid > 0)
@@ -205,20 +222,6 @@ static void drain_relay(int link)
 {
     if (shutdown(link, SHUT_WR) == 0)
         (void)poll(&(struct pollfd){.fd = link, .events = POLLRDHUP}, 1, GUEST_GRACE_MS);
-}
-
-static int catch_signals(void)
-{
-    static const int caught[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                 SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
-    sigset_t set;
-    sigfillset(&set);
-    sigprocmask(SIG_SETMASK, &set, NULL);
-    (void)signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&set);
-    for (size_t i = 0; i < CH_COUNT(caught); i++)
-        sigaddset(&set, caught[i]);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 int guest_supervise(int link, bool relayed)
