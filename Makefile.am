@@ -53,6 +53,7 @@ include plugins/runtime/gvisor/local.mk
 include plugins/runtime/vm/local.mk
 include plugins/agent/copilot/local.mk
 include plugins/agent/profile/local.mk
+include plugins/image/engine-flags/local.mk
 include plugins/image/variants/local.mk
 include plugins/image/devcontainer/local.mk
 include plugins/mount/workspace/local.mk

@@ -108,5 +108,5 @@ AC_SUBST([SANITIZER_FLAGS])
 AS_IF([test "$linux" = yes], [TRIM_LDFLAGS=-Wl,--gc-sections], [TRIM_LDFLAGS=-Wl,-dead_strip])
 AC_SUBST([TRIM_LDFLAGS])
 
-AC_CONFIG_FILES([Makefile sdk/copilot_here.pc])
+AC_CONFIG_FILES([Makefile sdk/copilot_here.pc sdk/copilot_here-util.pc])
 AC_OUTPUT

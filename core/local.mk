@@ -21,6 +21,7 @@ copilot_here_SOURCES = %D%/main.c \
 	%D%/loader/abi.c %D%/loader/abi.h \
 	%D%/loader/host.c %D%/loader/host.h \
 	%D%/loader/loader.c %D%/loader/loader.h \
+	%D%/loader/names.c %D%/loader/names.h %D%/loader/names_1_0.inc \
 	%D%/loader/tables.c %D%/loader/tables.h \
 	%D%/monitor/connection.c %D%/monitor/connection.h \
 	%D%/monitor/escapes.c %D%/monitor/escapes.h \
@@ -39,7 +40,6 @@ copilot_here_SOURCES = %D%/main.c \
 	%D%/monitor/side.c %D%/monitor/side.h \
 	%D%/monitor/variables.c %D%/monitor/variables.h \
 	%D%/plan/check.c %D%/plan/check.h \
-	%D%/plan/engine_flags.c %D%/plan/engine_flags.h \
 	%D%/plan/freeze.c %D%/plan/freeze.h \
 	%D%/plan/kinds.c %D%/plan/kinds.h \
 	%D%/plan/lasting_home.c %D%/plan/lasting_home.h \
@@ -60,8 +60,7 @@ copilot_here_SOURCES = %D%/main.c \
 	%D%/settings/save.c %D%/settings/save.h \
 	%D%/settings/settings.c %D%/settings/settings.h \
 	%D%/settings/sources.c %D%/settings/sources.h \
-	%D%/settings/trust.c %D%/settings/trust.h \
-	%D%/settings/values.c %D%/settings/values.h
+	%D%/settings/trust.c %D%/settings/trust.h
 copilot_here_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/%D% $(INIH_CFLAGS) -DBINDIR='"$(bindir)"' \
 	-DPLUGINDIR='"$(plugindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DPKGDATADIR='"$(pkgdatadir)"' -DSYSCONFDIR='"$(sysconfdir)"'
@@ -76,10 +75,10 @@ remove-copilot-yolo:
 	rm -f "$(DESTDIR)$(bindir)/copilot_yolo$(EXEEXT)"
 
 FUZZ_TARGETS += settings_text
-settings_text_FUZZ_FILES = %D%/settings/ini_text.c %D%/settings/values.c %D%/base/keep.c
+settings_text_FUZZ_FILES = %D%/settings/ini_text.c %D%/base/keep.c
 settings_text_FUZZ_FLAGS = -I$(srcdir)/%D% $(INIH_CFLAGS) $(INIH_LIBS)
 
 FUZZ_TARGETS += command_line
 command_line_FUZZ_FILES = %D%/command_line/args.c %D%/loader/abi.c %D%/loader/tables.c \
-	%D%/plan/engine_flags.c %D%/settings/values.c %D%/base/keep.c
+	%D%/loader/names.c plugins/image/engine-flags/engine_flags.c %D%/base/keep.c
 command_line_FUZZ_FLAGS = -I$(srcdir)/%D%

@@ -8,6 +8,7 @@
 #include "command_line/request.h"
 #include "monitor/life_cycle.h"
 #include "monitor/sandbox.h"
+#include "plan/freeze.h"
 #include "plan/place.h"
 #include "plan/plan_print.h"
 #include "plan/planning.h"
@@ -29,7 +30,7 @@ static int run_commands(ch_error *err)
     struct list waiting = {0};
     (void)trust_survey(&waiting, err); /* a command that needs a broken file reports it */
     request_refresh();
-    const char *stray = request.prompt ? request.prompt : request.arguments[0];
+    const char *stray = request.arguments[0] ? request.arguments[0] : request.prompt;
     EACH (const struct given_option, given, &request_args.options) {
         const ch_option *option = &given->declared->option;
         if (ch_equal(option->name, "--help"))
@@ -82,6 +83,8 @@ static int dispatch(char **argv, ch_error *err)
         return -1;
     if (!dry_run)
         return plain_run(plan, err);
+    if (freeze_preview(plan, err) < 0)
+        return -1;
     plan_print(plan, runtimes_chosen()->info->name, request.agent ? request.agent->name : NULL,
                ch_equal(dry_run->text, "json"));
     return 0;
@@ -102,7 +105,7 @@ static int start(char **argv, ch_error *err)
     return -1;
 }
 
-/* A closed standard stream would lend its number to the first file that we open. */
+/* A closed standard stream would give its number to the first file that we open. */
 static void fill_standard_streams(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

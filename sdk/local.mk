@@ -19,6 +19,7 @@ sdk_libutil_la_SOURCES = \
 	%D%/util/strvec.c %D%/util/strvec.h \
 	%D%/util/tcp.c %D%/util/tcp.h \
 	%D%/util/url_parts.c %D%/util/url_parts.h \
+	%D%/util/values.c %D%/util/values.h \
 	%D%/util/text.c %D%/util/text.h
 sdk_libutil_la_LIBADD = $(MD_LIBS)
 
@@ -37,7 +38,26 @@ tests_unit_confine_test_LDADD = $(CONFINE_LIB) $(UTIL) $(CMOCKA_LIBS)
 endif
 endif
 
-pkgconfig_DATA = %D%/copilot_here.pc
+# Third parties get both as one static library, which goes into their shared objects.
+lib_LIBRARIES = %D%/libcopilot_here_util.a
+sdk_libcopilot_here_util_a_SOURCES = $(sdk_libutil_la_SOURCES) $(sdk_libconfine_la_SOURCES)
+sdk_libcopilot_here_util_a_CPPFLAGS = $(sdk_libconfine_la_CPPFLAGS)
+sdk_libcopilot_here_util_a_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fPIC -fvisibility=hidden
+
+DATA_HOOKS += install-util-headers
+install-util-headers:
+	$(MKDIR_P) "$(DESTDIR)$(pkgincludedir)/util"
+	for header in $(notdir $(filter %.h,$(sdk_libcopilot_here_util_a_SOURCES))); do \
+		sed 's|^#include "util/|#include "|' $(srcdir)/%D%/util/$$header \
+			>"$(DESTDIR)$(pkgincludedir)/util/$$header" && \
+		chmod 644 "$(DESTDIR)$(pkgincludedir)/util/$$header" || exit; \
+	done
+
+UNINSTALL_HOOKS += remove-util-headers
+remove-util-headers:
+	rm -rf "$(DESTDIR)$(pkgincludedir)/util"
+
+pkgconfig_DATA = %D%/copilot_here.pc %D%/copilot_here-util.pc
 
 plugin_LTLIBRARIES += %D%/kit/kit.la
 %C%_kit_kit_la_SOURCES = %D%/kit/kit.c %D%/kit/kit.h %D%/kit/descriptor.c %D%/kit/life_cycle.c \

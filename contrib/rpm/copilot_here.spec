@@ -76,7 +76,8 @@ copilot_here plugin.
 %files devel
 %doc %{_docdir}/%{name}/examples/
 %{_includedir}/%{name}/
-%{_libdir}/pkgconfig/%{name}.pc
+%{_libdir}/lib%{name}_util.a
+%{_libdir}/pkgconfig/%{name}*.pc
 %{_mandir}/man3/copilot_*
 
 %changelog

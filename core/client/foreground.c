@@ -49,10 +49,8 @@ static int open_stream(struct foreground *self, int stream, ch_error *err)
 
 static int open_streams(struct foreground *self, enum foreground_streams streams, ch_error *err)
 {
-    int count = streams == FOREGROUND_NONE    ? 0
-                : streams == FOREGROUND_INPUT ? 1
-                : terminal_has_one_output()   ? 2 /* one socket keeps the two in order */
-                                              : 3;
+    /* If the output and the errors go to one place, one socket keeps them in order. */
+    int count = streams == FOREGROUND_NONE ? 0 : terminal_has_one_output() ? 2 : 3;
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         self->pumps[stream].from = -1;
     for (int stream = 0; stream < count; stream++)

@@ -7,7 +7,6 @@
 
 enum foreground_streams {
     FOREGROUND_NONE,
-    FOREGROUND_INPUT,
     FOREGROUND_PIPES,
     FOREGROUND_TERMINAL,
 };

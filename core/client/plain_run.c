@@ -52,7 +52,9 @@ cJSON *client_new_request(void)
 static enum plain_streams choose_streams(void)
 {
     if (!request.terminal)
-        return isatty(STDIN_FILENO) ? PLAIN_INPUT_BY_CLIENT : PLAIN_BY_RUNTIME;
+        return isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)
+                   ? PLAIN_PIPES_BY_CLIENT
+                   : PLAIN_BY_RUNTIME;
     return runtimes_chosen()->info->abi_minor == 0 ? PLAIN_TERMINAL_BY_RUNTIME
                                                    : PLAIN_TERMINAL_BY_CLIENT;
 }
@@ -67,7 +69,7 @@ static int serve(pid_t monitor, int connection, enum plain_streams streams, ch_e
     int ignored; /* the monitor's own exit code also covers the plugins' last steps */
     return foreground_run(connection, body,
                           streams == PLAIN_TERMINAL_BY_CLIENT ? FOREGROUND_TERMINAL
-                          : streams == PLAIN_INPUT_BY_CLIENT  ? FOREGROUND_INPUT
+                          : streams == PLAIN_PIPES_BY_CLIENT  ? FOREGROUND_PIPES
                                                               : FOREGROUND_NONE,
                           &ignored, err);
 }

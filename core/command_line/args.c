@@ -1,5 +1,6 @@
 #include "args.h"
 
+#include "loader/names.h"
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -24,6 +25,15 @@ static const char *spelled_in(const char *word, const char *const *flags)
     return NULL;
 }
 
+bool args_agent_keeps(const ch_agent *agent, const struct declared_option *declared)
+{
+    const char *name = declared->option.name;
+    return (ch_list_has(agent->plain_flags, name) || ch_list_has(agent->value_flags, name) ||
+            ch_list_has(agent->optional_flags, name) || ch_list_has(agent->variadic_flags, name)) &&
+           !declared->option.only_with && !plugin_is_older(declared->owner) &&
+           names_is_new("option", name);
+}
+
 static const struct declared_option *find_option(const char *name)
 {
     const struct declared_option *exact = tables_option(name);
@@ -31,6 +41,16 @@ static const struct declared_option *find_option(const char *name)
         if (!exact && (spells(name, known->option.name) || spelled_in(name, known->option.aliases)))
             return known;
     return exact;
+}
+
+/* An agent that had a flag before we did keeps it. */
+static const struct declared_option *find_ours(const char *name, const ch_agent *agent)
+{
+    const struct declared_option *declared = find_option(name);
+    const char *ours = ch_skip_prefix(name, "--" NAMES_PREFIX);
+    if (!declared && ours)
+        return tables_option(keep("--%s", ours));
+    return declared && args_agent_keeps(agent, declared) ? NULL : declared;
 }
 
 static bool is_flag(const char *word)
@@ -111,7 +131,7 @@ int args_parse(const char *const *words, const ch_agent *agent, struct args *arg
         }
         const char *equals = strchr(word, '=');
         CH_AUTO char *name = ch_copy_n(word, strcspn(word, "="));
-        const struct declared_option *declared = is_flag(name) ? find_option(name) : NULL;
+        const struct declared_option *declared = is_flag(name) ? find_ours(name, agent) : NULL;
         const char *companion = declared ? declared->option.only_with : NULL;
         if (!declared || (companion && !is_among(companion, words)))
             take_agents(agent, &at, args);

@@ -19,5 +19,8 @@ struct args {
 /* The agent's tables tell which of its flags take values. It may be NULL. After a failure, `args`
  * holds all that came before the fault. */
 int args_parse(const char *const *words, const ch_agent *agent, struct args *args, ch_error *err);
+/* Whether the agent has a flag of the same name as an option that is new since 1.0. It then keeps
+ * that flag, and ours is reached with "--bundled-". */
+bool args_agent_keeps(const ch_agent *agent, const struct declared_option *declared);
 
 #endif

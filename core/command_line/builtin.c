@@ -5,7 +5,6 @@
 #include "copy/copy.h"
 #include "help.h"
 #include "monitor/record.h"
-#include "plan/engine_flags.h"
 #include "request.h"
 #include "settings/policy.h"
 #include "settings/settings.h"
@@ -13,6 +12,7 @@
 #include "util/entries.h"
 #include "util/strvec.h"
 #include "util/text.h"
+#include "util/values.h"
 
 const ch_host *builtin_host(void)
 {
@@ -162,19 +162,22 @@ static const ch_setting settings[] = {
           .completions = sandboxes_names, __VA_ARGS__)
 
 static const ch_option options[] = {
-    RUN(.name = "--prompt", .aliases = CH_LIST("-p"), .argument = "TEXT", .setting = "run.prompt",
+    RUN(.name = "--prompt", .prominence = CH_HELP_EVERYDAY, .aliases = CH_LIST("-p"),
+        .argument = "TEXT", .setting = "run.prompt",
         .help = "run one prompt and exit; a bare argument does the same"),
-    RUN(.name = "--yolo", .setting = "run.yolo",
-        .help = "let the agent use its tools without asking, as copilot_yolo does"),
+    RUN(.name = "--yolo", .prominence = CH_HELP_EVERYDAY, .setting = "run.yolo",
+        .help = "let the agent act without asking, as copilot_yolo does"),
     RUN(.name = "--continue", .setting = "run.continue",
         .help = "go on with the last conversation"),
     RUN(.name = "--resume", .argument = "ID", .flags = CH_OPTION_OPTIONAL, .setting = "run.resume",
         .value = "", .help = "go on with an earlier conversation"),
-    RUN(.name = "--exec", .argument = "CMD ARG...", .flags = CH_OPTION_REST | CH_OPTION_OPTIONAL,
-        .setting = "run.exec", .help = "run a command, or a shell, in place of the agent"),
+    RUN(.name = "--exec", .prominence = CH_HELP_EVERYDAY, .argument = "CMD ARG...",
+        .flags = CH_OPTION_REST | CH_OPTION_OPTIONAL, .setting = "run.exec",
+        .help = "run a command, or a shell, in place of the agent"),
     RUN(.name = "--env", .argument = "NAME[=VALUE]", .setting = "sandbox.env",
         .help = "pass a variable in"),
-    RUN(.name = "--offline", .setting = "sandbox.offline", .help = "give the sandbox no network"),
+    RUN(.name = "--offline", .flags = CH_OPTION_LIMITS_NETWORK, .setting = "sandbox.offline",
+        .help = "give the sandbox no network"),
     RUN(.name = "--same-path", .setting = "sandbox.same_path",
         .help = "give the project and each mount the path that it has on the host"),
     RUN(.name = "--dry-run", .argument = "json", .flags = CH_OPTION_ONLY_ATTACHED,
@@ -186,12 +189,13 @@ static const ch_option options[] = {
     RUN(.name = "--time-limit", .argument = "TIME", .setting = "run.time_limit",
         .help = "stop the command after this long, such as 30m, and exit with 124"),
 
-    NAMED(.name = "--in", .argument = "NAME", .setting = "run.sandbox",
-          .completions = sandboxes_names,
-          .help = "run in the sandbox of that name, which goes on after the command"),
-    NAMED(.name = "--detach", .setting = "run.detach", .help = "start the command and return"),
-    FOR_NAMED(.name = "--attach-sandbox", .run = sandboxes_attach,
-              .help = "return to its detached command; Ctrl-\\ leaves it running"),
+    NAMED(.name = "--in", .prominence = CH_HELP_EVERYDAY, .argument = "NAME",
+          .setting = "run.sandbox", .completions = sandboxes_names,
+          .help = "run in the sandbox of that name, which keeps running"),
+    NAMED(.name = "--detach", .prominence = CH_HELP_EVERYDAY, .setting = "run.detach",
+          .help = "with --in: start the command and return"),
+    FOR_NAMED(.name = "--attach-sandbox", .prominence = CH_HELP_EVERYDAY, .run = sandboxes_attach,
+              .help = "return to its detached command; Ctrl-\\ leaves it"),
     FOR_NAMED(.name = "--sandbox-log", .run = sandboxes_print_log,
               .help = "print its detached command's output"),
     NAMED(.name = "--list-sandboxes", .action = CH_ACTION_RUN, .argument = "json",
@@ -209,8 +213,9 @@ static const ch_option options[] = {
     NAMED(.name = "--forget-flags", .setting = "run.forget_flags",
           .help = "start a stopped sandbox without the flags that it remembers"),
 
-    CH_OPTION(.group = "Agents", .name = "--tool", .argument = "NAME", .setting = "agent.name",
-              .help = "run this agent"),
+    CH_OPTION(.group = "Agents", .name = "--tool", .prominence = CH_HELP_EVERYDAY,
+              .argument = "NAME", .setting = "agent.name",
+              .help = "run another agent; see --list-tools"),
     CH_OPTION(.group = "Agents", .name = "--ephemeral", .setting = "agent.state", .value = "none",
               .help = "start the agent with no state, and keep none"),
     COMMAND("Agents", .name = "--list-tools", .run = commands_list_agents,
@@ -257,8 +262,9 @@ static const ch_option options[] = {
     SAVE("Runtimes", "runtime.name", GLOBAL, .name = "--set-runtime-global",
          .help = "set the runtime for all projects, or auto"),
 
-    COMMAND(CH_PROGRAM_GROUP, .name = "--help", .aliases = CH_LIST("-h", "-?"),
-            .flags = CH_OPTION_TOLERANT, .run = help_print, .help = "show this help"),
+    COMMAND(CH_PROGRAM_GROUP, .name = "--help", .aliases = CH_LIST("-h", "-?"), .argument = "TOPIC",
+            .flags = CH_OPTION_TOLERANT | CH_OPTION_ONLY_ATTACHED, .run = help_print,
+            .help = "show the everyday flags, those of a topic, or \"all\""),
     COMMAND(CH_PROGRAM_GROUP, .name = "--version", .flags = CH_OPTION_TOLERANT,
             .run = help_print_version, .help = "show the version"),
     COMMAND(CH_PROGRAM_GROUP, .name = "--list-settings", .run = commands_list_settings,
@@ -290,7 +296,7 @@ static int add_variables(const ch_host *host, ch_plan *plan, ch_error *err)
                .join = CH_JOIN_IF_UNSET) < 0)
         return -1;
     CH_EACH_VALUE (value, host, "sandbox.env")
-        if (engine_flags_add_variable(host, plan, value, err) < 0)
+        if (ch_add_passed_variable(host, plan, value, err) < 0)
             return -1;
     return 0;
 }
@@ -303,10 +309,6 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         return -1;
     if (request.exec && CH_ADD(host, plan, err, ch_command, .entry.layer = CH_LAYER_FLAG,
                                .entry.origin = "--exec", .argv = request_args.exec) < 0)
-        return -1;
-    const char *flags = ch_getenv("SANDBOX_FLAGS");
-    if (flags &&
-        (policy_check_sandbox_flags(err) < 0 || engine_flags_add(host, plan, flags, err) < 0))
         return -1;
     if (add_variables(host, plan, err) < 0 || add_limits(host, plan, err) < 0)
         return -1;

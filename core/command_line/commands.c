@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/ui.h"
 #include "builtin.h"
+#include "loader/names.h"
 #include "plan/runtimes.h"
 #include "request.h"
 #include "settings/model.h"
@@ -85,7 +86,7 @@ int commands_run(const struct given_option *given, ch_error *err)
 {
     const ch_option *option = &given->declared->option;
     const char *text = given->argument ? given->argument : option->value;
-    /* Saving may be how the user mends a broken file. */
+    /* Saving may be how the user fixes a broken file. */
     bool saves = option->action == CH_ACTION_SAVE || option->action == CH_ACTION_CLEAR;
     if (!(option->flags & CH_OPTION_TOLERANT) && !saves && builtin_check_setup(err) < 0)
         return -1;
@@ -201,12 +202,30 @@ static void check_runtimes(void)
     struct plugin *usable;
     ch_error err;
     if (runtimes_for(RUNTIME_ANY, &usable, &err) < 0)
-        ui_finding(CH_LEVEL_FAULT, "no runtime works here", "mend one of those below");
+        ui_finding(CH_LEVEL_FAULT, "no runtime works here", "fix one of those below");
     const ch_value *named = settings_value("runtime.name");
     struct plugin *runtime = named ? loader_find(CH_KIND_RUNTIME, named->text) : NULL;
     if (runtime && runtimes_probe(runtime, &err) < 0)
         ui_finding(CH_LEVEL_FAULT, keep("%s names %s: %s", named->origin, named->text, err.message),
-                   "mend that, or choose another with --set-runtime");
+                   "fix that, or choose another with --set-runtime");
+}
+
+static void report_yielded_names(void)
+{
+    EACH (const struct yielded_name, yielded, &yielded_names)
+        ui_finding(
+            CH_LEVEL_WARNING,
+            keep("the plugin %s keeps the name of its %s %s, which copilot_here now uses too",
+                 paths_short(yielded->keeper->path), yielded->kind, yielded->name),
+            keep("for copilot_here's own, write %s", yielded->new_name));
+    EACH (const ch_agent, agent, &declared_agents)
+        EACH (const struct declared_option, declared, &declared_options)
+            if (args_agent_keeps(agent, declared))
+                ui_finding(CH_LEVEL_WARNING,
+                           keep("the agent %s keeps its flag %s, which copilot_here now uses too",
+                                agent->name, declared->option.name),
+                           keep("for copilot_here's own, write --" NAMES_PREFIX "%s",
+                                declared->option.name + 2));
 }
 
 void commands_doctor(CH_UNUSED const ch_host *host)
@@ -220,6 +239,7 @@ void commands_doctor(CH_UNUSED const ch_host *host)
         ui_finding(CH_LEVEL_FAULT, problem, NULL);
     if (!plugin_problems.count)
         ui_finding(CH_LEVEL_INFO, keep("%zu plugins load", plugins.count - 1), NULL);
+    report_yielded_names();
     struct list waiting = {0};
     if (sources_check(&err) < 0 || trust_survey(&waiting, &err) < 0)
         ui_finding(CH_LEVEL_FAULT, err.message, "correct the file, or remove it");

@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "base/ui.h"
+#include "loader/names.h"
 #include "settings/model.h"
 #include "settings/remembered.h"
 #include "settings/settings.h"
@@ -45,7 +46,7 @@ static int restore_named_sandbox(const char *const *words, ch_error *err)
     (void)args_parse(words, expected_agent(words), &first_look, &ignored);
     EACH (const struct given_option, given, &first_look.options) {
         const char *setting = given->declared->option.setting;
-        if (given->declared->owner == plugins.items[0] && ch_equal(setting, "run.sandbox"))
+        if (ch_equal(setting, names_resolve(plugins.items[0], "run.sandbox")))
             name = given->argument;
         forget = forget || ch_equal(setting, "run.forget_flags");
     }
@@ -144,7 +145,7 @@ int request_read(const char *program, const char *const *words, ch_error *err)
     if (!request.sandbox && (request.detach || settings_own_value("run.forget_flags")))
         return ch_fail(err, "%s is for a named sandbox; add --in NAME",
                        request.detach ? "--detach" : "--forget-flags");
-    const char *unused = request.prompt ? request.prompt : request.arguments[0];
+    const char *unused = request.arguments[0] ? request.arguments[0] : request.prompt;
     if (request.exec && unused)
         return ch_fail(err,
                        "\"%.200s\" is not a flag of copilot_here, and with --exec there is no "

@@ -3,6 +3,7 @@
 
 #include "base/paths.h"
 #include "command_line/builtin.h"
+#include "loader/tables.h"
 #include "plan/plan.h"
 #include "plan/runtimes.h"
 #include "records.h"
@@ -54,10 +55,10 @@ int copy_check_plan(ch_plan *plan, const struct plugin *runtime, ch_error *err)
                            name, mount->source);
     PLAN_EACH (ch_secret, secret, plan)
         if (!(secret->entry.flags & CH_ENTRY_CLAIMED) &&
-            add_note(
-                plan,
-                keep("The token in %s leaves this machine; --airlock keeps it here.", secret->name),
-                err) < 0)
+            add_note(plan,
+                     keep("The token in %s leaves this machine, unless you add %s.", secret->name,
+                          tables_network_options()),
+                     err) < 0)
             return -1;
     const char *away =
         plan->place.name

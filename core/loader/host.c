@@ -6,6 +6,7 @@
 #include "monitor/loop.h"
 #include "monitor/sandbox.h"
 #include "monitor/side.h"
+#include "names.h"
 #include "plan/place.h"
 #include "plan/plan.h"
 #include "plan/planning.h"
@@ -84,12 +85,12 @@ static const ch_plugin *next_plugin(HOST, const ch_plugin *previous)
 
 static const ch_value *value(HOST, const char *name)
 {
-    return settings_value(name);
+    return settings_value(names_resolve(plugin_of(host), name));
 }
 
 static const ch_value *next_value(HOST, const char *name, const ch_value *previous)
 {
-    return settings_next(name, previous);
+    return settings_next(names_resolve(plugin_of(host), name), previous);
 }
 
 static const ch_source *next_source(HOST, const char *name, bool unapproved,
@@ -98,7 +99,7 @@ static const ch_source *next_source(HOST, const char *name, bool unapproved,
     const struct source *source = (const struct source *)previous;
     while ((source = list_after(&sources, source)))
         if (source->public.text && (source->approved || unapproved) &&
-            ch_equal(source->file->file.name, name))
+            ch_equal(source->file->file.name, names_resolve(plugin_of(host), name)))
             return &source->public;
     return NULL;
 }
@@ -106,6 +107,18 @@ static const ch_source *next_source(HOST, const char *name, bool unapproved,
 CH_PRINTF(3, 4) static void effect(ch_effects *effects, ch_effect kind, const char *format, ...)
 {
     effects_add(effects, kind, FORMATTED());
+}
+
+static int edit(const ch_host *host, const char *name, ch_layer layer, ch_editor *editor,
+                void *data, ch_error *err)
+{
+    return save_edit(host, names_resolve(plugin_of(host), name), layer, editor, data, err);
+}
+
+static int save(const ch_host *host, const char *name, ch_layer layer, const char *text,
+                ch_error *err)
+{
+    return save_setting(host, names_resolve(plugin_of(host), name), layer, text, err);
 }
 
 static int read_ini(HOST, const char *path, ch_ini_handler *handler, void *data, ch_error *err)
@@ -126,7 +139,7 @@ static const ch_place *place(const ch_plan *plan)
 
 static const char *sandbox_path(HOST, const char *path)
 {
-    const ch_value *same = settings_value("sandbox.same_path");
+    const ch_value *same = settings_own_value("sandbox.same_path");
     return paths_in_sandbox(path, same ? same->number != 0 : request.sandbox != NULL);
 }
 
@@ -279,8 +292,8 @@ const ch_host host_table = {
     .next_value = next_value,
     .next_source = next_source,
     .effect = effect,
-    .edit = save_edit,
-    .save = save_setting,
+    .edit = edit,
+    .save = save,
     .read_ini = read_ini,
     .pin = pin,
     .add = plan_add,

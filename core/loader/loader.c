@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "host.h"
+#include "names.h"
 #include "settings/policy.h"
 #include "tables.h"
 #include "util/file.h"
@@ -66,9 +67,16 @@ static int check_descriptor(const struct plugin *plugin, ch_error *err)
 }
 
 /* A plugin on COPILOT_HERE_PLUGIN_PATH stands in for an installed one, for authors to try. */
-static int make_room(const ch_plugin *info, enum folder folder, ch_error *err)
+static int make_room(struct plugin *plugin, enum folder folder, ch_error *err)
 {
-    const struct plugin *twin = loader_find(info->kind, info->name);
+    const ch_plugin *info = plugin->info;
+    struct plugin *twin = loader_find(info->kind, info->name);
+    if (twin && plugin_is_older(twin) != plugin_is_older(plugin) &&
+        names_is_new("plugin", info->name)) {
+        struct plugin *newer = plugin_is_older(twin) ? plugin : twin;
+        newer->info->name = names_yield("plugin", newer->info->name, newer == twin ? plugin : twin);
+        return 0;
+    }
     if (twin && folder != LISTED)
         return ch_fail(err, "%s is already the %s \"%s\"", twin->path, kind_names[info->kind],
                        info->name);
@@ -90,7 +98,7 @@ static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch
     plugin->ops = ABI_COPY(ch_ops, info->abi_minor, plugin->info->ops);
     plugin->runtime = ABI_COPY(ch_runtime_ops, info->abi_minor, plugin->info->runtime);
     plugin->path = path;
-    if (check_descriptor(plugin, err) < 0 || make_room(info, folder, err) < 0)
+    if (check_descriptor(plugin, err) < 0 || make_room(plugin, folder, err) < 0)
         return -1;
     plugin->info->ops = plugin->ops;
     plugin->info->runtime = plugin->runtime;
@@ -135,7 +143,7 @@ static int load(const char *path, enum folder folder, ch_error *err)
 static void note_problem(const char *path, const ch_error *err)
 {
     list_add(&plugin_problems,
-             keep("the plugin %s: %s\nMend that, or remove the file.", path, err->message));
+             keep("the plugin %s: %s\nFix that, or remove the file.", path, err->message));
 }
 
 static void load_folder(const char *folder, enum folder kind)
@@ -163,6 +171,9 @@ void loader_load_all(const ch_plugin *core)
     if (plugins.count == 1 && !plugin_problems.count)
         list_add(&plugin_problems,
                  keep("there are no plugins in %s; install copilot_here again", paths.plugins[0]));
+    EACH_PLUGIN (plugin)
+        if (plugin_is_older(plugin))
+            tables_reserve_names(plugin, &plugins);
     EACH_PLUGIN (plugin)
         if (tables_add_plugin(plugin, &err) < 0)
             note_problem(plugin->path, &err);

@@ -1,5 +1,6 @@
 #include "tables.h"
 
+#include "names.h"
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -47,6 +48,16 @@ const struct declared_agent *tables_agent(const char *name)
     return NULL;
 }
 
+const char *tables_network_options(void)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    EACH (const ch_option, option, &declared_options)
+        if (option->flags & CH_OPTION_LIMITS_NETWORK)
+            ch_strvec_push(&names, option->name);
+    ch_strvec_sort(&names);
+    return keep_own(ch_list_join(ch_strvec_list(&names), " or "));
+}
+
 static int check_spelling(const char *spelling, ch_error *err)
 {
     if (!spelling || spelling[0] != '-' || !spelling[1] || ch_equal(spelling, "--") ||
@@ -60,16 +71,43 @@ static int check_spelling(const char *spelling, ch_error *err)
     return 0;
 }
 
+static void give_up_spelling(ch_option *option, const char *spelling, const struct plugin *keeper)
+{
+    const char *new_name = names_yield("option", spelling, keeper);
+    option->name = ch_equal(option->name, spelling) ? new_name : option->name;
+    const char **aliases = (const char **)keep_list(option->aliases);
+    for (const char **alias = aliases; *alias; alias++)
+        *alias = ch_equal(*alias, spelling) ? new_name : *alias;
+    option->aliases = aliases;
+}
+
+static void settle_spelling(struct declared_option *added, const char *spelling)
+{
+    struct declared_option *twin =
+        spelling ? (struct declared_option *)tables_option(spelling) : NULL;
+    if (!twin || plugin_is_older(twin->owner) == plugin_is_older(added->owner) ||
+        !names_is_new("option", spelling))
+        return;
+    if (plugin_is_older(twin->owner))
+        give_up_spelling(&added->option, spelling, twin->owner);
+    else
+        give_up_spelling(&twin->option, spelling, added->owner);
+}
+
 int tables_add_option(const ch_host *host, const ch_option *option, ch_error *err)
 {
     struct declared_option *added = keep_alloc(sizeof *added);
     ch_option *copy = &added->option;
     *copy = *ABI_COPY(ch_option, abi_minor_of(host), option);
     added->owner = plugin_of(host);
+    copy->setting = names_resolve(added->owner, copy->setting);
     const struct declared_option *twin = copy->name ? tables_option(copy->name) : NULL;
     if (twin && twin->owner != added->owner && copy->setting &&
         ch_equal(twin->option.setting, copy->setting) && ch_equal(twin->option.help, copy->help))
         return 0;
+    settle_spelling(added, copy->name);
+    CH_EACH_STRING (alias, copy->aliases)
+        settle_spelling(added, alias);
     if (check_spelling(copy->name, err) < 0)
         return -1;
     CH_EACH_STRING (alias, copy->aliases)
@@ -124,8 +162,10 @@ static int add_file(struct plugin *owner, const ch_file *file, const struct decl
     return 0;
 }
 
-static int add_setting(struct plugin *owner, const ch_setting *setting, ch_error *err)
+static int add_setting(struct plugin *owner, ch_setting *setting, ch_error *err)
 {
+    setting->name = names_resolve(owner, setting->name);
+    setting->file = names_resolve(owner, setting->file);
     if (!setting->name || !strchr(setting->name, '.'))
         return ch_fail(err, "a setting's name must be \"section.key\"");
     const struct declared_setting *twin = tables_setting(setting->name);
@@ -143,6 +183,40 @@ static int add_setting(struct plugin *owner, const ch_setting *setting, ch_error
     return add_file(owner, &(ch_file){.name = setting->file, .flags = flags}, added, err);
 }
 
+/* Adds "setting NAME" and "file NAME" for all that the plugin declares. */
+static void list_names(const struct plugin *plugin, ch_strvec *names)
+{
+    unsigned minor = plugin->info->abi_minor;
+    EACH_ROW (row, ch_setting, minor, plugin->info->settings) {
+        const ch_setting *setting = ABI_COPY(ch_setting, minor, row);
+        if (setting->name)
+            ch_strvec_pushf(names, "setting %s", setting->name);
+        if (setting->file)
+            ch_strvec_pushf(names, "file %s", setting->file);
+    }
+    EACH_ROW (row, ch_file, minor, plugin->info->files) {
+        const ch_file *file = ABI_COPY(ch_file, minor, row);
+        if (file->name)
+            ch_strvec_pushf(names, "file %s", file->name);
+    }
+}
+
+void tables_reserve_names(const struct plugin *older, const struct list *others)
+{
+    CH_AUTO_STRVEC ch_strvec theirs = {0};
+    CH_AUTO_STRVEC ch_strvec ours = {0};
+    list_names(older, &theirs);
+    EACH (const struct plugin, other, others)
+        if (!plugin_is_older(other))
+            list_names(other, &ours);
+    CH_EACH_STRING (line, ch_strvec_list(&theirs)) {
+        const char *kind = ch_skip_prefix(line, "file") ? "file" : "setting";
+        const char *name = line + strlen(kind) + 1;
+        if (ch_list_has(ch_strvec_list(&ours), line) && names_is_new(kind, name))
+            (void)names_yield(kind, name, older);
+    }
+}
+
 int tables_add_plugin(struct plugin *plugin, ch_error *err)
 {
     unsigned minor = plugin->info->abi_minor;
@@ -150,7 +224,8 @@ int tables_add_plugin(struct plugin *plugin, ch_error *err)
         if (add_setting(plugin, ABI_COPY(ch_setting, minor, row), err) < 0)
             return -1;
     EACH_ROW (row, ch_file, minor, plugin->info->files) {
-        const ch_file *file = ABI_COPY(ch_file, minor, row);
+        ch_file *file = ABI_COPY(ch_file, minor, row);
+        file->name = names_resolve(plugin, file->name);
         if (plugin->path && !file->describe)
             return ch_fail(err, "a settings file needs a describe operation");
         if (add_file(plugin, file, NULL, err) < 0)

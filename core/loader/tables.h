@@ -30,6 +30,9 @@ extern struct list declared_options, declared_settings, declared_files, declared
 
 #define CONFIG_FILE "config.ini"
 
+/* Before any table is added: lets an older plugin keep the names of its settings and files that one
+ * of the others has taken since. */
+void tables_reserve_names(const struct plugin *older, const struct list *others);
 int tables_add_plugin(struct plugin *plugin, ch_error *err);
 int tables_add_option(const ch_host *host, const ch_option *option, ch_error *err);
 int tables_add_agent(const ch_host *host, const ch_agent *agent, ch_error *err);
@@ -39,6 +42,8 @@ const struct declared_option *tables_option(const char *spelling);
 /* By a value's name, such as "secret NPM.host" for the declared "secret *.host". */
 const struct declared_setting *tables_setting(const char *name);
 const struct declared_file *tables_file(const char *name);
+/* The options that filter or close the network, joined by "or", for advice in a message. */
+const char *tables_network_options(void);
 /* By its name or an alias, in any letter case. */
 const struct declared_agent *tables_agent(const char *name);
 

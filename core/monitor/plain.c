@@ -4,11 +4,40 @@
 #include "connection.h"
 #include "life_cycle.h"
 #include "loop.h"
+#include "util/socket.h"
+#include "util/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
 
 static ch_sandbox *sandbox;
+static int runtimes_errors = -1; /* a pipe, while the client carries the command's own streams */
+
+static int show_runtimes_errors(CH_UNUSED const ch_host *host, int fd, CH_UNUSED void *data,
+                                CH_UNUSED ch_error *err)
+{
+    char text[4096] = "";
+    if (read(fd, text, sizeof text - 1) <= 0)
+        loop_watch(NULL, fd, NULL, NULL);
+    if (*ch_trim(text))
+        ui_say(CH_LEVEL_WARNING, "%s: %s", sandbox->runtime->info->name, text);
+    return 0;
+}
+
+static int start(enum plain_streams streams, ch_error *err)
+{
+    if (streams == PLAIN_BY_RUNTIME || streams == PLAIN_TERMINAL_BY_RUNTIME)
+        return life_cycle_start(sandbox, (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                                streams == PLAIN_TERMINAL_BY_RUNTIME, err);
+    /* A runtime may use its streams as long as the sandbox runs, so they are never closed. */
+    int ends[2];
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (ch_pipe(ends, err) < 0)
+        return -1;
+    (void)ch_set_blocking(runtimes_errors = ends[0], false);
+    loop_watch(NULL, runtimes_errors, show_runtimes_errors, NULL);
+    return life_cycle_start(sandbox, (int[]){nothing, nothing, ends[1]}, false, err);
+}
 
 static int serve(struct connection *connection, enum protocol_type type, const cJSON *body,
                  CH_UNUSED cJSON **result, ch_error *err)
@@ -41,15 +70,10 @@ static int supervise(struct connection *client, ch_error *err)
 
 static int run(struct connection *client, enum plain_streams streams, ch_error *err)
 {
-    CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    bool runtimes_terminal = streams == PLAIN_TERMINAL_BY_RUNTIME;
-    const int given[] = {streams == PLAIN_BY_RUNTIME || runtimes_terminal ? STDIN_FILENO : nothing,
-                         streams == PLAIN_TERMINAL_BY_CLIENT ? nothing : STDOUT_FILENO,
-                         STDERR_FILENO};
-    if (life_cycle_start(sandbox, given, runtimes_terminal, err) < 0)
+    if (start(streams, err) < 0)
         return -1;
     connection_open(client, client->fd, serve);
-    client->terminal_relay = runtimes_terminal ? &sandbox->pid : NULL;
+    client->terminal_relay = streams == PLAIN_TERMINAL_BY_RUNTIME ? &sandbox->pid : NULL;
     protocol_tell(client->fd, PROTOCOL_READY, 0);
     int result = supervise(client, err);
     struct job *job = CH_TAKE(client->job);
@@ -86,6 +110,8 @@ int plain_monitor(ch_plan *plan, int client, enum plain_streams streams)
         result = run(&connection, streams, &err);
     sandbox_close(sandbox);
     ui_restore_terminal();
-    release_client(&connection, streams == PLAIN_TERMINAL_BY_CLIENT);
+    if (runtimes_errors >= 0)
+        (void)show_runtimes_errors(NULL, runtimes_errors, NULL, &err);
+    release_client(&connection, runtimes_errors >= 0);
     return life_cycle_stop(plan, result, &err);
 }

@@ -7,7 +7,7 @@
 /* Who carries the user's standard streams. */
 enum plain_streams {
     PLAIN_BY_RUNTIME,
-    PLAIN_INPUT_BY_CLIENT, /* the input is a terminal, which only the foreground may read */
+    PLAIN_PIPES_BY_CLIENT, /* some of them are a terminal, which no runtime is given */
     PLAIN_TERMINAL_BY_CLIENT,
     PLAIN_TERMINAL_BY_RUNTIME, /* as a runtime of ABI 1.0 expects */
 };

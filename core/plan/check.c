@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "loader/tables.h"
 #include "plan.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -70,8 +71,8 @@ int check_plan(const ch_plan *plan, const struct plugin *runtime, bool final, ch
     uint32_t can = runtime->runtime->can;
     const char *name = runtime->info->name;
     if (network == CH_NETWORK_OPEN && !(can & CH_CAN_OPEN_NETWORK))
-        return ch_fail(err, "the runtime %s cannot give a network; add --airlock or --offline",
-                       name);
+        return ch_fail(err, "the runtime %s cannot give a network; add %s", name,
+                       tables_network_options());
     if ((can & CH_NEEDS_IMAGE) && !PLAN_FIRST(ch_image, plan))
         return ch_fail(err, "the runtime %s needs an image, and no plugin named one", name);
     for (ch_entry_kind kind = 0; (size_t)kind < KIND_COUNT; kind++) {

@@ -120,27 +120,40 @@ static void remove_symlink(const char *root, const char *relative)
         (void)unlinkat(folder, name, 0);
 }
 
-/* An engine would leave a mount point that belongs to root, and would follow links on the way. */
-static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
+/* Gives 1 if the mount point is there, and 0 if it can be made. */
+static int check_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
 {
     const char *rest = ch_path_below(mount->target, holder->target);
     const char *point = keep_own(ch_path_join(holder->source, rest));
     bool folder = ch_is_folder(mount->source);
+    CH_AUTO char *real = realpath(point, NULL);
+    /* No sandbox can have made the symlinks in the host's system folders. */
+    bool linked = !ch_equal(real, point) && !has_role(holder, CH_ROLE_SYSTEM);
+    if (real && !linked && ch_is_folder(point) == folder)
+        return 1;
+    if (real)
+        (void)ch_fail(err, "%s is in the way, being %s", point,
+                      linked   ? "a link or behind one"
+                      : folder ? "no folder"
+                               : "a folder");
+    else if (holder->access == CH_ACCESS_READ_ONLY && !has_role(holder, CH_ROLE_LAUNCHER))
+        (void)ch_fail(err, "that lies in the read-only %s, which has no %s", holder->target, rest);
+    else
+        return 0;
+    return ch_fail_adding(err, "; choose another place in the sandbox");
+}
+
+/* An engine would leave a mount point that belongs to root, and would follow symlinks to it. */
+static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
+{
+    const char *rest = ch_path_below(mount->target, holder->target);
+    bool folder = ch_is_folder(mount->source);
     /* A named sandbox keeps its home, where its last start may have had a ch_symlink. */
     if (has_role(holder, CH_ROLE_HOME))
         remove_symlink(holder->source, rest);
-    CH_AUTO char *real = realpath(point, NULL);
-    /* The links in the host's system folders are no sandbox's work. */
-    bool linked = !ch_equal(real, point) && !has_role(holder, CH_ROLE_SYSTEM);
-    if (real && !linked && ch_is_folder(point) == folder)
-        return 0;
-    if (real)
-        return ch_fail(err, "%s is in the way, being %s", point,
-                       linked   ? "a link or behind one"
-                       : folder ? "no folder"
-                                : "a folder");
-    if (holder->access == CH_ACCESS_READ_ONLY && !has_role(holder, CH_ROLE_LAUNCHER))
-        return ch_fail(err, "that lies in the read-only %s, which has no %s", holder->target, rest);
+    int found = check_mount_point(holder, mount, err);
+    if (found)
+        return found < 0 ? -1 : 0;
     CH_AUTO_FD int fd =
         ch_open_below(holder->source, rest, O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
                       folder ? 0777 : 0666, err);
@@ -149,34 +162,42 @@ static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_er
 
 /* A mount moves with a folder above it that is renamed, and leaves its old path unprotected. A
  * folder that is a mount itself cannot be renamed. */
-static void list_pins(const ch_mount *holder, const ch_mount *mount, struct list *pins)
+static void list_fixed_folders(const ch_mount *holder, const ch_mount *mount, struct list *fixed)
 {
     const char *rest = ch_path_below(mount->target, holder->target);
     for (const char *slash = strchr(rest, '/'); slash; slash = strchr(slash + 1, '/')) {
         const char *folder = keep_own(ch_copy_n(rest, (size_t)(slash - rest)));
-        ch_mount *pin = keep_alloc(sizeof *pin);
-        *pin = (ch_mount){CH_ENTRY(ch_mount),
-                          .entry.role = CH_ROLE_PIN,
-                          .entry.origin = mount->entry.origin,
-                          .source = keep_own(ch_path_join(holder->source, folder)),
-                          .target = keep_own(ch_path_join(holder->target, folder)),
-                          .access = CH_ACCESS_READ_WRITE};
-        list_add(pins, pin);
+        ch_mount *bind = keep_alloc(sizeof *bind);
+        *bind = (ch_mount){CH_ENTRY(ch_mount),
+                           .entry.role = CH_ROLE_PIN,
+                           .entry.origin = mount->entry.origin,
+                           .source = keep_own(ch_path_join(holder->source, folder)),
+                           .target = keep_own(ch_path_join(holder->target, folder)),
+                           .access = CH_ACCESS_READ_WRITE};
+        list_add(fixed, bind);
     }
+}
+
+/* Gives the mount in which this one lies, or NULL. Call it for each mount in order, with one list.
+ */
+static const ch_mount *find_holder(struct list *above, const ch_mount *mount)
+{
+    const ch_mount *holder;
+    while ((holder = list_at(above, above->count - 1)) &&
+           !ch_path_below(mount->target, holder->target))
+        above->count--;
+    list_add(above, mount);
+    return holder;
 }
 
 static int nest_mounts(ch_plan *plan, ch_error *err)
 {
     struct list above = {0};
-    struct list pins = {0};
+    struct list fixed = {0};
     unsigned hidden = 0;
     plan_sort_mounts(plan);
     PLAN_EACH (ch_mount, mount, plan) {
-        const ch_mount *holder;
-        while ((holder = list_at(&above, above.count - 1)) &&
-               !ch_path_below(mount->target, holder->target))
-            above.count--;
-        list_add(&above, mount);
+        const ch_mount *holder = find_holder(&above, mount);
         if (mount->access == CH_ACCESS_HIDDEN &&
             stand_in(plan, (ch_mount *)mount, hidden++, err) < 0)
             return -1;
@@ -186,10 +207,10 @@ static int nest_mounts(ch_plan *plan, ch_error *err)
             return ch_fail_within(err, "cannot mount at %s, for %s", mount->target,
                                   mount->entry.origin);
         if (holder->access == CH_ACCESS_READ_WRITE && !has_role(holder, CH_ROLE_HOME))
-            list_pins(holder, mount, &pins);
+            list_fixed_folders(holder, mount, &fixed);
     }
-    EACH (const ch_entry, pin, &pins)
-        if (plan_add(builtin_host(), plan, pin, err) < 0)
+    EACH (const ch_entry, bind, &fixed)
+        if (plan_add(builtin_host(), plan, bind, err) < 0)
             return -1;
     plan_sort_mounts(plan);
     return 0;
@@ -215,5 +236,25 @@ int freeze_plan(ch_plan *plan, ch_error *err)
         nest_mounts(plan, err) < 0 || pass_unclaimed_secrets(plan, err) < 0)
         return -1;
     plan->frozen = true;
+    return 0;
+}
+
+/* Only the user's own mounts are sure to exist before `prepare`. */
+int freeze_preview(ch_plan *plan, ch_error *err)
+{
+    struct list above = {0};
+    if (CH_ADD(builtin_host(), plan, err, ch_mount, .entry.role = CH_ROLE_LAUNCHER,
+               .source = keep("%s/guest-" HOST_ARCH, paths.libexec),
+               .target = CH_SANDBOX_GUEST) < 0)
+        return -1;
+    plan_sort_mounts(plan);
+    PLAN_EACH (ch_mount, mount, plan) {
+        const ch_mount *holder = find_holder(&above, mount);
+        if (holder && has_role(mount, CH_ROLE_EXTRA) && !has_role(holder, CH_ROLE_HOME) &&
+            holder->access != CH_ACCESS_HIDDEN && !(holder->entry.flags & CH_ENTRY_PENDING) &&
+            ch_is_folder(holder->source) && check_mount_point(holder, mount, err) < 0)
+            return ch_fail_within(err, "cannot mount at %s, for %s", mount->target,
+                                  mount->entry.origin);
+    }
     return 0;
 }

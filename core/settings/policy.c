@@ -11,7 +11,7 @@
 #include "util/path.h"
 #include "util/strvec.h"
 #include "util/text.h"
-#include "values.h"
+#include "util/values.h"
 
 #include <fnmatch.h>
 #include <pwd.h>
@@ -23,11 +23,11 @@ enum rule_id {
     IMAGES,
     HOSTS,
     HIDE,
-    REQUIRE_AIRLOCK, /* this and the rest are booleans */
+    REQUIRE_FILTER, /* this and the rest are booleans */
     REQUIRE_SEPARATE_KERNEL,
     ALLOW_YOLO,
     ALLOW_EXEC,
-    ALLOW_BROKER,
+    ALLOW_ENGINE,
     ALLOW_BUILDS,
     ALLOW_OPEN_BUILDS,
     ALLOW_SUDO,
@@ -82,12 +82,12 @@ static int read_rule(CH_UNUSED void *data, const char *section, const char *key,
     if (strchr(text, '"') || strstr(text, " #"))
         return ch_fail(err, "%s: write values without quotes, and comments after \" ;\"", key);
     rules[id].given = true;
-    if (id < REQUIRE_AIRLOCK) {
+    if (id < REQUIRE_FILTER) {
         ch_strvec_split(&rules[id].items, text, ",");
         return 0;
     }
     ch_value value;
-    if (value_parse(&(ch_setting){.type = CH_BOOLEAN}, text, &value, err) < 0)
+    if (ch_parse_value(&(ch_setting){.type = CH_BOOLEAN}, text, &value, err) < 0)
         return ch_fail_within(err, "%s", key);
     rules[id].on = value.number;
     return 0;
@@ -103,7 +103,7 @@ void policy_load(void)
     const char *file = keep("%s/policy.ini", paths.system);
     int found = ini_read_file(file, read_rule, NULL, &err);
     path = found ? file : NULL;
-    problem = found < 0 ? keep("%s\nAsk your administrator to mend it.", err.message) : NULL;
+    problem = found < 0 ? keep("%s\nAsk your administrator to fix it.", err.message) : NULL;
 }
 
 int policy_problem(ch_error *err)
@@ -140,12 +140,6 @@ int policy_check_user_plugin(ch_error *err)
                                              : refuse(ALLOW_USER_PLUGINS, "users' plugins", err);
 }
 
-int policy_check_sandbox_flags(ch_error *err)
-{
-    return allows(ALLOW_SANDBOX_FLAGS, false) ? 0
-                                              : refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
-}
-
 int policy_check_build(const ch_build *build, ch_error *err)
 {
     /* A build runs on the engine's own kernel. */
@@ -155,10 +149,10 @@ int policy_check_build(const ch_build *build, ch_error *err)
         return allows(ALLOW_BUILDS, true) ? 0 : refuse(ALLOW_BUILDS, "building images", err);
     if (!allows(ALLOW_OPEN_BUILDS, true))
         return refuse(ALLOW_OPEN_BUILDS, "building an image with an open network", err);
-    enum rule_id cause = rules[ALLOW_BUILDS].given   ? ALLOW_BUILDS
-                         : rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK
-                                                     : HOSTS;
-    if (allows(ALLOW_BUILDS, !rules[REQUIRE_AIRLOCK].on && !rules[HOSTS].given))
+    enum rule_id cause = rules[ALLOW_BUILDS].given  ? ALLOW_BUILDS
+                         : rules[REQUIRE_FILTER].on ? REQUIRE_FILTER
+                                                    : HOSTS;
+    if (allows(ALLOW_BUILDS, !rules[REQUIRE_FILTER].on && !rules[HOSTS].given))
         return 0;
     return refuse(cause, "building images, unless allow_builds is true", err);
 }
@@ -253,11 +247,14 @@ static bool allows_host(const char *name)
 
 static int check_network(const ch_plan *plan, ch_error *err)
 {
-    bool sealed = rules[REQUIRE_AIRLOCK].on || rules[HOSTS].given;
-    enum rule_id cause = rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK : HOSTS;
+    bool sealed = rules[REQUIRE_FILTER].on || rules[HOSTS].given;
+    enum rule_id cause = rules[REQUIRE_FILTER].on ? REQUIRE_FILTER : HOSTS;
     ch_network_mode mode = plan_network(plan);
     if (sealed && mode < CH_NETWORK_FILTERED)
-        return refuse(cause, "a run without --airlock=enforce or --offline", err);
+        return refuse(cause,
+                      keep("a run whose network is open or only monitored (add %s)",
+                           tables_network_options()),
+                      err);
     PLAN_EACH (ch_rule, rule, plan)
         if (rules[HOSTS].given && mode != CH_NETWORK_NONE && !rule->deny &&
             !allows_host(rule->host))
@@ -273,18 +270,18 @@ static int check_network(const ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* The rule that keeps the sandbox from an engine, or RULE_COUNT. The broker's own rules are the
- * user's to loosen, and a privileged container gets round any rule of ours. */
+/* The rule that keeps the sandbox from an engine, or RULE_COUNT. The rules of the plugin that gives
+ * it are the user's to loosen, and a privileged container gets round any rule of ours. */
 static enum rule_id rule_against_engines(void)
 {
-    if (rules[ALLOW_BROKER].given)
-        return rules[ALLOW_BROKER].on ? RULE_COUNT : ALLOW_BROKER;
+    if (rules[ALLOW_ENGINE].given)
+        return rules[ALLOW_ENGINE].on ? RULE_COUNT : ALLOW_ENGINE;
     for (enum rule_id id = 0; id <= HIDE; id++)
         if (rules[id].given)
             return id;
     if (rules[REQUIRE_SEPARATE_KERNEL].on)
         return REQUIRE_SEPARATE_KERNEL;
-    return rules[REQUIRE_AIRLOCK].on ? REQUIRE_AIRLOCK : RULE_COUNT;
+    return rules[REQUIRE_FILTER].on ? REQUIRE_FILTER : RULE_COUNT;
 }
 
 /* A socket works through a read-only mount too. */
@@ -332,6 +329,8 @@ int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_p
 {
     if (!path)
         return 0;
+    if (ch_getenv("SANDBOX_FLAGS") && !allows(ALLOW_SANDBOX_FLAGS, false))
+        return refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
     if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0 ||
         check_wall(plan, runtime, err) < 0)
         return -1;

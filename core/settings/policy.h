@@ -12,7 +12,6 @@ const char *policy_path(void);
 
 /* Each refusal names its rule. */
 int policy_check_user_plugin(ch_error *err);
-int policy_check_sandbox_flags(ch_error *err);
 int policy_check_build(const ch_build *build, ch_error *err);
 int policy_check_runtime(const char *name, ch_error *err);
 int policy_check_request(const ch_request *request, ch_error *err);

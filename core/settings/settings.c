@@ -2,9 +2,10 @@
 
 #include "base/paths.h"
 #include "ini_text.h"
+#include "loader/names.h"
 #include "util/strvec.h"
 #include "util/text.h"
-#include "values.h"
+#include "util/values.h"
 
 enum {
     MOST_VALUES_IN_A_FILE = 2000
@@ -46,7 +47,7 @@ const ch_value *settings_value(const char *name)
 
 const ch_value *settings_own_value(const char *name)
 {
-    return settings_value(name);
+    return settings_value(names_resolve(plugins.items[0], name));
 }
 
 bool settings_on(const char *name)
@@ -84,7 +85,7 @@ int settings_parse(const char *name, const char *text, struct value *value, ch_e
         value->public.text = setting->unset;
         return 0;
     }
-    if (value_parse(setting, text, &value->public, err) < 0)
+    if (ch_parse_value(setting, keep_copy(text), &value->public, err) < 0)
         return -1;
     const ch_host *host = &value->declared->owner->host;
     return setting->check ? setting->check(host, value->public.text, err) : 0;
@@ -230,7 +231,7 @@ void settings_load(void)
         *value = (struct value){
             .public = {.name = setting->name, .origin = "default", .base = paths.current},
             .declared = declared};
-        if (value_parse(setting, setting->fallback, &value->public, &err) < 0)
+        if (ch_parse_value(setting, setting->fallback, &value->public, &err) < 0)
             list_add(&plugin_problems, keep("the default of %s: %s", setting->name, err.message));
         list_add(&setting_values, value);
     }

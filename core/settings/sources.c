@@ -46,8 +46,8 @@ struct source *sources_locate(const struct declared_file *file, ch_layer layer)
 
 /* A project chooses where its links lead, so they could have us read a key or overwrite a shell
  * profile. One may lead only to a file of the same name in the same work tree. */
-static int ch_confine(const struct source *source, const char **root, const char **relative,
-                      ch_error *err)
+static int check_symlink(const struct source *source, const char **root, const char **relative,
+                         ch_error *err)
 {
     const char *real = keep_own(ch_path_resolve(source->public.path));
     *root = source->public.base;
@@ -79,7 +79,7 @@ int sources_read(struct source *source, ch_error *err)
         found = ini_read_bytes(source->public.path, &bytes, err);
     else if (!ch_exists(source->public.path) && errno != EACCES)
         found = 0;
-    else if ((found = ch_confine(source, &root, &relative, err)) == 0)
+    else if ((found = check_symlink(source, &root, &relative, err)) == 0)
         found = ch_read_below(root, relative, SETTINGS_FILE_LIMIT, &bytes, err);
     if (found <= 0)
         return found;
@@ -112,7 +112,7 @@ int sources_write(struct source *source, const char *text, ch_error *err)
     const char *real = keep_own(ch_path_resolve(path));
     const char *root = keep_own(ch_path_parent(real));
     const char *relative = ch_path_name(real);
-    if (source_is_projects(source) ? ch_confine(source, &root, &relative, err) < 0
+    if (source_is_projects(source) ? check_symlink(source, &root, &relative, err) < 0
                                    : ch_make_folders(root, 0777, err) < 0)
         return -1;
     if (!text && is_link(path))

@@ -1,6 +1,6 @@
 /* The command line, a word on each line, and the same text as SANDBOX_FLAGS. */
 #include "command_line/args.h"
-#include "plan/engine_flags.h"
+#include "image/engine-flags/engine_flags.h"
 #include "util/strvec.h"
 
 #include <assert.h>
@@ -30,10 +30,16 @@ static int check_entry(CH_UNUSED const ch_host *host, CH_UNUSED ch_plan *plan,
     return 0;
 }
 
+static const ch_entry *no_entry(CH_UNUSED const ch_plan *plan, CH_UNUSED ch_entry_kind kind,
+                                CH_UNUSED const ch_entry *previous)
+{
+    return NULL;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     ch_plugin info = {.name = "fuzz", .options = options, .settings = settings};
-    struct plugin plugin = {.host.add = check_entry, .info = &info};
+    struct plugin plugin = {.host.add = check_entry, .host.next = no_entry, .info = &info};
     CH_AUTO char *text = ch_copy_n((const char *)data, size);
     CH_AUTO_STRVEC ch_strvec words = {0};
     struct args args;

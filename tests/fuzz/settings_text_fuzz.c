@@ -1,8 +1,8 @@
 /* Settings text: cleaning, reading and changing INI, typed values, and text for a terminal. */
 #include "base/keep.h"
 #include "settings/ini_text.h"
-#include "settings/values.h"
 #include "util/text.h"
+#include "util/values.h"
 
 #include <assert.h>
 
@@ -11,9 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static int take_pair(void *found, const char *section, const char *key, const char *text,
                      CH_UNUSED int line, ch_error *err)
 {
-    for (ch_type type = CH_TEXT; type <= CH_CHOICE; type++) {
+    for (ch_type type = CH_TEXT; type <= CH_DURATION; type++) {
         ch_value value;
-        (void)value_parse(&(ch_setting){.type = type, .choices = CH_LIST("a")}, text, &value, err);
+        (void)ch_parse_value(&(ch_setting){.type = type, .choices = CH_LIST("a")}, text, &value,
+                             err);
     }
     if (ch_equal_any_case(section, "s") && ch_equal(key, "k"))
         *(bool *)found = ch_equal(text, "saved");

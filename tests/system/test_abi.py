@@ -71,19 +71,66 @@ def test_the_layout_check_passes_an_append_and_nothing_else(tmp_path, before, af
     assert broken(layout(original), layout(tmp_path / "changed.h")) == expected
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_plugins_built_against_a_released_header_still_run(box, release):
+def install(box, release, *names):
+    """Builds them with AddressSanitizer if the program has it, so that it guards their structs."""
     need_runtime("bwrap")
     folder = box.folder(box.home / ".local/lib/copilot_here/plugins")
-    for source in release.glob("*.c"):
-        subprocess.run([need_program("cc"), "-shared", "-fPIC", f"-I{release}", source, "-o",
-                        folder / f"{source.stem}.so"], check=True)
-    script = ("echo run >>~/.shell/log; wc -l <~/.shell/log; echo $MOOD; "
-              "test $KEY = key_0123456789abcdef || echo placeholder; "
-              "bash -c 'cat </dev/tcp/127.0.0.1/4001'")
-    flags = ["--runtime", "small", "--tool", "shell", "--airlock", "--mood", "bold"]
+    sanitize = ["-fsanitize=address"] if b"__asan_init" in PROGRAM.read_bytes() else []
+    for name in names:
+        subprocess.run([need_program("cc"), "-shared", "-fPIC", *sanitize, f"-I{release}",
+                        release / f"{name}.c", "-o", folder / f"{name}.so"], check=True)
+
+
+SCRIPT = ("echo run >>~/.shell/log; wc -l <~/.shell/log; echo $MOOD; "
+          "test $KEY = key_0123456789abcdef || echo placeholder; "
+          "bash -c 'cat </dev/tcp/127.0.0.1/4001'")
+FLAGS = ["--runtime", "small", "--tool", "shell", "--airlock", "--mood", "bold"]
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+@each_release
+def test_plugins_built_against_a_released_header_still_run(box, release):
+    install(box, release, "agent", "policer", "runtime", "replacer")
     for count in (1, 2):
-        result = box.run(*flags, script)
+        result = box.run(*FLAGS, SCRIPT)
         assert result.stdout == f"{count}\nbold\nplaceholder\nhello\n"
         assert "greeted 1" in result.stderr
-    assert box.run(*flags, "--ephemeral", "ls -d ~/.shell", status=2).stdout == ""
+    assert box.run(*FLAGS, "--ephemeral", "ls -d ~/.shell", status=2).stdout == ""
+
+
+@each_release
+def test_they_run_in_a_named_sandbox_too(box, release):
+    install(box, release, "agent", "policer", "runtime", "replacer")
+    for count, flags in enumerate([FLAGS, []], 1):
+        assert box.run("--in", "work", *flags, SCRIPT).stdout == (
+            f"{count}\nbold\nplaceholder\nhello\n")
+    assert "greeted 2" in box.run("--stop-sandbox", "work").stderr
+
+
+@each_release
+def test_an_entry_that_is_replaced_from_a_copy_keeps_its_newer_fields(box, release):
+    def entries():
+        plan = box.plan("--airlock", "--mount-deny", ".env", "--exec", "true")
+        return sorted(json.dumps({**entry, "origin": ""}) for entry in plan["entries"]
+                      if entry["kind"] in ("mount", "gate") and "/runs/" not in str(entry))
+
+    box.write(".env", "")
+    before = entries()
+    assert any('"protection"' in entry for entry in before)
+    install(box, release, "replacer")
+    assert entries() == before
+    box.run("--copied-runtime", "bwrap", "--offline", "--exec", "true")
+
+
+@each_release
+def test_an_older_plugin_keeps_the_names_that_were_added_since(box, release):
+    install(box, release, "namesake")
+    box.write(box.config / "config.ini", "[sandbox]\nidle_time = whenever\n")
+    result = box.sh("echo $ITS_OWN", "--offline", "--quiet", "softly", "--in", "a/b")
+    assert result.stdout == "softly whenever a/b\n" and "no network" in result.stderr
+    assert "no network" not in box.sh("true", "--offline", "--bundled-quiet", "--bundled-in",
+                                      "work").stderr
+    assert "work" in box.run("--list-sandboxes").stdout
+    report = box.run("--doctor", status=None).stdout
+    for name in ("--quiet", "--bundled-quiet", "bundled-sandbox.idle_time", "bundled-undo"):
+        assert name in report

@@ -135,15 +135,49 @@ def test_the_version_starts_with_a_date(box):
     assert re.match(r"\d{4}\.\d\d\.\d\d\b", box.run("--version").stdout)
 
 
-def test_the_help_has_every_spelling_and_hides_those_of_powershell(box):
+def test_the_help_is_one_screen_that_has_the_originals_everyday_flags(box):
     text = box.run("--help").stdout
     assert all(box.run(flag).stdout == text for flag in ("-h", "-?", "-Help"))
-    assert "--no-pull" in text and "-NoPull" not in text
-    assert max(map(len, text.splitlines())) <= 100
+    assert len(text.splitlines()) <= 36 and max(map(len, text.splitlines())) <= 80
+    assert "GitHub Copilot CLI" in text and "-NoPull" not in text
+    assert {"--dotnet", "--dotnet10", "--playwright", "--rust", "--golang", "--java", "--mount",
+            "--yolo", "--no-pull", "--enable-airlock", "--list-mounts", "--list-images",
+            "--show-image", "--in", "--undo"} <= set(text.split())
+
+
+def test_the_topics_together_are_the_whole_help(box):
+    topics = re.findall(r"^  ([a-z-]+) +--", box.run("--help").stdout.split("TOPIC")[1], re.M)
+    lines = {line for topic in topics for line in box.run(f"--help={topic}").stdout.splitlines()}
+    whole = box.run("--help=all").stdout.splitlines()
+    assert {line for line in whole if line.startswith("  -")} <= lines
+    assert max(map(len, whole)) <= 100
+    assert box.run("--help", "Undo").stdout == box.run("--help=--show-changes").stdout
+    assert "--help lists the topics" in box.run("--help=nonsense", status=125).stderr
+
+
+def test_every_released_flag_is_still_known(box):
+    names = (TOP / "core/loader/names_1_0.inc").read_text()
+    hidden = {"--complete-after", "--print-manual", "--refresh-copilot", "--refresh-profile",
+              "--check-loaded-plugin"}
+    released = set(re.findall(r'"option (.*)"', names))
+    missing = released - set(re.findall(r"-[-\w?]+", box.run("--help=all").stdout))
+    assert "--mount" in released and missing <= hidden
+
+
+def test_an_unknown_flag_before_exec_is_named_and_not_its_value(box):
+    assert '"--timeout" is not a flag' in box.sh("true", "--timeout", "5", status=125).stderr
+
+
+def test_a_dry_run_has_the_guest_and_refuses_what_a_run_would(box):
+    targets = [entry.get("target") for entry in box.plan("--exec", "true")["entries"]]
+    assert "/run/copilot_here/guest" in targets
+    flags = ("--mount", f"{box.folder(box.home / 'notes')}:/usr/no/such/place")
+    refusals = [box.sh("true", *flags, *more, status=125).stderr for more in ([], ["--dry-run"])]
+    assert refusals[0] == refusals[1] and "has no no/such/place" in refusals[0]
 
 
 def test_the_help_the_manual_and_the_completions_list_the_same_options(box):
-    help_lines = re.findall(r"^  (-.*?)(?:  |$)", box.run("--help").stdout, re.MULTILINE)
+    help_lines = re.findall(r"^  (-.*?)(?:  |$)", box.run("--help=all").stdout, re.MULTILINE)
     page = (TOP / "docs/man/copilot_here.1").read_text()
     page = re.sub(r"\\f.|\\&", "", page).replace("\\-", "-")
     manual = "\n".join(re.findall(r"^\.TP\n(-.*)", page, re.MULTILINE))

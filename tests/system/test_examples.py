@@ -11,6 +11,7 @@ import pytest
 from mocks import DONE, Model
 from support import IMAGE, PROGRAM, need_program, need_testbed, tool
 from support.agents import command_of, entries_of, settings
+from test_plugins import sdk_environment
 
 EXAMPLES = Path(__file__).parents[2] / "sdk/examples"
 KEY = "sk-real-" + "k3y" * 12
@@ -23,8 +24,9 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     need_program("cc")
     subprocess.run([need_program("make"), "-j2", "-f", EXAMPLES / "Makefile",
-                    f"SDK_CFLAGS=-I{PROGRAM.resolve().parent.parent}/include",
-                    "CFLAGS=-std=c11 -Wall -Wextra -Werror"], cwd=folder, check=True)
+                    "CFLAGS=-std=gnu11 -Wall -Wextra -Werror"], cwd=folder, check=True,
+                   env={**os.environ, **{name: str(value) for name, value in
+                                         sdk_environment().items() if value}})
     return folder
 
 
@@ -103,9 +105,9 @@ def test_the_runtime_example_gives_a_terminal_of_its_own(box, crun):
 
 
 def test_the_runtime_example_never_hands_over_the_users_terminal(box, crun):
-    piped = box.spawn("sh", "-c", '"$@" | cat', "sh", PROGRAM, *ON_CRUN, "test -t 0 || echo apart",
-                      terminal=True)
-    piped.expect("apart|cannot keep your terminal out")
+    piped = box.spawn("sh", "-c", '"$@" | cat', "sh", PROGRAM, *ON_CRUN,
+                      "test -t 0 || test -t 2 || echo apart", terminal=True)
+    piped.expect("apart")
     piped.wait()
 
 

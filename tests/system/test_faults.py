@@ -15,7 +15,7 @@ from daemons import OwnDaemon, import_skeleton
 from support import PROGRAM, RUNTIMES, Process, as_root, need_runtime, wait_until
 from test_cleanup import assert_nothing_is_left, processes, temporary_files
 
-# "engine" is the process that the launcher starts: the engine's client, or bubblewrap.
+# "engine" is the process that the monitor starts: the engine's client, or bubblewrap.
 VICTIMS = {"launcher": ["copilot_here"], "guest": ["guest"], "proxy": ["airlock-proxy"],
            "broker": ["docker-broker"], "engine": ["docker", "podman", "bwrap"]}
 SEEDS = range(int(os.environ.get("TEST_KILL_RUNS", "15")))

@@ -161,3 +161,20 @@ def test_the_kit_fails_a_runtime_that_claims_read_only_mounts_and_does_not_enfor
                   "/etc/hosts knows localhost"):
         assert f"{claim}: no" in report
     assert not [name for name in os.listdir("/dev/shm") if name.startswith("kit-")]
+
+
+@pytest.mark.parametrize("path, text, passes", [
+    ("core/plan/new.c", '"bwrap"', False),
+    ("core/plan/new.c", '"add --airlock"', False),
+    ("plugins/mount/two/new.c", '"first"', False),
+    ("plugins/mount/two/new.c", '"first.speed"', False),
+    ("plugins/mount/one/new.c", '"first.speed"', True),
+    ("core/plan/new.c", '"plain" /* "first" */', True),
+])
+def test_the_layer_check_fails_when_the_core_or_a_plugin_names_a_plugin(box, path, text, passes):
+    box.write("plugins/mount/one/one.c",
+              'CH_SETTING(.name = "first.speed")\nCH_PLUGIN(.order = 1, .name = "first")\n')
+    box.write(path, f"const char *name = {text};\n")
+    checker = Path(__file__).parents[2] / "contrib/check-layers"
+    result = box.host(need_program("python3"), checker, path, status=0 if passes else 1)
+    assert passes or f"{path}:1:" in result.stderr

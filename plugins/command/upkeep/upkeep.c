@@ -152,9 +152,9 @@ static const ch_setting settings[] = {
 };
 
 static const ch_option options[] = {
-    CH_OPTION(.name = "--doctor", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN,
-              .flags = CH_OPTION_TOLERANT, .run = doctor,
-              .help = "check the set-up, and say how to mend each fault"),
+    CH_OPTION(.name = "--doctor", .prominence = CH_HELP_EVERYDAY, .group = CH_PROGRAM_GROUP,
+              .action = CH_ACTION_RUN, .flags = CH_OPTION_TOLERANT, .run = doctor,
+              .help = "check the set-up, and say how to fix each fault"),
     CH_OPTION(.name = "--update", .group = CH_PROGRAM_GROUP, .action = CH_ACTION_RUN, .run = update,
               .aliases =
                   CH_LIST("-u", "--upgrade", "--reset", "--update-scripts", "--upgrade-scripts"),

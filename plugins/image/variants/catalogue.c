@@ -240,7 +240,7 @@ static int declare_flag(const ch_host *host, const variant *item, ch_error *err)
 {
     const ch_option option =
         CH_OPTION(.name = item->flag, .aliases = ch_strvec_list(&item->aliases),
-                  .group = "Variants",
+                  .group = "Variants", .prominence = CH_HELP_NAMED,
                   .help = host->keep(host, "use the image with %s", item->help),
                   .setting = "image.name", .value = item->name);
     if (host->declare_option(host, &option, err) < 0)

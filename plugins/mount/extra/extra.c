@@ -155,14 +155,16 @@ static const ch_setting settings[] = {
 };
 
 static const ch_option options[] = {
-    MOUNT_OPTION(.name = "--mount", .argument = "SPEC", .setting = "mounts.read_only",
+    MOUNT_OPTION(.name = "--mount", .prominence = CH_HELP_NAMED, .argument = "SPEC",
+                 .setting = "mounts.read_only",
                  .help = "mount HOST[:CONTAINER][:ro|:rw|:deny], read-only by default"),
-    MOUNT_OPTION(.name = "--mount-rw", .argument = "SPEC", .setting = "mounts.read_write",
-                 .help = "mount a path read-write"),
-    MOUNT_OPTION(.name = "--mount-deny", .argument = "PATH", .setting = "mounts.hidden",
+    MOUNT_OPTION(.name = "--mount-rw", .prominence = CH_HELP_NAMED, .argument = "SPEC",
+                 .setting = "mounts.read_write", .help = "mount a path read-write"),
+    MOUNT_OPTION(.name = "--mount-deny", .prominence = CH_HELP_NAMED, .argument = "PATH",
+                 .setting = "mounts.hidden",
                  .help = "hide a path, or a pattern such as '**/.env', in every mount"),
-    CH_OPTION(.group = "Mounts", .name = "--list-mounts", .action = CH_ACTION_RUN,
-              .run = saved_list, .help = "list the saved mounts"),
+    CH_OPTION(.group = "Mounts", .name = "--list-mounts", .prominence = CH_HELP_NAMED,
+              .action = CH_ACTION_RUN, .run = saved_list, .help = "list the saved mounts"),
     MOUNT_OPTION(.name = "--save-mount", .argument = "SPEC", .action = CH_ACTION_RUN,
                  .run = saved_add, .layer = CH_LAYER_LOCAL, .help = "save a mount for this folder"),
     MOUNT_OPTION(.name = "--save-mount-global", .argument = "SPEC", .action = CH_ACTION_RUN,

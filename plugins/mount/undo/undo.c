@@ -165,10 +165,10 @@ static const ch_setting settings[] = {
 #define GROUP "Undo and review"
 
 static const ch_option options[] = {
-    CH_OPTION(.name = "--show-changes", .argument = "patch|json", .flags = CH_OPTION_ONLY_ATTACHED,
-              .group = GROUP, .action = CH_ACTION_RUN, .run = command_show_changes,
-              .help = "list what the last run changed"),
-    CH_OPTION(.name = "--undo", .argument = "NUMBER|PATH",
+    CH_OPTION(.name = "--show-changes", .prominence = CH_HELP_NAMED, .argument = "patch|json",
+              .flags = CH_OPTION_ONLY_ATTACHED, .group = GROUP, .action = CH_ACTION_RUN,
+              .run = command_show_changes, .help = "list what the last run changed"),
+    CH_OPTION(.name = "--undo", .prominence = CH_HELP_EVERYDAY, .argument = "NUMBER|PATH",
               .flags = CH_OPTION_OPTIONAL | CH_OPTION_PATH, .group = GROUP, .action = CH_ACTION_RUN,
               .run = command_undo, .help = "take back the last run, another one, or one path"),
     CH_OPTION(.name = "--list-snapshots", .group = GROUP, .action = CH_ACTION_RUN,
@@ -177,9 +177,9 @@ static const ch_option options[] = {
               .help = "take a snapshot, also with --exec, and stop if that fails"),
     CH_OPTION(.name = "--no-snapshot", .group = GROUP, .setting = "snapshot.enabled",
               .value = "false", .help = "take no snapshot before this run"),
-    CH_OPTION(.name = "--review", .argument = "NAME", .flags = CH_OPTION_ONLY_ATTACHED,
-              .group = GROUP, .setting = "review.name", .value = "",
-              .help = "work in a private copy, and leave the project as it is"),
+    CH_OPTION(.name = "--review", .prominence = CH_HELP_NAMED, .argument = "NAME",
+              .flags = CH_OPTION_ONLY_ATTACHED, .group = GROUP, .setting = "review.name",
+              .value = "", .help = "work in a private copy, and leave the project as it is"),
     CH_OPTION(.name = "--apply", .argument = "PATH", .flags = CH_OPTION_OPTIONAL | CH_OPTION_PATH,
               .group = GROUP, .action = CH_ACTION_RUN, .run = command_apply,
               .help = "bring the private copy's changes into the project"),

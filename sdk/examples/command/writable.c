@@ -1,11 +1,10 @@
 /* A command: --count-writable builds the plan without running it, and counts what it could change.
  */
-#include <copilot_here/plugin.h>
+#include <copilot_here/util/base.h>
 
-static int count(const ch_host *host, const ch_option *option, const char *argument, ch_error *err)
+static int count(const ch_host *host, CH_UNUSED const ch_option *option,
+                 CH_UNUSED const char *argument, ch_error *err)
 {
-    (void)option;
-    (void)argument;
     ch_plan *plan;
     if (host->build_plan(host, &plan, err) < 0)
         return -1;

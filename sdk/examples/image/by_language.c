@@ -1,18 +1,17 @@
 /* An image plugin: a Go project runs in the team's Go image, unless the user has chosen another. */
-#include <copilot_here/plugin.h>
-#include <unistd.h>
+#include <copilot_here/util/entries.h>
+#include <copilot_here/util/file.h>
 
 #define ROLE "by-language"
 
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_value *reference = host->value(host, "by-language.go");
-    if (!reference || access(host->keep(host, "%s/go.mod", host->paths->project), F_OK) != 0)
+    if (!reference || !ch_exists(host->keep(host, "%s/go.mod", host->paths->project)))
         return 0;
     /* The system layer beats the default image, and yields to the user's files and flags. */
-    ch_image image = {CH_ENTRY(ch_image), .entry.layer = CH_LAYER_SYSTEM, .entry.role = ROLE,
-                      .entry.origin = reference->origin, .reference = reference->text};
-    return host->add(host, plan, &image.entry, err);
+    return CH_ADD(host, plan, err, ch_image, .entry.layer = CH_LAYER_SYSTEM, .entry.role = ROLE,
+                  .entry.origin = reference->origin, .reference = reference->text);
 }
 
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)

@@ -1,15 +1,15 @@
 /* A mount provider: --notes shows ~/notes to the agent, read-only. */
-#include <copilot_here/plugin.h>
+#include <copilot_here/util/entries.h>
+#include <copilot_here/util/path.h>
 
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_value *wanted = host->value(host, "notes.mount");
     if (!wanted->number)
         return 0;
-    ch_mount mount = {CH_ENTRY(ch_mount), .entry.origin = wanted->origin,
-                      .source = host->keep(host, "%s/notes", host->paths->home), .target = "/notes",
-                      .access = CH_ACCESS_READ_ONLY};
-    return host->add(host, plan, &mount.entry, err);
+    CH_AUTO char *notes = ch_path_join(host->paths->home, "notes");
+    return CH_ADD(host, plan, err, ch_mount, CH_FROM(wanted), .source = notes, .target = "/notes",
+                  .access = CH_ACCESS_READ_ONLY);
 }
 
 static const ch_setting settings[] = {

@@ -1,7 +1,6 @@
 /* A policer with a gate: each connection to the --doorbell port inside calls for the user. */
-#include <copilot_here/plugin.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <copilot_here/util/entries.h>
+#include <copilot_here/util/tcp.h>
 
 #define ROLE "doorbell"
 
@@ -17,21 +16,16 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         return 0;
     if (port->number < 1024 || port->number > 65535)
         return ch_fail(err, "%s: choose a port from 1024 to 65535", port->origin);
-    ch_gate gate = {CH_ENTRY(ch_gate), .entry.flags = CH_ENTRY_CLAIMED, .entry.role = ROLE,
-                    .entry.origin = port->origin, .port = (uint32_t)port->number};
-    return host->add(host, plan, &gate.entry, err);
+    return CH_ADD(host, plan, err, ch_gate, CH_FROM(port), .entry.flags = CH_ENTRY_CLAIMED,
+                  .entry.role = ROLE, .port = (uint32_t)port->number);
 }
 
 /* Nothing is read: bytes from a sandbox are for a confined helper program to parse. */
-static int ring(const ch_host *host, int listener, void *data, ch_error *err)
+static int ring(const ch_host *host, int listener, CH_UNUSED void *data, CH_UNUSED ch_error *err)
 {
-    (void)data;
-    (void)err;
-    int connection = accept(listener, NULL, NULL);
-    if (connection >= 0) {
+    CH_AUTO_FD int connection = ch_accept(listener);
+    if (connection >= 0)
         host->say(host, CH_LEVEL_INFO, "the agent is calling for you");
-        close(connection);
-    }
     return 0;
 }
 
@@ -48,10 +42,8 @@ static int attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
     return 0;
 }
 
-static int stop(const ch_host *host, const ch_plan *plan, ch_error *err)
+static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, CH_UNUSED ch_error *err)
 {
-    (void)plan;
-    (void)err;
     const struct state *state = host->state;
     if (state->open) {
         host->watch(host, state->listener, NULL, NULL);

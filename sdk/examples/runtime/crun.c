@@ -1,19 +1,10 @@
 /*
  * A runtime: --runtime crun runs the plan on the host's system folders, with no image or daemon.
- * It makes no way out, so it needs --airlock or --offline. It filters no system calls, and
- * with crun 1.8 its terminal keeps the size that it had at the start.
+ * It makes no way out, so it needs --airlock or --offline. It filters no system calls.
  */
-#define _GNU_SOURCE
-#include <copilot_here/plugin.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <copilot_here/util/entries.h>
+#include <copilot_here/util/file.h>
+#include <copilot_here/util/spawn.h>
 
 #define CRUN "/usr/bin/crun"
 
@@ -41,36 +32,29 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 }
 
 /* A project chooses the names of its files, so a path must not be able to end the string. */
-static void put_string(FILE *json, const char *before, const char *text)
+static void put_string(ch_strbuf *json, const char *before, const char *text)
 {
-    fprintf(json, "%s\"", before);
+    ch_strbuf_printf(json, "%s\"", before);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         if (*at < ' ' || *at == '"' || *at == '\\')
-            fprintf(json, "\\u%04x", *at);
+            ch_strbuf_printf(json, "\\u%04x", *at);
         else
-            fputc(*at, json);
+            ch_strbuf_add(json, at, 1);
     }
-    fputc('"', json);
+    ch_strbuf_puts(json, "\"");
 }
 
-static void put_process(FILE *json, const ch_launch *launch)
+static void put_process(ch_strbuf *json, const ch_launch *launch)
 {
-    fputs("\"process\": {\"args\": [", json);
+    ch_strbuf_puts(json, "\"process\": {\"args\": [");
     for (size_t i = 0; launch->argv[i]; i++)
         put_string(json, i ? ", " : "", launch->argv[i]);
-    fputs("],\n", json);
-    /* crun then makes a terminal inside, and copies the bytes to and from the user's. */
-    struct winsize size = {0};
-    if (launch->terminal) {
-        ioctl(launch->out, TIOCGWINSZ, &size);
-        fprintf(json, "\"terminal\": true, \"consoleSize\": {\"height\": %u, \"width\": %u},\n",
-                size.ws_row, size.ws_col);
-    }
-    fprintf(json,
-            "\"user\": {\"uid\": %u, \"gid\": %u}, \"cwd\": \"/\",\n"
-            "\"env\": [\"PATH=/usr/local/bin:/usr/bin:/bin\"],\n"
-            "\"capabilities\": {}, \"noNewPrivileges\": true},\n",
-            getuid(), getgid());
+    ch_strbuf_puts(json, "],\n");
+    ch_strbuf_printf(json,
+                     "\"user\": {\"uid\": %u, \"gid\": %u}, \"cwd\": \"/\",\n"
+                     "\"env\": [\"PATH=/usr/local/bin:/usr/bin:/bin\"],\n"
+                     "\"capabilities\": {}, \"noNewPrivileges\": true},\n",
+                     getuid(), getgid());
 }
 
 /* "ro" would leave the mounts below a folder writable, and crun 1.8 refuses "rro" for a file. */
@@ -82,29 +66,30 @@ static const char *access_of(const ch_mount *mount)
     return stat(mount->source, &source) == 0 && !S_ISDIR(source.st_mode) ? "ro" : "rro";
 }
 
-static void put_mounts(FILE *json, const ch_host *host, const ch_plan *plan)
+static void put_mounts(ch_strbuf *json, const ch_host *host, const ch_plan *plan)
 {
-    fputs("\"mounts\": [\n"
-          "{\"destination\": \"/proc\", \"type\": \"proc\"},\n"
-          "{\"destination\": \"/dev\", \"type\": \"tmpfs\", \"options\": [\"mode=755\"]},\n"
-          "{\"destination\": \"/dev/pts\", \"type\": \"devpts\",\n"
-          " \"options\": [\"newinstance\", \"ptmxmode=666\"]}",
-          json);
+    ch_strbuf_puts(
+        json, "\"mounts\": [\n"
+              "{\"destination\": \"/proc\", \"type\": \"proc\"},\n"
+              "{\"destination\": \"/dev\", \"type\": \"tmpfs\", \"options\": [\"mode=755\"]},\n"
+              "{\"destination\": \"/dev/pts\", \"type\": \"devpts\",\n"
+              " \"options\": [\"newinstance\", \"ptmxmode=666\"]}");
     CH_EACH_STRING (path, CH_LIST("/dev/shm", "/tmp", "/run")) {
         put_string(json, ",\n{\"destination\": ", path);
-        fputs(", \"type\": \"tmpfs\", \"options\": [\"mode=1777\"]}", json);
+        ch_strbuf_puts(json, ", \"type\": \"tmpfs\", \"options\": [\"mode=1777\"]}");
     }
     CH_EACH (ch_mount, mount, host, plan) {
         put_string(json, ",\n{\"destination\": ", mount->target);
         put_string(json, ", \"source\": ", mount->source);
-        fprintf(json, ", \"type\": \"bind\", \"options\": [\"rbind\", \"%s\"]}", access_of(mount));
+        ch_strbuf_printf(json, ", \"type\": \"bind\", \"options\": [\"rbind\", \"%s\"]}",
+                         access_of(mount));
     }
-    fputs("],\n", json);
+    ch_strbuf_puts(json, "],\n");
 }
 
-static void put_namespaces(FILE *json)
+static void put_namespaces(ch_strbuf *json)
 {
-    fprintf(
+    ch_strbuf_printf(
         json,
         "\"linux\": {\"namespaces\": [{\"type\": \"user\"}, {\"type\": \"mount\"},\n"
         "{\"type\": \"pid\"}, {\"type\": \"ipc\"}, {\"type\": \"uts\"}, {\"type\": \"network\"}],\n"
@@ -116,23 +101,16 @@ static void put_namespaces(FILE *json)
 static int write_bundle(const ch_host *host, const ch_plan *plan, const ch_launch *launch,
                         const char *bundle, ch_error *err)
 {
-    const char *root = host->keep(host, "%s/root", bundle);
-    if (mkdir(bundle, 0700) != 0 || mkdir(root, 0755) != 0)
-        return ch_fail(err, "cannot make %s: %s", root, strerror(errno));
-    const char *path = host->keep(host, "%s/config.json", bundle);
-    FILE *json = fopen(path, "wxe");
-    if (!json)
-        return ch_fail(err, "cannot make %s: %s", path, strerror(errno));
-    fputs("{\"ociVersion\": \"1.0.0\", \"root\": {\"path\": \"root\", \"readonly\": true},\n",
-          json);
-    put_process(json, launch);
-    put_mounts(json, host, plan);
-    put_namespaces(json);
-    fputs("}\n", json);
-    bool failed = ferror(json);
-    if (fclose(json) != 0 || failed)
-        return ch_fail(err, "cannot write %s: %s", path, strerror(errno));
-    return 0;
+    CH_AUTO_STRBUF ch_strbuf json = {0};
+    ch_strbuf_puts(
+        &json, "{\"ociVersion\": \"1.0.0\", \"root\": {\"path\": \"root\", \"readonly\": true},\n");
+    put_process(&json, launch);
+    put_mounts(&json, host, plan);
+    put_namespaces(&json);
+    ch_strbuf_puts(&json, "}\n");
+    if (ch_make_folders(host->keep(host, "%s/root", bundle), 0755, err) < 0)
+        return -1;
+    return ch_write_file(host->keep(host, "%s/config.json", bundle), json.data, 0600, false, err);
 }
 
 static const char *bundle_of(const ch_host *host, const ch_plan *plan)
@@ -140,62 +118,33 @@ static const char *bundle_of(const ch_host *host, const ch_plan *plan)
     return host->keep(host, "%s/crun", host->place(plan)->folder);
 }
 
-/* Returns 0 or an error number. */
-static int spawn(const char *const *argv, const ch_launch *launch, pid_t *pid)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, launch->in, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, launch->out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, launch->err, STDERR_FILENO);
-
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    /* The launcher passes Ctrl-C on, so crun must not hear it too, unless it has the terminal. */
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (launch->terminal ? 0 : POSIX_SPAWN_SETSID));
-
-    int failure =
-        posix_spawn(pid, CRUN, &files, &attributes, (char *const *)argv, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
 static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
                   ch_error *err)
 {
-    /* crun would pass these on as they are, and the sandbox could read what the user types. */
-    if (!launch->terminal && (isatty(launch->in) || isatty(launch->out) || isatty(launch->err)))
-        return ch_fail(err, "crun cannot keep your terminal out of this run: redirect all three "
-                            "streams, as in `</dev/null 2>&1 | cat`, or choose another runtime");
+    /* Only another plugin's side plan can bring one. crun would pass it on as it is. */
+    if (isatty(launch->in) || isatty(launch->out) || isatty(launch->err))
+        return ch_fail(
+            err, "crun cannot keep your terminal out of this sandbox; choose another runtime");
     const char *bundle = bundle_of(host, plan);
-    if (write_bundle(host, plan, launch, bundle, err) < 0)
-        return -1;
-    int failure = spawn(CH_LIST(CRUN, "--root", bundle, "--cgroup-manager=disabled", "run",
-                                "--bundle", bundle, host->place(plan)->id),
-                        launch, pid);
-    return failure ? ch_fail(err, "cannot start " CRUN ": %s", strerror(failure)) : 0;
+    const ch_process crun = {.argv = CH_LIST(CRUN, "--root", bundle, "--cgroup-manager=disabled",
+                                             "run", "--bundle", bundle, host->place(plan)->id),
+                             .clear_env = true,
+                             .in = CH_FD(launch->in),
+                             .out = CH_FD(launch->out),
+                             .err = CH_FD(launch->err),
+                             .own_session = true};
+    return write_bundle(host, plan, launch, bundle, err) < 0 ? -1 : ch_spawn(&crun, pid, err);
 }
 
 /* The sandbox outlives a crun that was killed. */
 static void finish(const ch_host *host, const ch_plan *plan, bool force)
 {
-    if (!force)
-        return;
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    ch_launch quiet = {.in = null, .out = null, .err = null};
-    pid_t pid;
-    if (spawn(CH_LIST(CRUN, "--root", bundle_of(host, plan), "--cgroup-manager=disabled", "delete",
-                      "--force", host->place(plan)->id),
-              &quiet, &pid) == 0)
-        waitpid(pid, NULL, 0);
-    close(null);
+    ch_error ignored; /* it may be gone already */
+    const ch_process crun = {.argv = CH_LIST(CRUN, "--root", bundle_of(host, plan),
+                                             "--cgroup-manager=disabled", "delete", "--force",
+                                             host->place(plan)->id)};
+    if (force)
+        (void)ch_run(&crun, 60, NULL, &ignored);
 }
 
 static const ch_ops ops = {.size = sizeof ops, .contribute = contribute};

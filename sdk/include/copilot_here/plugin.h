@@ -189,7 +189,16 @@ enum {
     CH_OPTION_PATH = 1 << 3,          /* the argument completes as a file name */
     CH_OPTION_TOLERANT = 1 << 4,      /* a command that runs though a plugin or setting is broken */
     CH_OPTION_REST = 1 << 5,          /* takes all the words after it; for --exec alone */
+    /* Since 1.1: it filters or closes the network, so the host's messages may advise it. */
+    CH_OPTION_LIMITS_NETWORK = 1 << 6,
 };
+
+/* Since 1.1: an option's place in the one screen of --help. Its group's own help always has it. */
+typedef enum ch_prominence {
+    CH_HELP_IF_ROOM,  /* named beside its group, if that line has room */
+    CH_HELP_NAMED,    /* always named there */
+    CH_HELP_EVERYDAY, /* explained on a line of its own */
+} ch_prominence;
 
 typedef struct ch_option {
     uint32_t size;
@@ -210,6 +219,7 @@ typedef struct ch_option {
     const char *only_with; /* without this other flag, it is left to the agent */
     /* Since 1.1, and optional: the words that the shells offer for its argument. */
     const char *const *(*completions)(const ch_host *host);
+    ch_prominence prominence; /* since 1.1 */
 } ch_option;
 
 /* clang-format off */
@@ -610,7 +620,8 @@ typedef struct ch_launch {
      * the host. It runs with the user's UID and GID, no capabilities and no way to gain any. */
     const char *const *argv;
     int in, out, err;
-    /* `in` and `out` are the user's terminal, and the sandbox needs one of its own. Without this,
+    /* Set only for a runtime that was built for 1.0; since 1.1 the guest makes the terminal.
+     * `in` and `out` are the user's terminal, and the sandbox needs one of its own. Without this,
      * any of the three may still be the user's terminal: keep that from the sandbox. */
     bool terminal;
 } ch_launch;

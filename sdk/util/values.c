@@ -1,6 +1,6 @@
-#include "values.h"
+#include "util/values.h"
 
-#include "base/keep.h"
+#include "util/entries.h"
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -74,9 +74,9 @@ static int parse_choice(const ch_setting *setting, const char *text, ch_value *v
     return ch_fail(err, "\"%.200s\" is not one of: %s", text, choices);
 }
 
-int value_parse(const ch_setting *setting, const char *text, ch_value *value, ch_error *err)
+int ch_parse_value(const ch_setting *setting, const char *text, ch_value *value, ch_error *err)
 {
-    value->text = keep_copy(text);
+    value->text = text;
     value->number = 0;
     const char *expected = NULL;
     switch (setting->type) {
@@ -104,4 +104,15 @@ int value_parse(const ch_setting *setting, const char *text, ch_value *value, ch
         break;
     }
     return expected ? ch_fail(err, "\"%.200s\" is not %s", text, expected) : 0;
+}
+
+int ch_add_passed_variable(const ch_host *host, ch_plan *plan, const ch_value *value, ch_error *err)
+{
+    size_t length = strcspn(value->text, "=");
+    CH_AUTO char *name = ch_copy_n(value->text, length);
+    const char *text = value->text[length] ? value->text + length + 1 : getenv(name);
+    if (!text && *name)
+        return 0;
+    return CH_ADD(host, plan, err, ch_variable, CH_FROM(value), .name = name, .value = text,
+                  .sensitive = true);
 }

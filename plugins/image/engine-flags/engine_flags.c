@@ -1,10 +1,9 @@
 #include "engine_flags.h"
 
-#include "base/keep.h"
-#include "settings/values.h"
 #include "util/entries.h"
 #include "util/strvec.h"
 #include "util/text.h"
+#include "util/values.h"
 
 #define ORIGIN .entry.layer = CH_LAYER_FLAG, .entry.origin = "SANDBOX_FLAGS"
 
@@ -37,16 +36,15 @@ static const struct known_flag {
     {"--memory-swap", HARMLESS},
 };
 
-int engine_flags_add_variable(const ch_host *host, ch_plan *plan, const ch_value *value,
-                              ch_error *err)
+/* The core has already added those of --env, which win. */
+static int add_variable(const ch_host *host, ch_plan *plan, const ch_value *value, ch_error *err)
 {
-    size_t length = strcspn(value->text, "=");
-    CH_AUTO char *name = ch_copy_n(value->text, length);
-    const char *text = value->text[length] ? value->text + length + 1 : getenv(name);
-    if (!text && *name)
-        return 0;
-    return CH_ADD(host, plan, err, ch_variable, CH_FROM(value), .name = name, .value = text,
-                  .sensitive = true);
+    CH_AUTO char *name = ch_copy_n(value->text, strcspn(value->text, "="));
+    CH_EACH (ch_variable, other, host, plan)
+        if (other->entry.layer == CH_LAYER_FLAG && ch_equal(other->name, name) &&
+            !ch_equal(other->entry.origin, value->origin))
+            return 0;
+    return ch_add_passed_variable(host, plan, value, err);
 }
 
 static int add_known(const ch_host *host, ch_plan *plan, const struct known_flag *flag,
@@ -54,7 +52,7 @@ static int add_known(const ch_host *host, ch_plan *plan, const struct known_flag
 {
     ch_value value = {.text = text, .layer = CH_LAYER_FLAG, .origin = "SANDBOX_FLAGS"};
     if (flag->meaning == VARIABLE)
-        return engine_flags_add_variable(host, plan, &value, err);
+        return add_variable(host, plan, &value, err);
     if (flag->meaning == NETWORK && ch_equal(text, "none"))
         return CH_ADD(host, plan, err, ch_network, ORIGIN, .mode = CH_NETWORK_NONE);
     if (flag->meaning == NETWORK)
@@ -64,7 +62,7 @@ static int add_known(const ch_host *host, ch_plan *plan, const struct known_flag
                       .known = true);
     if (ch_equal(text, "-1"))
         text = "0"; /* both mean no limit */
-    if (value_parse(&(ch_setting){.type = flag->type}, text, &value, err) < 0)
+    if (ch_parse_value(&(ch_setting){.type = flag->type}, text, &value, err) < 0)
         return ch_fail_within(err, "SANDBOX_FLAGS: %s", flag->name);
     return value.number ? CH_ADD(host, plan, err, ch_limit, ORIGIN, .resource = flag->resource,
                                  .amount = value.number)

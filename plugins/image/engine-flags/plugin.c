@@ -1,0 +1,18 @@
+/*
+ * SANDBOX_FLAGS: extra flags for a container engine's `run`. It is an image plugin because those
+ * contribute first, and the agent must already see a network that these flags close.
+ */
+#include "engine_flags.h"
+
+#include "util/text.h"
+
+static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
+{
+    const char *flags = ch_getenv("SANDBOX_FLAGS");
+    return flags ? engine_flags_add(host, plan, flags, err) : 0;
+}
+
+static const ch_ops ops = {.size = sizeof ops, .contribute = contribute};
+
+CH_PLUGIN(.kind = CH_KIND_IMAGE, .order = 0, .name = "engine-flags",
+          .help = "the container engine's flags in SANDBOX_FLAGS", .ops = &ops)
