@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import IMAGE
+from support import IMAGE, tool
 
 USER = f"--user={os.getuid()}:{os.getgid()}"
 BARE = {
@@ -17,18 +17,24 @@ BARE = {
 
 def compare_start(box, compare, flags, at_most, rounds):
     bare = BARE[box.runtime]
+    beside = {f"bare {bare[0]}": lambda: box.host(*bare)}
+    released = tool("first-release") / "prefix/bin/copilot_here"
+    if released.exists():
+        beside["the first release"] = lambda: box.host(released, *box.flags, *flags, "--exec",
+                                                       "true")
     compare(" ".join([f"Start and exit, {box.runtime}", *flags]),
             ours=lambda: box.launch(*flags, "--exec", "true"),
-            beside={f"bare {bare[0]}": lambda: box.host(*bare)}, at_most=at_most, rounds=rounds)
+            beside=beside, at_most=at_most, rounds=rounds)
 
 
 @pytest.mark.runtimes("docker", "podman")
 @pytest.mark.parametrize("flags", [[], ["--airlock"]], ids=["open", "airlock"])
 def bench_start_on_an_engine(box, runtime, compare, flags):
-    compare_start(box, compare, flags, at_most=1.05, rounds=41)
+    compare_start(box, compare, flags, rounds=31,
+                  at_most=1.0 if flags and runtime == "docker" else 1.05)
 
 
-@pytest.mark.parametrize("flags, at_most", [(["--offline"], 3), ([], None), (["--airlock"], None)],
+@pytest.mark.parametrize("flags, at_most", [(["--offline"], 3), ([], 4), (["--airlock"], None)],
                          ids=["offline", "open", "airlock"])
 def bench_start_on_bubblewrap(box, compare, flags, at_most):
     compare_start(box, compare, flags, at_most, rounds=51)

@@ -26,7 +26,11 @@ def bench_whole_turn(box, network, install_agent, runtime, compare):
 
     compare(f"One Copilot turn with Airlock, {runtime}", ours=lambda: turn(box.launch, "--airlock"),
             beside={"no sandbox": lambda: turn(box.host, unsandboxed)}, rounds=15,
-            at_most=1.3 if runtime == "docker" else 1.1)
+            at_most=1.2 if runtime == "docker" else 1.1)
+    if runtime == "docker":
+        compare("That turn in a running named sandbox, docker",
+                ours=lambda: turn(box.launch, "--airlock", "--in", "work"),
+                beside={"no sandbox": lambda: turn(box.host, unsandboxed)}, rounds=15, at_most=1.05)
 
 
 def bench_whole_start_beside_a_peer(box, compare):
@@ -52,9 +56,9 @@ def bench_whole_memory(box, network, runtime, compare):
     assert origin.requests
     ours = [path.parent.name for path in Path("/proc").glob("[0-9]*/comm")
             if path.read_text().strip() in (PROGRAM.name, "guest", "airlock-proxy")]
-    assert len(ours) == 3
+    assert len(ours) == 5
     total = sum(map(proportional_megabytes, ours))
-    compare.figure("Launcher, guest and proxy, PSS", total, "MB", at_most=16)
+    compare.figure("Client, monitor, guest, leader and proxy, PSS", total, "MB", at_most=16)
 
 
 def bench_whole_ten_times_the_mounts_and_rules(box, compare):

@@ -71,13 +71,13 @@ def test_the_layout_check_passes_an_append_and_nothing_else(tmp_path, before, af
     assert broken(layout(original), layout(tmp_path / "changed.h")) == expected
 
 
-def install(box, release, *names):
+def install(box, release, *names, sanitize=True):
     """Builds them with AddressSanitizer if the program has it, so that it guards their structs."""
     need_runtime("bwrap")
     folder = box.folder(box.home / ".local/lib/copilot_here/plugins")
-    sanitize = ["-fsanitize=address"] if b"__asan_init" in PROGRAM.read_bytes() else []
+    flags = ["-fsanitize=address"] if sanitize and b"__asan_init" in PROGRAM.read_bytes() else []
     for name in names:
-        subprocess.run([need_program("cc"), "-shared", "-fPIC", *sanitize, f"-I{release}",
+        subprocess.run([need_program("cc"), "-shared", "-fPIC", *flags, f"-I{release}",
                         release / f"{name}.c", "-o", folder / f"{name}.so"], check=True)
 
 
