@@ -42,6 +42,9 @@ def test_containers_and_builds_reach_an_allowed_host_and_no_other(box, runtime, 
     fetched = session.out(f"/node test.js {IMAGE} {allowed.url} {other.url}")
     assert fetched.startswith("allowed\nAirlock: blocked GET")
 
+    session.sh("docker run -d --hostname cache -p 16379:6379 $REDIS")
+    assert session.ask_redis(16379) == "+PONG"
+
     session.sh(f"docker build -t {name} .")
     fetched = session.out(f"docker run --rm --network none {name} sh -c 'cat /fetched; env; "
                           f"ls /dev/shm /run; curl -s {allowed.url}/closed; true'")
@@ -58,6 +61,7 @@ def test_containers_reach_each_other_directly_and_a_tunnel_with_no_settings(box,
     plain = network.origin(lambda _: Response(200, "through the tunnel"), tls=False, port=7000)
     set_global_rules(box, {"host": plain.name, "ports": [7000], "tunnel": True})
     name = unique("net")
+    box.env["COPILOT_HERE_GATES"] = "stream"  # as with an engine in a VM
     session = Session(box)
     session.sh(f"""docker network create {name}
         docker run -d --name {name} --network {name} --network-alias web {IMAGE} \

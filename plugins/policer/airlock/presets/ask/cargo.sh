@@ -1,18 +1,18 @@
 # shellcheck shell=sh
 need cargo
 # `cargo config` is not stable yet, and this variable lets a stable cargo run it.
-RUSTC_BOOTSTRAP=1 cargo -Z unstable-options config get >config
+RUSTC_BOOTSTRAP=1 cargo -Z unstable-options config get >settings
 credentials=${CARGO_HOME:-$HOME/.cargo}/credentials.toml
 [ ! -r "$credentials" ] || awk '
   { sub(/\r$/, "") }
   /^\[/ { gsub(/[][" ]/, ""); section = $0 }
-  sub(/^ *token *= */, "") { print section ".token = " $0 }' "$credentials" >>config
+  sub(/^ *token *= */, "") { print section ".token = " $0 }' "$credentials" >>settings
 
 # The environment's value for a key, or else that of the files.
 value() {
   printenv "CARGO_$(say "$1" | tr 'a-z.-' 'A-Z__')" ||
     KEY="$1 = " awk 'index($0, ENVIRON["KEY"]) == 1 { value = $0 }
-      END { sub(/^[^=]*= *./, "", value); sub(/. *$/, "", value); print value }' config
+      END { sub(/^[^=]*= *./, "", value); sub(/. *$/, "", value); print value }' settings
 }
 
 # sparse_index URL [TOKEN]
@@ -33,12 +33,12 @@ if [ -z "$(value source.crates-io.replace-with)" ]; then
   [ -z "$url" ] || sparse_index "$url"
 fi
 
-grep -E '^(source\.[^ ]*\.(replace-with|registry)|registry\.default) = ' config | lines
-sed -n 's/^source\.[^ ]*\.registry = "\(sparse+.*\)"$/\1/p' config | while read -r url; do
+grep -E '^(source\.[^ ]*\.(replace-with|registry)|registry\.default) = ' settings | lines
+sed -n 's/^source\.[^ ]*\.registry = "\(sparse+.*\)"$/\1/p' settings | while read -r url; do
   sparse_index "$url"
 done
 {
-  sed -n 's/^registries\.\([^.]*\)\.index = .*/\1/p' config
+  sed -n 's/^registries\.\([^.]*\)\.index = .*/\1/p' settings
   env | sed -n 's/^CARGO_REGISTRIES_\([A-Z0-9_]*\)_INDEX=.*/\1/p' | tr 'A-Z_' 'a-z-'
 } | sort -u | while read -r name; do
   url=$(value "registries.$name.index")

@@ -3,16 +3,17 @@ if has pip3; then
   set -- pip3
 elif has pip; then
   set -- pip
-else
-  has python3 && python3 -c 'import pip' 2>/dev/null || no_client
+elif python3 -c 'import pip' 2>/dev/null; then
   set -- python3 -m pip
+else
+  no_client
 fi
-"$@" config list >config
+"$@" config list >settings
 
 # The value of a key in the strongest section that has it.
 value() {
   for section in :env: install global; do
-    sed -n "s/^$section\\.$1='\\(.*\\)'\$/\\1/p" config
+    sed -n "s/^$section\\.$1='\\(.*\\)'\$/\\1/p" settings
   done | sed 's/\\n/ /g; q'
 }
 
