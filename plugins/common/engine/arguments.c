@@ -166,7 +166,7 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
     CH_AUTO char *name = engine_container(host->place(plan)->id);
     engine_begin_run(engine, network_name(host, plan), argv);
     ch_strvec_push(argv, "--name", name, "--sig-proxy=false", engine_detach_flag(engine),
-                   "--interactive", launch->terminal ? "--tty" : NULL);
+                   "--interactive");
     engine_add_account(host, plan, argv);
     if (engine_oci_runtime(host, plan))
         ch_strvec_pushf(argv, "--runtime=%s", engine_oci_runtime(host, plan));

@@ -3,7 +3,7 @@ STATIC_COMPILE = -std=gnu11 $(WARNING_CFLAGS)
 STATIC_LINK = -all-static $(TRIM_LDFLAGS)
 
 noinst_LTLIBRARIES += %D%/liblive.la
-%C%_liblive_la_SOURCES = %D%/live.h %D%/cover.c %D%/pause.c %D%/terminal.h \
+%C%_liblive_la_SOURCES = %D%/live.h %D%/cover.c %D%/pause.c \
 	%D%/userns.c %D%/userns.h
 
 if LINUX

@@ -1,7 +1,6 @@
 /* The life of a container, from the CLI's start to its end. */
 #include "parts.h"
 
-#include "terminal.h"
 #include "util/file.h"
 #include "util/socket.h"
 #include "util/text.h"
@@ -25,7 +24,6 @@ struct engine_run {
     const ch_plan *plan;
     pid_t cli, relay;
     int held, errors; /* the pipe and where it leads, or -1 */
-    struct terminal_modes terminal;
 };
 
 static struct engine_run **find_run(struct engine *engine, const ch_plan *plan)
@@ -44,13 +42,6 @@ int engine_start(const ch_host *host, const ch_plan *plan, ch_error *err CH_UNUS
     return 0;
 }
 
-/* In its own session the CLI could read the terminal from the background, and take the shell's. */
-static int readable_input(const ch_launch *launch)
-{
-    pid_t foreground = launch->terminal ? -1 : tcgetpgrp(launch->in);
-    return foreground > 0 && foreground != getpgrp() ? -1 : launch->in;
-}
-
 int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
                   ch_error *err)
 {
@@ -65,17 +56,16 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
     CH_AUTO_FD int held = ends[0];
     CH_AUTO_FD int holding = ends[1];
     struct engine_run run = {.next = engine->runs, .plan = plan, .errors = launch->err};
-    terminal_save(&run.terminal, launch);
     /* SANDBOX_FLAGS may name files from the current folder. */
     const char *folder = CH_FIRST(ch_engine_flag, host, plan) ? host->paths->current : NULL;
     /* It is not tied to us: when we die the guest ends, and the CLI then clears up. */
     ch_process process = {.argv = ch_strvec_list(&argv),
                           .folder = folder,
                           .env = CH_LIST("DOCKER_CLI_HINTS=false"),
-                          .in = CH_FD(readable_input(launch)),
+                          .in = CH_FD(launch->in),
                           .out = CH_FD(launch->out),
                           .err = CH_FD(holding >= 0 ? holding : launch->err),
-                          .own_session = !launch->terminal};
+                          .own_session = true};
     if (ch_spawn(&process, pid, err) < 0)
         return -1;
     run.cli = *pid;
@@ -172,7 +162,6 @@ void engine_finish(const ch_host *host, const ch_plan *plan, bool force)
     if (force && engine_remove(host, host->place(plan), NULL, &err) < 0)
         host->say(host, CH_LEVEL_WARNING, "%s", err.message);
     ch_close(&run->held);
-    terminal_restore(&run->terminal);
     if (run->relay && force)
         kill(run->relay, SIGKILL);
     if (run->relay)

@@ -126,7 +126,7 @@ int kernel_spawn(const ch_host *host, const ch_plan *plan, const ch_launch *laun
     CH_AUTO_FD int theirs = ends[1];
     CH_AUTO_STRVEC ch_strvec words = {0};
     ch_strvec_pushf(&words, "%s/" SUPERVISOR_PROGRAM, host->paths->libexec);
-    ch_strvec_push(&words, "pipes", uplink, online ? "low-ports" : "high-ports", "none");
+    ch_strvec_push(&words, uplink, online ? "low-ports" : "high-ports", "none");
     ch_strvec_extend(&words, argv);
     ch_process process = {.argv = ch_strvec_list(&words),
                           .clear_env = true,

@@ -4,12 +4,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 enum {
-    CHUNK = 65536,
-    BACKGROUND_RETRY_MS = 200
+    CHUNK = 65536
 };
 
 /* The user's streams are shared with other programs, which may have made them non-blocking. */
@@ -18,15 +16,6 @@ static bool may_retry(int fd, short events)
     if (errno == EAGAIN)
         return poll(&(struct pollfd){.fd = fd, .events = events}, 1, -1) >= 0 || errno == EINTR;
     return errno == EINTR;
-}
-
-/* A job in the background may not read its terminal until it is brought back. */
-static bool waited_for_foreground(int fd)
-{
-    if (fd != STDIN_FILENO || errno != EIO)
-        return false;
-    pid_t foreground = tcgetpgrp(fd);
-    return foreground > 0 && foreground != getpgrp() && poll(NULL, 0, BACKGROUND_RETRY_MS) == 0;
 }
 
 static bool pass_on(int fd, const char *bytes, size_t length)
@@ -49,14 +38,13 @@ static void *copy(void *data)
     char chunk[CHUNK];
     for (;;) {
         ssize_t got = read(channel->from, chunk, sizeof chunk);
-        if (got < 0 && (may_retry(channel->from, POLLIN) || waited_for_foreground(channel->from)))
+        if (got < 0 && may_retry(channel->from, POLLIN))
             continue;
-        if (got <= 0 || (!pass_on(channel->to, chunk, (size_t)got) && !channel->lasting))
+        if (got <= 0 || !pass_on(channel->to, chunk, (size_t)got))
             break;
     }
     /* The sandbox learns of it as an end of input, or as a broken pipe. */
-    if (!channel->lasting)
-        close(channel->from == STDIN_FILENO ? channel->to : channel->from);
+    close(channel->from == STDIN_FILENO ? channel->to : channel->from);
     return NULL;
 }
 
@@ -72,22 +60,6 @@ static int open_pipe(struct relay *relay, int stream, ch_error *err)
     return 0;
 }
 
-static int open_terminal(struct relay *relay, ch_error *err)
-{
-    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    int master = relay->terminal = posix_openpt(flags);
-    int slave = master < 0 || unlockpt(master) < 0 ? -1 : ioctl(master, TIOCGPTPEER, flags);
-    if (slave < 0 || tcgetattr(STDIN_FILENO, &relay->saved) < 0 ||
-        tcsetattr(slave, TCSANOW, &relay->saved) < 0)
-        return ch_fail_errno(err, "cannot make a terminal for the sandbox");
-    relay->inside[STDIN_FILENO] = slave;
-    relay->inside[STDOUT_FILENO] = fcntl(slave, F_DUPFD_CLOEXEC, 0);
-    relay->channels[STDIN_FILENO] = (struct relay_channel){STDIN_FILENO, master, .lasting = true};
-    relay->channels[STDOUT_FILENO] = (struct relay_channel){master, STDOUT_FILENO, .lasting = true};
-    relay_resize(relay);
-    return 0;
-}
-
 static bool outputs_are_one_file(void)
 {
     struct stat out, errors;
@@ -95,12 +67,10 @@ static bool outputs_are_one_file(void)
            out.st_dev == errors.st_dev && out.st_ino == errors.st_ino;
 }
 
-int relay_open(struct relay *relay, bool terminal, ch_error *err)
+int relay_open(struct relay *relay, ch_error *err)
 {
-    *relay = (struct relay){.terminal = -1, .channels[STDERR_FILENO] = {-1, -1}};
-    if (terminal
-            ? open_terminal(relay, err) < 0
-            : open_pipe(relay, STDIN_FILENO, err) < 0 || open_pipe(relay, STDOUT_FILENO, err) < 0)
+    *relay = (struct relay){.channels[STDERR_FILENO] = {-1, -1}};
+    if (open_pipe(relay, STDIN_FILENO, err) < 0 || open_pipe(relay, STDOUT_FILENO, err) < 0)
         return -1;
     if (!outputs_are_one_file())
         return open_pipe(relay, STDERR_FILENO, err);
@@ -111,11 +81,6 @@ int relay_open(struct relay *relay, bool terminal, ch_error *err)
 
 int relay_start(struct relay *relay, ch_error *err)
 {
-    if (relay->terminal >= 0) {
-        struct termios raw = relay->saved;
-        cfmakeraw(&raw);
-        relay->raw = tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
-    }
     for (size_t stream = 0; stream < CH_COUNT(relay->channels); stream++) {
         struct relay_channel *channel = &relay->channels[stream];
         ch_close(&relay->inside[stream]);
@@ -129,23 +94,9 @@ int relay_start(struct relay *relay, ch_error *err)
     return 0;
 }
 
-void relay_resize(const struct relay *relay)
-{
-    struct winsize size;
-    if (relay->terminal >= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
-        ioctl(relay->terminal, TIOCSWINSZ, &size);
-}
-
 void relay_drain(struct relay *relay)
 {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (relay->channels[stream].running)
             pthread_join(relay->channels[stream].thread, NULL);
-}
-
-void relay_restore_terminal(struct relay *relay)
-{
-    if (relay->raw)
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &relay->saved);
-    relay->raw = false;
 }

@@ -8,11 +8,9 @@
 #include "util/base.h"
 
 #include <pthread.h>
-#include <termios.h>
 
 struct relay_channel {
     int from, to; /* -1 if the stream needs no channel of its own */
-    bool lasting; /* a terminal's: neither end is ever closed */
     bool running;
     pthread_t thread;
 };
@@ -20,18 +18,12 @@ struct relay_channel {
 struct relay {
     int inside[3]; /* the sandbox's ends */
     struct relay_channel channels[3];
-    int terminal; /* the master of the sandbox's terminal, or -1 */
-    bool raw;
-    struct termios saved;
 };
 
-int relay_open(struct relay *relay, bool terminal, ch_error *err);
+int relay_open(struct relay *relay, ch_error *err);
 /* Closes our copies of the sandbox's ends, and starts to copy. */
 int relay_start(struct relay *relay, ch_error *err);
-/* Gives the sandbox's terminal the size of the user's. */
-void relay_resize(const struct relay *relay);
 /* Waits until all that the sandbox wrote has been passed on. */
 void relay_drain(struct relay *relay);
-void relay_restore_terminal(struct relay *relay);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * sandbox-supervisor terminal|pipes UPLINK|none low-ports|high-ports MOUNTS|none PROGRAM [ARG...]
+ * sandbox-supervisor UPLINK|none low-ports|high-ports MOUNTS|none PROGRAM [ARG...]
  *
  * Runs a program that builds a sandbox, such as bwrap. It then makes the mounts that the file
  * MOUNTS lists, gives the sandbox a network and relays its streams. It exits with the program's
@@ -36,8 +36,8 @@ struct supervisor {
 /* The launcher passes the user's signals on to the command, so here they only get in the way. */
 static int take_signals(struct supervisor *self, ch_error *err)
 {
-    static const int taken[] = {SIGCHLD, SIGWINCH, SIGCONT, SIGTERM, SIGINT, SIGHUP,
-                                SIGQUIT, SIGPIPE,  SIGTTIN, SIGUSR1, SIGUSR2};
+    static const int taken[] = {SIGCHLD, SIGTERM, SIGINT,  SIGHUP, SIGQUIT,
+                                SIGPIPE, SIGTTIN, SIGUSR1, SIGUSR2};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < CH_COUNT(taken); i++)
@@ -56,8 +56,6 @@ static bool handle_signal(struct supervisor *self)
     int status;
     if (read(self->signals, &info, sizeof info) < 0)
         return errno == EINTR;
-    if (info.ssi_signo == SIGWINCH || info.ssi_signo == SIGCONT)
-        relay_resize(&self->relay);
     if (waitpid(self->program, &status, WNOHANG) > 0) {
         self->ended = true;
         self->code = ch_exit_code(status);
@@ -129,18 +127,17 @@ static int make_mounts(const char *own_path, pid_t sandbox, const char *list, ch
 static int start(struct supervisor *self, const char *const *argv, ch_error *err)
 {
     pid_t first;
-    if (take_signals(self, err) < 0 ||
-        relay_open(&self->relay, ch_equal(argv[1], "terminal"), err) < 0 ||
-        start_program(self, argv + 5, err) < 0)
+    if (take_signals(self, err) < 0 || relay_open(&self->relay, err) < 0 ||
+        start_program(self, argv + 4, err) < 0)
         return -1;
     if (!await_sandbox(self, &first))
         return ch_fail(err, "%s", ""); /* the program has said why */
-    if (!ch_equal(argv[4], "none") && make_mounts(argv[0], first, argv[4], err) < 0)
+    if (!ch_equal(argv[3], "none") && make_mounts(argv[0], first, argv[3], err) < 0)
         return -1;
-    if (ch_equal(argv[3], "low-ports"))
+    if (ch_equal(argv[2], "low-ports"))
         uplink_allow_low_ports(first);
-    if (!ch_equal(argv[2], "none") &&
-        uplink_start(argv[2], first, FD_ASIDE, &self->uplink, err) < 0)
+    if (!ch_equal(argv[1], "none") &&
+        uplink_start(argv[1], first, FD_ASIDE, &self->uplink, err) < 0)
         return -1;
     if (relay_start(&self->relay, err) < 0)
         return -1;
@@ -158,7 +155,7 @@ int main(int argc, char **argv)
 {
     /* The relay's threads use it until the process is gone. */
     static struct supervisor self = {.code = EXIT_LAUNCHER};
-    if (argc < 6)
+    if (argc < 5)
         return EXIT_LAUNCHER;
     for (int fd = FD_ASIDE; fd < FD_CONTROL; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -170,10 +167,12 @@ int main(int argc, char **argv)
     while (running)
         running = handle_signal(&self);
 
-    end_child(self.uplink);
+    /* The kernel takes tens of milliseconds to remove its network device, so nobody waits for that.
+     */
+    if (self.uplink > 0)
+        (void)kill(-self.uplink, SIGKILL);
     end_child(self.program);
     if (self.ended)
         relay_drain(&self.relay);
-    relay_restore_terminal(&self.relay);
     return self.code;
 }

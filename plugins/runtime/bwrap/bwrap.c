@@ -1,7 +1,6 @@
 /* The bubblewrap runtime: the host's own system or a stored image, with no daemon. */
 #include "command.h"
 #include "common/engine/live.h"
-#include "common/engine/terminal.h"
 #include "common/engine/userns.h"
 #include "common/sandbox/uplink.h"
 #include "descriptors.h"
@@ -30,8 +29,6 @@ struct state {
     struct open_image *images;
     struct system system;
     struct paused paused;
-    struct terminal_modes terminal;
-    const ch_plan *on_terminal;
 };
 
 static const struct system *system_of(const ch_host *host)
@@ -138,7 +135,6 @@ static int spawn_supervisor(const ch_host *host, const ch_plan *plan, ch_process
 static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how, pid_t *pid,
                   ch_error *err)
 {
-    struct state *state = host->state;
     bool online = ch_network_of(host, plan) == CH_NETWORK_OPEN;
     CH_AUTO char *bwrap = find_bwrap(err);
     CH_AUTO char *uplink = bwrap ? choose_uplink(online, err) : NULL;
@@ -155,8 +151,8 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
     if (!list)
         return -1;
     ch_strvec_pushf(&argv, "%s/" SUPERVISOR_PROGRAM, host->paths->libexec);
-    ch_strvec_push(&argv, how->terminal ? "terminal" : "pipes", uplink,
-                   needs_low_ports(host, plan) ? "low-ports" : "high-ports", list, bwrap);
+    ch_strvec_push(&argv, uplink, needs_low_ports(host, plan) ? "low-ports" : "high-ports", list,
+                   bwrap);
     ch_strvec_extend(&argv, ch_strvec_list(&arguments));
     ch_strvec_extend(&argv, how->argv);
     ch_process process = {.argv = ch_strvec_list(&argv),
@@ -165,10 +161,6 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
                           .in = CH_FD(how->in),
                           .out = CH_FD(how->out),
                           .err = CH_FD(how->err)};
-    if (how->terminal) {
-        state->on_terminal = plan;
-        terminal_save(&state->terminal, how);
-    }
     return spawn_supervisor(host, plan, process, online, pid, err);
 }
 
@@ -196,13 +188,6 @@ static void explain(const ch_host *host, const ch_plan *plan, ch_error *err)
     if (strstr(ch_strbuf_text(&log), "Unknown option --overlay"))
         (void)ch_fail(err, "an image needs bubblewrap 0.11 or later; install that, or choose "
                            "another runtime with --runtime");
-}
-
-static void finish(const ch_host *host, const ch_plan *plan, bool force CH_UNUSED)
-{
-    const struct state *state = host->state;
-    if (plan == state->on_terminal)
-        terminal_restore(&state->terminal);
 }
 
 static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err)
@@ -277,7 +262,6 @@ static const ch_runtime_ops runtime = {
     .probe = probe,
     .launch = launch,
     .explain = explain,
-    .finish = finish,
     .pause = pause_sandbox,
     .cover_all = live_cover,
     .inspect_image = image_store_inspect,

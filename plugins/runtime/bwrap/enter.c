@@ -9,19 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 static bool wait_for_supervisor(void)
 {
     char byte = 0;
     return write(FD_CONTROL, &byte, 1) == 1 && read(FD_CONTROL, &byte, 1) == 1;
-}
-
-/* A session of its own keeps the terminal's signals from bwrap, which would die of them. */
-static bool start_session(void)
-{
-    return setsid() >= 0 && (!isatty(STDIN_FILENO) || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0);
 }
 
 /* Whatever the user's shell left open would be a way to the host's files. */
@@ -45,7 +38,7 @@ int main(int argc, char **argv)
         putenv(argv[2]);
     if (argc < 2 || !wait_for_supervisor())
         return EXIT_FAILURE;
-    if (start_session() && keep_only_standard_streams() && dup2(FD_ASIDE, STDERR_FILENO) >= 0)
+    if (setsid() >= 0 && keep_only_standard_streams() && dup2(FD_ASIDE, STDERR_FILENO) >= 0)
         execv(argv[1], argv + 1);
     dup2(log, STDERR_FILENO);
     perror(argv[1]);

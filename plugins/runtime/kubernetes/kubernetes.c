@@ -199,9 +199,7 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
     ch_strvec_push(&argv, in_place(host, place, ENDED_BADLY));
     ch_strvec_extend(&argv, process.argv);
     process.argv = ch_strvec_list(&argv);
-    /* In its own session, kubectl could read the terminal while the run is in the background. */
-    pid_t foreground = tcgetpgrp(launch->in);
-    process.in = CH_FD(foreground > 0 && foreground != getpgrp() ? -1 : launch->in);
+    process.in = CH_FD(launch->in);
     process.out = CH_FD(launch->out);
     process.err = CH_FD(launch->err);
     return ch_spawn(&process, pid, err);
