@@ -272,3 +272,13 @@ def test_each_command_of_a_named_sandbox_has_its_own_snapshot(box):
     wait_until(lambda: "running" not in box.run("--list-snapshots").stdout)
     assert "went on at the same time" in box.run("--undo").stderr
     assert box.sh("ls", *named).stdout == "asked\nplain\n"
+
+
+def test_a_copy_that_was_cut_short_is_stored_again(box):
+    box.write("file", "first")
+    run(box, "true")
+    next(store(box).glob("objects/*/*")).write_bytes(b"fi")
+    (store(box) / "last-live").unlink()  # as after a kill during the first snapshot
+    run(box, "rm file")
+    box.run("--undo")
+    assert box.read("file") == "first"

@@ -53,7 +53,7 @@ static void name_of(const uint8_t *hash, char *name)
     *name = '\0';
 }
 
-/* Comparing the size replaces what a power failure has left empty. */
+/* A file of another size was cut short by a kill or a full disk, or is still being written. */
 static bool is_stored(const char *name, uint64_t size)
 {
     struct stat status;
@@ -78,9 +78,9 @@ static int publish(const char *draft, const char *name, uint64_t size, int writt
     return -1;
 }
 
-static int create(const char *draft)
+static int create(const char *name, int flag)
 {
-    return openat(folder, draft, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return openat(folder, name, O_RDWR | O_CREAT | O_CLOEXEC | flag, 0600);
 }
 
 int objects_add_bytes(const void *bytes, size_t length, node *item)
@@ -92,14 +92,22 @@ int objects_add_bytes(const void *bytes, size_t length, node *item)
     item->size = length;
     char name[NAME_SIZE];
     name_of(item->hash, name);
-    if (is_stored(name, length))
-        return 0;
-    CH_AUTO char *draft = ch_format("%.3snew-%llu", name, (unsigned long long)drafts++);
-    CH_AUTO_FD int fd = create(draft);
+    /* New content is written under its own name, since a rename costs nearly as much again. */
+    CH_AUTO_FD int fd = create(name, O_EXCL);
     if (fd < 0 && errno == ENOENT) {
         make_subfolder(name);
-        fd = create(draft);
+        fd = create(name, O_EXCL);
     }
+    if (fd >= 0) {
+        added += objects_space(length);
+        return ch_write_all(fd, bytes, length);
+    }
+    if (errno != EEXIST)
+        return -1;
+    if (is_stored(name, length))
+        return 0;
+    CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)drafts++);
+    fd = create(draft, O_TRUNC);
     return fd < 0 ? -1 : publish(draft, name, length, ch_write_all(fd, bytes, length));
 }
 
@@ -132,7 +140,7 @@ static int hash_and_copy(int from, int to, node *result)
 static int add_large_file(int fd, node *item)
 {
     CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)drafts++);
-    CH_AUTO_FD int copy = create(draft);
+    CH_AUTO_FD int copy = create(draft, O_TRUNC);
     if (copy < 0)
         return -1;
     /* What is hashed is what was copied, since the file may change meanwhile. */
