@@ -76,6 +76,38 @@ def test_an_upstream_comes_back_only_whole_and_only_to_a_remote_of_the_hosts(box
     assert "\033" not in result.stderr
 
 
+def test_nothing_that_comes_back_turns_into_other_settings_when_a_branch_is_renamed(box):
+    # Git's rename ends a section's name at the first "]". Before 2.40.1 it also read a line in
+    # pieces of 1,023 bytes, and took a piece that starts with "[" for a section.
+    box.sh("""set -e; git config 'branch.main] [core] editor = planted #.rebase' true
+        git config 'branch.main]remote=planted#.rebase' true
+        git config branch.long.description "$(printf %01008d 0)[branch.main] [core] pager = planted"
+        git config branch.plain.description "$(printf %02000d 0)"
+        git config branch.main.description "[draft] notes" """)
+    git(box, "branch", "-m", "main", "renamed")
+    assert [line for line in local_settings(box) if "planted" in line] == []
+    assert git(box, "config", "branch.renamed.description") == "[draft] notes"
+    assert git(box, "config", "branch.plain.description") == "0" * 2000
+
+
+def test_a_remote_cannot_be_defined_by_a_file_in_the_git_dir(box):
+    box.sh("""mkdir -p .git/remotes .git/branches
+        echo 'URL: planted' > .git/remotes/one; echo planted > .git/branches/two; true""")
+    assert [git(box, "ls-remote", "--get-url", name) for name in ("one", "two")] == ["one", "two"]
+
+
+def test_a_clone_moves_only_the_remote_branch_that_it_made(box):
+    git(box, "push", "-q", "origin", "main")
+    first = git(box, "rev-parse", "main")
+    claim = """git config branch.{0}.remote origin; git config branch.{0}.merge refs/heads/{0}
+        git commit -q --allow-empty -m more; git update-ref refs/remotes/origin/{0} {1}"""
+    box.sh(claim.format("topic", first), "--branch", "topic")
+    box.sh("git switch -qC main; " + claim.format("main", "HEAD"), "--branch", "topic")
+    assert git(box, "rev-parse", "origin/main", "origin/topic").split() == [first, first]
+    box.sh("git switch -qC topic; " + claim.format("topic", "HEAD"), "--branch", "topic")
+    assert git(box, "rev-parse", "origin/topic") == git(box, "rev-parse", "topic")
+
+
 def test_upstreams_and_renames_come_back_and_the_users_file_keeps_its_form(box, runtime):
     add_submodule(box)
     git(box, "push", "-qu", "origin", "main:old", "main")

@@ -23,9 +23,7 @@ typedef struct branch {
 #define RECORD_TARGET "target" /* the branch that commits last arrived as */
 #define RECORD_KEPT "kept"     /* words for the work that only the clone holds */
 #define RECORD_UPSTREAM "upstream" /* the branch's settings, as they last went either way */
-#define RECORD_PUSHED                                                                              \
-    "pushed" /* the commit that we last gave the upstream's remote-tracking ref                    \
-              */
+#define RECORD_PUSHED "pushed"     /* the remote-tracking ref that we last set, and its commit */
 #define RECORD_UNFILTERED "unfiltered"     /* the files that a new clone has yet to filter */
 #define RECORD_WITH_CHANGES "with-changes" /* set if it started from uncommitted work */
 #define RECORD_EARLIER                                                                             \

@@ -60,7 +60,10 @@ static void note_push(const ch_host *host, const branch *item, const git_config 
         return;
     CH_AUTO char *url_key = ch_format("remote.%s.url", remote);
     CH_AUTO char *ref = ch_format("refs/remotes/%s/%s", remote, name);
-    const char *last = record_get(host, item, RECORD_PUSHED);
+    CH_AUTO char *prefix = ch_format("%s ", ref);
+    CH_AUTO char *entry = ch_format("%s%s", prefix, pushed);
+    const char *recorded = record_get(host, item, RECORD_PUSHED);
+    const char *last = recorded ? ch_skip_prefix(recorded, prefix) : NULL;
     ch_error ignored;
     if (ch_equal(last, pushed) ||
         project_git(item, CH_LIST("config", "--get", url_key), -1, NULL, &ignored) != 0 ||
@@ -68,7 +71,7 @@ static void note_push(const ch_host *host, const branch *item, const git_config 
         return;
     if (project_git(item, CH_LIST("update-ref", "--no-deref", ref, pushed, last ? last : ""), -1,
                     NULL, &ignored) == 0)
-        (void)record_set(item, RECORD_PUSHED, pushed, &ignored);
+        (void)record_set(item, RECORD_PUSHED, entry, &ignored);
 }
 
 static int take_back_settings(const ch_host *host, const branch *item, const git_config *clone,

@@ -11,6 +11,7 @@ enum {
     CHANGE_LIMIT = 1000,
     EDIT_LIMIT = 200, /* each takes a run of git */
     VALUE_LIMIT = 8192,
+    SHORT_TEXT = 480, /* even with every character escaped, its line is under 1,023 bytes */
     REPORT_LINES = 20,
     REPORT_WIDTH = 400,
     LOCK_ATTEMPTS = 20,
@@ -74,10 +75,21 @@ static void free_changes(changes *all)
 
 /* ---- What may come back ---------------------------------------------------------------------- */
 
+/* When git before 2.40.1 renames or deletes a branch, it reads a long line of the config in pieces,
+ * and takes a piece that starts with "[" for a new section (CVE-2023-29007). */
 static bool is_prose(const char *text)
 {
     CH_AUTO char *printable = ch_printable(text, true);
-    return strlen(text) <= VALUE_LIMIT && ch_equal(text, printable);
+    return strlen(text) <= (strchr(text, '[') ? SHORT_TEXT : VALUE_LIMIT) &&
+           ch_equal(text, printable);
+}
+
+/* `git branch -m` ends a section's name at the first "]", even inside the quotes, and writes the
+ * rest of the name on a line of its own, where it counts as settings. */
+static bool has_safe_section(const char *key)
+{
+    CH_AUTO char *branch = git_config_subsection(key, "branch", strrchr(key, '.') + 1);
+    return !branch || (git_is_branch_name(branch) && !strchr(branch, ']'));
 }
 
 static bool is_allowed_value(const git_config *real, size_t row, const char *value)
@@ -102,11 +114,11 @@ static bool is_allowed_value(const git_config *real, size_t row, const char *val
 
 bool git_may_take_back(const git_config *real, const char *key, const char *value)
 {
-    if (!is_prose(key) || strchr(key, '\n') || (value && !is_prose(value)))
+    if (!is_prose(key) || (value && !is_prose(value)))
         return false;
     for (size_t row = 0; row < CH_COUNT(allowed_keys); row++)
         if (fnmatch(allowed_keys[row].pattern, key, 0) == 0)
-            return !value || is_allowed_value(real, row, value);
+            return has_safe_section(key) && (!value || is_allowed_value(real, row, value));
     return false;
 }
 

@@ -37,6 +37,9 @@ typedef struct git_state {
  * mount. */
 int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err);
 
+/* A file in these folders of a git dir defines a remote, for any name that the config lacks. */
+#define GIT_REMOTE_FOLDERS CH_LIST("remotes", "branches")
+
 /* read-only.c: what to do about a path that does not exist. */
 typedef enum if_missing {
     MISSING_IGNORE,

@@ -116,6 +116,9 @@ static int protect_git_dir(survey *s, const git_repository *repository)
     CH_EACH_STRING (name, CH_LIST("config.worktree", linked ? "gitdir" : "config"))
         if (protect_name(s, git_dir, name, MISSING_FILL) < 0)
             return -1;
+    CH_EACH_STRING (name, GIT_REMOTE_FOLDERS)
+        if (!linked && protect_name(s, git_dir, name, MISSING_KEEP_OUT) < 0)
+            return -1;
     if ((!linked && protect_hooks(s->host, s->plan, hooks, s->err) < 0) ||
         (!readable && protect_name(s, git_dir, git_dir, MISSING_IGNORE) < 0))
         return -1;

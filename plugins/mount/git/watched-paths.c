@@ -51,8 +51,12 @@ static bool has_symlink_above(const char *root, const char *path)
 static bool is_intact(const char *root, const char *path, const char *link)
 {
     char now[PATH_MAX] = "";
+    /* A git dir that cannot be searched is named in the report at exit, and git cannot use it. The
+     * folders that define remotes are watched in every git dir, and do not make that a failure. */
+    bool may_be_closed = ch_list_has(GIT_REMOTE_FOLDERS, ch_path_name(path));
     if (!*link)
-        return !ch_exists(path) && errno != EACCES && !has_symlink_above(root, path);
+        return !ch_exists(path) && (errno != EACCES || may_be_closed) &&
+               !has_symlink_above(root, path);
     CH_AUTO char *folder = ch_path_parent(path);
     CH_AUTO char *real = ch_path_resolve(folder);
     return ch_equal(real, folder) && readlink(path, now, sizeof now - 1) > 0 && ch_equal(now, link);
