@@ -21,6 +21,8 @@ def test_settings_come_from_every_place_where_git_looks_and_credentials_stay_out
         [core]\nexcludesFile = ~/ignore\nsshCommand = ssh -i SECRET\n[includeIf "onbranch:release/"]
         path = release.inc\n[credential]\nhelper = store --file SECRET\n[http]\nextraHeader = SECRET
         [url "https://ada:SECRET@example.com/"]\ninsteadOf = ex:\n[sendemail]\nsmtpPass = SECRET
+        [lfs "https://ada:SECRET@example.com/x"]\nlocksverify = false
+        [url "ftps://ada:SECRET@example.com/"]\ninsteadOf = files:
         [url "https://example.org/"]\ninsteadOf = org:\n[alias]\nkeys = !ssh-add -l
         api = !curl -H 'Authorization: Bearer SECRET0123456789' example.com
         up = push https://ada:SECRET@example.com/x\n""")
@@ -54,6 +56,16 @@ def test_a_repository_cannot_bring_in_a_file_from_outside_the_mounts(box, flags)
     assert "mailmap.file is not copied in" in result.stderr
 
 
+def test_an_include_through_proc_cannot_pass_for_the_repositorys_own_config(box):
+    make_repository(box, files={"sub/file": ""})
+    (box.project / "link").symlink_to(box.write(box.home / "private", "[alias]\nx = SECRET\n"))
+    (box.project / "sub/link").symlink_to(box.write(".git/empty", ""))
+    git(box, "config", "include.path", "/proc/self/cwd/link")
+    git(box, "config", "alias.own", "status")
+    result = box.sh("git config --get-regexp ^alias", "--branch", "topic", cwd=box.project / "sub")
+    assert result.stdout == "alias.own status\n"
+
+
 def test_the_users_own_hooks_run_once_they_are_mounted(box):
     make_repository(box)
     box.write(box.home / "hooks/pre-commit", "#!/bin/sh\necho the hook ran\n").chmod(0o755)
@@ -66,12 +78,16 @@ def test_the_users_own_hooks_run_once_they_are_mounted(box):
 @pytest.mark.parametrize("flags", [[], ["--branch", "topic"]], ids=["live", "branch"])
 def test_a_filter_that_cannot_run_never_lets_the_raw_file_in(box, flags):
     box.script("scramble", "tr a-z n-za-m")  # on the host's PATH, and not in the sandbox
-    make_repository(box, files={".gitattributes": "*.key filter=own\n*.pem filter=local\n"})
+    make_repository(box, files={".gitattributes": "*.key filter=own\n*.pem filter=local\n"
+                                                  "*.p12 filter=included\n"})
+    git(box, "config", "include.path",
+        box.write(box.home / "filters", '[filter "included"]\nclean = scramble\nrequired\n'))
     git(box, "config", "--global", "filter.own.clean", "scramble")
     git(box, "config", "filter.local.clean", "scramble")
     git(box, "config", "filter.local.required", "false")
-    result = box.sh("""echo clear | tee a.key a.pem > plain
-        ! git add a.key && ! git add a.pem && git add plain && git commit -qm plain""", *flags)
+    result = box.sh("""echo clear | tee a.key a.pem a.p12 > plain
+        ! git add a.key && ! git add a.pem && ! git add a.p12 &&
+        git add plain && git commit -qm plain""", *flags)
     assert 'filter "own" needs scramble' in result.stderr
     assert git(box, "ls-tree", "--name-only", "topic" if flags else "main").split() == [
         ".gitattributes", "plain"]
@@ -172,6 +188,9 @@ def test_the_host_signs_commits_and_tags_and_nothing_else(box):
     assert git(box, "log", "-2", "--format=%s %G?").splitlines() == ["signed G", "unsigned N"]
     git(box, "verify-tag", "v1")
 
+    git(box, "config", "user.email", "boss@example.com")
+    assert "user.email" in box.sh("true", "--sign-commits", status=125).stderr
+    git(box, "config", "--unset", "user.email")
     git(box, "config", "user.signingKey", box.home / "another")
     assert "user.signingkey" in box.sh("true", "--sign-commits", status=125).stderr
 

@@ -67,7 +67,8 @@ __attribute__((destructor)) static void free_credentials(void)
 bool git_has_credential(const char *text)
 {
     static const char pattern[] =
-        "https?://[^/@ ]*(:[^/@ $]|[^/@ $]{20})[^/@ ]*@|(gh[pousr]_|github_pat_|glpat-|xox[abp]-)"
+        "(://[^/@ ]*:[^/@ $]|https?://[^/@ ]*[^/@ $]{20})[^/@ "
+        "]*@|(gh[pousr]_|github_pat_|glpat-|xox[abp]-)"
         "[[:alnum:]_]{8}|(bearer|basic|authorization: *token) +[[:alnum:]+/=._-]{12}|"
         "(token|passw(or)?d|secret|api[_-]?key)[\"']?([=:] *| +[\"'])[\"']?[^$ \"'`]{4}|"
         " (-u|--user|-pass) +[\"']?[^ :$]+:[^ $]|--(token|password) +[^$ \"'`-]";
@@ -103,6 +104,9 @@ static const char *name_of_copy(const char *key)
 
 static void put_value(const output *out, const git_setting *item)
 {
+    /* A key may hold a URL, as lfs.URL.locksverify does. A warning would show the credential. */
+    if (strstr(item->key, "://") && git_has_credential(item->key))
+        return;
     if (!git_has_credential(item->value)) {
         git_config_put(out->text, item->key, item->value);
         return;
@@ -249,7 +253,12 @@ static int put_user_settings(const output *out, const git_config *config, ch_err
 
 bool git_setting_is_in(const git_setting *setting, const git_repository *repository)
 {
-    CH_AUTO char *real = setting->origin ? ch_path_resolve(setting->origin) : NULL;
+    CH_AUTO_STRVEC ch_strvec symlinks = {0};
+    CH_AUTO char *real = setting->origin ? git_follow_path(setting->origin, &symlinks) : NULL;
+    /* A path through /proc/self led git to another file than it leads us to. */
+    for (size_t i = 0; i < symlinks.count; i += 2)
+        if (ch_path_below(symlinks.items[i], "/proc"))
+            return false;
     return real && ch_path_below(real, repository->common_dir);
 }
 
@@ -327,11 +336,11 @@ void git_require_filters(const git_config *config, ch_strbuf *file)
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO char *required = ch_format("filter.%s.required", name);
         CH_AUTO char *smudge = ch_format("filter.%s.smudge", name);
-        if (git_config_on(config, required))
-            continue;
+        /* Even if it is required already: that may be in a file which the sandbox does not have. */
         git_config_put(file, required, "true");
         /* Git refuses a checkout if a required filter has no command for it. */
-        if (!filter_setting(config, name, "smudge") && !filter_setting(config, name, "process"))
+        if (!git_config_on(config, required) && !filter_setting(config, name, "smudge") &&
+            !filter_setting(config, name, "process"))
             git_config_put(file, smudge, "cat");
     }
 }

@@ -37,7 +37,7 @@ static int switch_off(const ch_host *host, ch_plan *plan, ch_error *err)
                       "signs them, and your key stays outside.");
 }
 
-/* A repository may choose among the user's keys only with approval. */
+/* A repository may choose among the user's keys, or the address to sign for, only with approval. */
 static int get_approved(const ch_host *host, const char *key, const char **value, ch_error *err)
 {
     const git_config *config = &((git_state *)host->state)->config;
@@ -50,6 +50,16 @@ static int get_approved(const ch_host *host, const char *key, const char **value
                         .value = *value,
                         .first = own ? own : "not set"};
     return host->pin(host, &pin, err);
+}
+
+/* The address also picks the OpenPGP key, unless user.signingKey does. */
+static int approve_address(const ch_host *host, ch_error *err)
+{
+    const char *value = ch_getenv("GIT_COMMITTER_EMAIL");
+    CH_EACH_STRING (key, CH_LIST("committer.email", "user.email"))
+        if (!value && get_approved(host, key, &value, err) < 0)
+            return -1;
+    return 0;
 }
 
 /* The program always comes from the user's own settings. */
@@ -98,7 +108,7 @@ static int choose_signer(const ch_host *host, ch_error *err)
     if (!address)
         return ch_fail(err, "--sign-commits: git has no e-mail address; run `git config --global "
                             "user.email ADDRESS`");
-    if (get_approved(host, "gpg.format", &format, err) < 0 ||
+    if (approve_address(host, err) < 0 || get_approved(host, "gpg.format", &format, err) < 0 ||
         get_approved(host, "user.signingkey", &key, err) < 0)
         return -1;
     ch_strvec_free(&state->signer);
