@@ -44,7 +44,8 @@ def test_copilot_finishes_a_turn_in_a_sealed_pod(box, namespace, network):
 def test_a_sealed_pod_reaches_nothing_and_an_open_one_does(box):
     reach = 'curl -sk -m 3 -o /dev/null "https://$KUBERNETES_SERVICE_HOST/version"'
     ENFORCE.touch()
-    box.sh(f"{reach} && ! test -e /var/run/secrets")
+    box.sh(f"{reach} && ! test -e /var/run/secrets && "
+           "grep -x 0 /proc/sys/net/ipv4/ip_unprivileged_port_start")
     box.sh(reach, "--offline", status=28)
 
 

@@ -221,6 +221,10 @@ static void add_security(cJSON *spec)
     cJSON_AddStringToObject(context, "fsGroupChangePolicy", "OnRootMismatch");
     cJSON_AddStringToObject(cJSON_AddObjectToObject(context, "seccompProfile"), "type",
                             "RuntimeDefault");
+    /* As Docker does, so that a gate can have port 53 or 443. The level "restricted" allows it. */
+    cJSON *low_ports = add_item(cJSON_AddArrayToObject(context, "sysctls"));
+    cJSON_AddStringToObject(low_ports, "name", "net.ipv4.ip_unprivileged_port_start");
+    cJSON_AddStringToObject(low_ports, "value", "0");
     cJSON_AddFalseToObject(spec, "automountServiceAccountToken");
     cJSON_AddFalseToObject(spec, "enableServiceLinks");
 }
