@@ -78,6 +78,7 @@ const struct kind kinds[KIND_COUNT] = {
     KIND(image, by_layer,
          NEEDED(image, reference), FIELD(image, tag, TEXT), FIELD(image, required, BOOLEAN),
          FIELD_1_1(image, changes, TEXT), FIELD_1_1(image, sudo, BOOLEAN),
+         FIELD_1_1(image, entry_point, LIST),
          FIELD_1_1(image, no_pull, BOOLEAN)),
     KIND(network, by_network, CHOICE(network, mode, "open", "monitored", "filtered", "none")),
     KIND(engine_network, by_layer, NEEDED(engine_network, name)),

@@ -11,6 +11,7 @@
 #include "runtimes.h"
 #include "settings/policy.h"
 #include "settings/trust.h"
+#include "util/strvec.h"
 
 typedef int planning_step(const ch_host *host, ch_plan *plan, ch_error *err);
 
@@ -78,6 +79,20 @@ int planning_get_approval(ch_error *err)
     return approved ? 0 : -1;
 }
 
+static int add_entry_point(ch_plan *plan, ch_error *err)
+{
+    const ch_image *image = PLAN_FIRST(ch_image, plan);
+    const ch_command *old = PLAN_FIRST(ch_command, plan);
+    if (!image || !old || !ch_list_count(image->entry_point))
+        return 0;
+    CH_AUTO_STRVEC ch_strvec argv = {0};
+    ch_strvec_extend(&argv, image->entry_point);
+    ch_strvec_extend(&argv, old->argv);
+    ch_command new = *old;
+    new.argv = ch_strvec_list(&argv);
+    return plan_add(builtin_host(), plan, &new.entry, err);
+}
+
 int planning_build(ch_plan **plan, ch_error *err)
 {
     if (planning_get_approval(err) < 0)
@@ -87,7 +102,7 @@ int planning_build(ch_plan **plan, ch_error *err)
         return ch_fail(err, "no agent plugin is installed; add one, or run a command with --exec");
     if (policy_check_request(&request, err) < 0 || place_new_plan(request.sandbox, plan, err) < 0 ||
         contribute(*plan, err) < 0 || TAKE_TURNS(adjust, 0, *plan, err) < 0 ||
-        check_plan(*plan, runtimes_chosen(), false, err) < 0)
+        add_entry_point(*plan, err) < 0 || check_plan(*plan, runtimes_chosen(), false, err) < 0)
         return -1;
     copy_choose_travel(*plan, runtimes_chosen());
     plan_sort_mounts(*plan);

@@ -3,14 +3,30 @@
 #include "util/digest.h"
 #include "util/entries.h"
 #include "util/file.h"
+#include "util/path.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <time.h>
 
 enum {
     SECONDS_A_DAY = 24 * 60 * 60,
-    DAYS_TO_KEEP = 7
+    DAYS_TO_KEEP = 7,
+    REPOSITORY_LIMIT = 512
 };
+
+int check_repository(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
+{
+    size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-/:");
+    if (isalnum((unsigned char)*name) && !name[length] && length <= REPOSITORY_LIMIT &&
+        !ch_has_suffix(name, "/") && !strchr(ch_path_name(name), ':'))
+        return 0;
+    return ch_fail(err,
+                   "\"%.200s\" is not an image repository; give one without a tag, such as "
+                   "registry.example.com/team/copilot_here",
+                   name);
+}
 
 int has_image(const ch_host *host, const char *reference, ch_error *err)
 {

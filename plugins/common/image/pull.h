@@ -2,7 +2,24 @@
 #ifndef CH_COMMON_IMAGE_PULL_H
 #define CH_COMMON_IMAGE_PULL_H
 
+#include "common/image/default.h"
 #include "util/base.h"
+
+/* For the table of each plugin that pulls or cleans up images. */
+#define PULL_SETTINGS                                                                              \
+    CH_SETTING(.name = "image.repository", .fallback = CH_IMAGE_REPOSITORY,                        \
+               .help = "where the variants' images come from", .grant = "take images from",        \
+               .check = check_repository),                                                         \
+        CH_SETTING(.name = "image.pull", .type = CH_CHOICE, .fallback = "always",                  \
+                   .choices = CH_LIST("always", "daily", "missing", "never"),                      \
+                   .flags = CH_SETTING_AT_START, .help = "when a run pulls its image"),            \
+        CH_SETTING(.name = "image.cleanup", .type = CH_BOOLEAN, .fallback = "true",                \
+                   .flags = CH_SETTING_GRANT_IF_ON | CH_SETTING_AT_START,                          \
+                   .grant = "remove old images:",                                                  \
+                   .help =                                                                         \
+                       "after a pull, remove the repository's unused images older than 7 days")
+
+int check_repository(const ch_host *host, const char *name, ch_error *err);
 
 /* In the order of the choices of image.pull. */
 typedef enum pull_policy {

@@ -1,6 +1,6 @@
 /* --devcontainer: the image, variables, mounts, ports and commands of a devcontainer.json. */
 #include "common/image/build.h"
-#include "common/image/default.h"
+#include "common/image/pull.h"
 #include "features.h"
 #include "image.h"
 #include "mounts.h"
@@ -139,7 +139,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
                   .entry.flags = config->dockerfile || config->features ? CH_ENTRY_PENDING : 0,
                   .entry.layer = value->layer > CH_LAYER_LOCAL ? value->layer : CH_LAYER_LOCAL,
                   .entry.origin = config->path, .reference = reference, .required = true,
-                  .no_pull = ch_pulling_is_off(host));
+                  .no_pull = ch_pulling_is_off(host), .entry_point = script_entry_point(config));
 }
 
 static int add_note(const ch_host *host, ch_plan *plan, const struct config *config, ch_error *err)
@@ -170,7 +170,7 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
         return mention_unused(host, plan, err);
     }
     if (get_approval(host, config, err) < 0 || variables_add(host, plan, config, false, err) < 0 ||
-        mounts_add(host, plan, config, err) < 0 || script_wrap_command(host, plan, config, err) < 0)
+        mounts_add(host, plan, config, err) < 0)
         return -1;
     return add_note(host, plan, config, err);
 }
@@ -233,6 +233,7 @@ static void release(const ch_host *host)
 static const ch_setting settings[] = {
     CH_SETTING(.name = SETTING, .flags = CH_SETTING_FIXED,
                .help = "use the project's devcontainer.json: true, false, or its name or path"),
+    PULL_SETTINGS,
     BUILD_NETWORK_SETTING,
     {0},
 };

@@ -124,16 +124,8 @@ int script_write(const ch_host *host, const ch_plan *plan, const struct config *
     return ch_write_below(place->share, SCRIPT_NAME, script, strlen(script), 0644, false, err);
 }
 
-int script_wrap_command(const ch_host *host, ch_plan *plan, const struct config *config,
-                        ch_error *err)
+const char *const *script_entry_point(const struct config *config)
 {
-    const ch_command *old = CH_FIRST(ch_command, host, plan);
-    if (!old || !needs_script(config))
-        return 0;
-    CH_AUTO_STRVEC ch_strvec argv = {0};
-    ch_strvec_push(&argv, "/bin/sh", CH_SANDBOX_SHARE "/" SCRIPT_NAME);
-    ch_strvec_extend(&argv, old->argv);
-    ch_command new = *old;
-    new.argv = ch_strvec_list(&argv);
-    return host->replace(host, plan, &old->entry, &new.entry, err);
+    static const char *const words[] = {"/bin/sh", CH_SANDBOX_SHARE "/" SCRIPT_NAME, NULL};
+    return needs_script(config) ? words : NULL;
 }

@@ -9,9 +9,8 @@ extern const char *const script_keys[];
 
 /* Adds the text as one word that a shell reads as it is. */
 void script_quote(ch_strbuf *script, const char *text);
-/* Puts the script before the plan's command. */
-int script_wrap_command(const ch_host *host, ch_plan *plan, const struct config *config,
-                        ch_error *err);
+/* The words that go before the sandbox's command, or NULL if there is no script. */
+const char *const *script_entry_point(const struct config *config);
 int script_write(const ch_host *host, const ch_plan *plan, const struct config *config,
                  ch_error *err);
 

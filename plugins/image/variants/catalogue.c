@@ -36,17 +36,6 @@ int check_image_name(CH_UNUSED const ch_host *host, const char *name, ch_error *
                    name);
 }
 
-int check_repository(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
-{
-    if (is_made_of(name, WORD_CHARACTERS "/:", REFERENCE_LIMIT) && !ch_has_suffix(name, "/") &&
-        !strchr(ch_path_name(name), ':'))
-        return 0;
-    return ch_fail(err,
-                   "\"%.200s\" is not an image repository; give one without a tag, such as "
-                   "registry.example.com/team/copilot_here",
-                   name);
-}
-
 const char *tag_of(const ch_host *host, const char *name)
 {
     if (!is_reference(name)) {

@@ -34,7 +34,6 @@ const variant *catalogue_need(const ch_host *host, const char *name, ch_error *e
 /* Whether the name is a whole reference, and not a variant or tag. */
 bool is_reference(const char *name);
 int check_image_name(const ch_host *host, const char *name, ch_error *err);
-int check_repository(const ch_host *host, const char *name, ch_error *err);
 /* The published image that a variant, tag or reference names, and its short tag. */
 const char *reference_of(const ch_host *host, const char *name);
 const char *tag_of(const ch_host *host, const char *name);

@@ -3,6 +3,7 @@
  * at all. Its image is one whose files belong to the user, and its `sudo` only pretends.
  */
 #include "common/image/layout.h"
+#include "common/image/pull.h"
 #include "files.h"
 #include "share.h"
 #include "util/entries.h"
@@ -109,6 +110,7 @@ static const ch_setting settings[] = {
                .flags = CH_SETTING_GRANT_IF_ON,
                .grant = "let the sandbox change its image's files, with sudo:",
                .help = "give the sandbox a sudo that can change the image's files"),
+    PULL_SETTINGS,
     {0},
 };
 

@@ -375,6 +375,8 @@ typedef struct ch_image {
     const char *changes;
     bool no_pull; /* Since 1.1: it must not be pulled, even if the engine does not have it */
     bool sudo; /* Since 1.1: the sandbox may change the image's files; a policy can forbid that */
+    /* Since 1.1: after `adjust`, the host puts these words before the run's command. */
+    const char *const *entry_point;
 } ch_image;
 
 /* The narrowest one wins. For a runtime, every mode but OPEN means no network but loopback. */
