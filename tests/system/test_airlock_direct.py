@@ -12,6 +12,7 @@ import pytest
 from airlock_support import Shell, echo, rule, set_global_rules, traffic
 from mocks import Response
 from support import need_program, tool, wait_until
+from support.kernels import use_kernel
 from vm import NEEDS_HOST_PROGRAMS
 
 NO_PROXY_SETTINGS = """unset HTTPS_PROXY https_proxy HTTP_PROXY http_proxy NO_PROXY no_proxy \
@@ -228,3 +229,14 @@ def test_each_command_of_a_named_sandbox_connects_with_no_settings(box, network)
     set_global_rules(box, rule(site.name))
     for _ in range(2):
         assert box.sh(f"curl -sS --noproxy '*' {site.url}", "--in", "work").stdout == "remote"
+
+
+def test_on_gvisor_which_cannot_redirect_a_call_the_real_ports_are_served(box, network):
+    use_kernel(box, "gvisor")
+    site = network.origin(lambda _: Response(200, "remote"), "web.test", "mail.test")
+    set_global_rules(box, rule("web.test"), tunnel("mail.test", 2525))
+    shell = direct_shell(box)
+    with greeter(site.address, 2525):
+        assert shell.python(GREET, "mail.test", 2525) == "hello 3000000\n"
+    assert shell.curl(site.url) == (200, "remote")
+    assert shell.status("https://other.test") == 403
