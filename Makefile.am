@@ -8,7 +8,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/sdk/include -I$(srcdir)/sdk -I$(srcd
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS) -fvisibility=hidden \
 	-ffunction-sections -fdata-sections
 AM_LDFLAGS = $(TRIM_LDFLAGS)
-PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -shrext .so
+PLUGIN_LDFLAGS = $(AM_LDFLAGS) $(FEW_MAPPINGS_LDFLAGS) -module -avoid-version -shared -shrext .so
 UTIL = sdk/libutil.la
 
 bin_PROGRAMS =

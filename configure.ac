@@ -107,6 +107,9 @@ AC_SUBST([SANITIZER_FLAGS])
 # Each plugin links the whole helper library and keeps what it uses.
 AS_IF([test "$linux" = yes], [TRIM_LDFLAGS=-Wl,--gc-sections], [TRIM_LDFLAGS=-Wl,-dead_strip])
 AC_SUBST([TRIM_LDFLAGS])
+# Every start maps every plugin, and this halves the number of mappings for each.
+AS_IF([test "$linux" = yes], [FEW_MAPPINGS_LDFLAGS=-Wl,-z,noseparate-code])
+AC_SUBST([FEW_MAPPINGS_LDFLAGS])
 
 AC_CONFIG_FILES([Makefile sdk/copilot_here.pc sdk/copilot_here-util.pc])
 AC_OUTPUT

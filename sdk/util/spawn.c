@@ -80,6 +80,40 @@ static void become(const ch_process *process, const ch_strvec *env, int *fds, in
         execve(process->argv[0], (char *const *)process->argv, (char *const *)ch_strvec_list(env));
 }
 
+__attribute__((noreturn, noinline)) static void
+become_or_report(const ch_process *process, const ch_strvec *env, int *fds, int count, int report)
+{
+    int writing = fcntl(report, F_DUPFD_CLOEXEC, count);
+    become(process, env, fds, count);
+    int cause = errno;
+    (void)ch_write_all(writing, &cause, sizeof cause);
+    _exit(127);
+}
+
+/*
+ * Gives the child's process ID. If the program cannot be run, the child writes errno to `report`.
+ * Copying the launcher's memory for fork() takes longer than starting a small program, so Linux
+ * gets vfork(). No signal handler of ours may run in that child, which shares our memory.
+ */
+static pid_t start_child(const ch_process *process, const ch_strvec *env, int *fds, int count,
+                         int report)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+#ifdef __linux__
+    pid_t child = process->detached ? fork() : vfork();
+#else
+    pid_t child = fork();
+#endif
+    if (child == 0)
+        become_or_report(process, env, fds, count, report);
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
 int ch_spawn(const ch_process *process, pid_t *pid, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec env = {0};
@@ -96,14 +130,7 @@ int ch_spawn(const ch_process *process, pid_t *pid, ch_error *err)
     if (ch_pipe(report, err) < 0)
         return -1;
     CH_AUTO_FD int reading = report[0];
-    pid_t child = fork();
-    if (child == 0) {
-        int writing = fcntl(report[1], F_DUPFD_CLOEXEC, count);
-        become(process, &env, fds, count);
-        int cause = errno;
-        (void)ch_write_all(writing, &cause, sizeof cause);
-        _exit(127);
-    }
+    pid_t child = start_child(process, &env, fds, count, report[1]);
     ch_close(&report[1]);
     if (child < 0)
         return ch_fail_errno(err, "cannot start %s", process->argv[0]);
