@@ -141,10 +141,11 @@ def test_the_next_run_removes_what_a_crashed_run_created(box, runtime):
         things += [("network", labels["copilot_here.broker.base"]),
                    ("image", labels["copilot_here.broker.keeper"])]
 
-    # The launcher is stopped first, so that neither can clear up for the other.
-    broker = box.host("pgrep", "-P", session.process.pid, "-x", "docker-broker").stdout.strip()
+    # The monitor is stopped first, so that neither can clear up for the other.
+    monitor = box.host("pgrep", "-P", session.process.pid).stdout.strip()
+    broker = box.host("pgrep", "-P", monitor, "-x", "docker-broker").stdout.strip()
     session.process.signal(signal.SIGSTOP)
-    box.host("sh", "-c", f"kill -KILL {broker}")
+    box.host("sh", "-c", f"kill -STOP {monitor}; kill -KILL {broker} {monitor}")
     session.process.signal(signal.SIGKILL)
     session.process.wait(status=None)
     assert all(exists(box, runtime, *thing) for thing in things)

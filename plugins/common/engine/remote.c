@@ -1,6 +1,7 @@
 /* Whether an engine is on another machine, and one SSH connection to it. */
 #include "parts.h"
 
+#include "oci_setting.h"
 #include "util/digest.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -15,6 +16,7 @@ enum {
 };
 
 const ch_setting engine_settings[] = {
+    OCI_RUNTIME_SETTING,
     CH_SETTING(.name = "runtime.files", .type = CH_CHOICE, .fallback = "auto",
                .choices = CH_LIST("auto", "bind", "copy"), .flags = CH_SETTING_NOT_LOCAL,
                .help = "whether an engine binds your files or gets copies; auto copies to one "

@@ -1,19 +1,7 @@
 /* --oci-runtime. An engine's plugin applies it; this one sees to it that no run ignores it. */
+#include "common/engine/oci_setting.h"
 #include "util/entries.h"
 #include "util/text.h"
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-
-/* A path would have the engine run any program, outside the sandbox. */
-static int check_name(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
-{
-    if (*name && !strchr(".-", *name) && !name[strspn(name, NAME_CHARACTERS)])
-        return 0;
-    return ch_fail(err,
-                   "\"%s\" is not the name of an OCI runtime; give a name that the engine knows, "
-                   "such as runsc",
-                   name);
-}
 
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
@@ -37,9 +25,7 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 }
 
 static const ch_setting settings[] = {
-    CH_SETTING(.name = "engine.oci_runtime", .unset = "auto", .check = check_name,
-               .grant = "have the engine run the sandbox with the OCI runtime",
-               .help = "the OCI runtime under Docker or Podman, such as runsc, kata or krun"),
+    OCI_RUNTIME_SETTING,
     {0},
 };
 
