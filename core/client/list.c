@@ -114,8 +114,7 @@ static const char **make_row(const cJSON *item)
     CH_AUTO_STRVEC ch_strvec commands = {0};
     protocol_get_list(item, "ports", &ports);
     const cJSON *command;
-    cJSON_ArrayForEach(command, cJSON_GetObjectItemCaseSensitive(item, "commands"))
-    {
+    cJSON_ArrayForEach (command, cJSON_GetObjectItemCaseSensitive(item, "commands")) {
         const char *text = protocol_text(command, "command");
         ch_strvec_pushf(&commands, "%.*s%s", COMMAND_WIDTH, text && *text ? text : "a shell",
                         protocol_flag(command, "detached") ? " (detached)" : "");

@@ -216,7 +216,7 @@ static void report_yielded_names(void)
         ui_finding(
             CH_LEVEL_WARNING,
             keep("the plugin %s keeps the name of its %s %s, which copilot_here now uses too",
-                 paths_short(yielded->keeper->path), yielded->kind, yielded->name),
+                 paths_short(yielded->older_plugin->path), yielded->kind, yielded->name),
             keep("for copilot_here's own, write %s", yielded->new_name));
     EACH (const ch_agent, agent, &declared_agents)
         EACH (const struct declared_option, declared, &declared_options)

@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += %D%/liblink.la
 %C%_liblink_la_SOURCES = \
-	%D%/command.c %D%/gates.c %D%/link.c %D%/link.h %D%/private.h %D%/witness.c \
+	%D%/command.c %D%/gates.c %D%/link.c %D%/link.h %D%/private.h %D%/share_probe.c \
 	core/guest/wire.c
 
 pkglibexec_PROGRAMS += %D%/stream-relay

@@ -18,13 +18,13 @@ bool names_is_new(const char *kind, const char *name)
     return true;
 }
 
-const char *names_yield(const char *kind, const char *name, const struct plugin *keeper)
+const char *names_yield(const char *kind, const char *name, const struct plugin *older_plugin)
 {
     const char *bare = name + strspn(name, "-");
     struct yielded_name *yielded = keep_alloc(sizeof *yielded);
-    *yielded =
-        (struct yielded_name){kind, keep_copy(name),
-                              keep("%s" NAMES_PREFIX "%s", bare == name ? "" : "--", bare), keeper};
+    *yielded = (struct yielded_name){kind, keep_copy(name),
+                                     keep("%s" NAMES_PREFIX "%s", bare == name ? "" : "--", bare),
+                                     older_plugin};
     list_add(&yielded_names, yielded);
     return yielded->new_name;
 }

@@ -15,7 +15,7 @@ struct yielded_name {
     const char *kind; /* "plugin", "option", "setting" or "file" */
     const char *name;
     const char *new_name;
-    const struct plugin *keeper;
+    const struct plugin *older_plugin;
 };
 
 extern struct list yielded_names;
@@ -28,7 +28,7 @@ static inline bool plugin_is_older(const struct plugin *plugin)
 /* Whether release 1.0 had no such name. */
 bool names_is_new(const char *kind, const char *name);
 /* Notes that the older plugin keeps the name, and gives ours its new one. */
-const char *names_yield(const char *kind, const char *name, const struct plugin *keeper);
+const char *names_yield(const char *kind, const char *name, const struct plugin *older_plugin);
 /* What the plugin means by the name of a setting or a file. */
 const char *names_resolve(const struct plugin *plugin, const char *name);
 

@@ -71,9 +71,10 @@ static int check_spelling(const char *spelling, ch_error *err)
     return 0;
 }
 
-static void give_up_spelling(ch_option *option, const char *spelling, const struct plugin *keeper)
+static void give_up_spelling(ch_option *option, const char *spelling,
+                             const struct plugin *older_plugin)
 {
-    const char *new_name = names_yield("option", spelling, keeper);
+    const char *new_name = names_yield("option", spelling, older_plugin);
     option->name = ch_equal(option->name, spelling) ? new_name : option->name;
     const char **aliases = (const char **)keep_list(option->aliases);
     for (const char **alias = aliases; *alias; alias++)

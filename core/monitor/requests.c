@@ -105,15 +105,13 @@ static int open_gate(const cJSON *item, ch_error *err)
 static int extend(const cJSON *body, ch_error *err)
 {
     const cJSON *item;
-    cJSON_ArrayForEach(item, cJSON_GetObjectItemCaseSensitive(body, "gates"))
-    {
+    cJSON_ArrayForEach (item, cJSON_GetObjectItemCaseSensitive(body, "gates")) {
         if (open_gate(item, err) < 0)
             return -1;
     }
     protocol_get_list(body, "shape", &named.shape);
     cJSON *remembered = cJSON_GetObjectItemCaseSensitive(named.record, "settings");
-    cJSON_ArrayForEach(item, cJSON_GetObjectItemCaseSensitive(body, "settings"))
-    {
+    cJSON_ArrayForEach (item, cJSON_GetObjectItemCaseSensitive(body, "settings")) {
         cJSON_AddItemToArray(remembered, cJSON_Duplicate(item, true));
     }
     cJSON_DeleteItemFromObject(named.record, "ports");

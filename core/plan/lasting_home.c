@@ -106,8 +106,7 @@ static int copy_folder(struct update *update, const char *relative, ch_error *er
 static void remove_outdated(const struct update *update)
 {
     const cJSON *earlier;
-    cJSON_ArrayForEach(earlier, update->earlier)
-    {
+    cJSON_ArrayForEach (earlier, update->earlier) {
         if (!earlier->string || protocol_text(update->copied, earlier->string))
             continue;
         CH_CLEANUP(item_free) struct item old = item_read(update->lasting, earlier->string);

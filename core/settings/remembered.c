@@ -86,8 +86,7 @@ int remembered_restore(const char *name, bool forget, ch_error *err)
     if (found <= 0 || enter_folder(name, restored_record, err) < 0)
         return found == 0 ? 0 : -1;
     const cJSON *item;
-    cJSON_ArrayForEach(item, settings_of(restored_record))
-    {
+    cJSON_ArrayForEach (item, settings_of(restored_record)) {
         if (!forget && restore_value(item, err) < 0) {
             (void)ch_fail_within(err, "cannot use what the sandbox %s remembers", name);
             return ch_fail_adding(err, "\nTo start it with only the flags that you give, add "
@@ -130,8 +129,7 @@ bool remembered_is_new_flag(const ch_value *value)
 static bool has_value(const cJSON *settings, const ch_value *value)
 {
     const cJSON *item;
-    cJSON_ArrayForEach(item, settings)
-    {
+    cJSON_ArrayForEach (item, settings) {
         if (ch_equal(protocol_text(item, "name"), value->name) &&
             ch_equal(protocol_text(item, "value"), value->text) &&
             ch_equal(protocol_text(item, "base"), value->base))

@@ -101,7 +101,6 @@ static pid_t start_child(const ch_process *process, const ch_strvec *env, int *f
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 #ifdef __linux__
     pid_t child = process->detached ? fork() : vfork();
 #else
@@ -109,7 +108,6 @@ static pid_t start_child(const ch_process *process, const ch_strvec *env, int *f
 #endif
     if (child == 0)
         become_or_report(process, env, fds, count, report);
-    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     sigprocmask(SIG_SETMASK, &before, NULL);
     return child;
 }

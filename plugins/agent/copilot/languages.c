@@ -23,8 +23,7 @@ static void add_fragment(const ch_host *host, const char *text, cJSON *servers)
                   "\", and is left out");
         own = NULL;
     }
-    cJSON_ArrayForEach(server, own)
-    {
+    cJSON_ArrayForEach (server, own) {
         cJSON_DeleteItemFromObjectCaseSensitive(servers, server->string);
         cJSON_AddItemToObject(servers, server->string, cJSON_Duplicate(server, true));
     }

@@ -37,8 +37,7 @@ static int print_models(const ch_host *host, const char *url, const char *const 
     cJSON *answer = cJSON_Parse(reply.body);
     const cJSON *models = cJSON_GetObjectItem(answer, "data"), *model;
     int result = cJSON_IsArray(models) ? 0 : ch_fail(err, "the server's answer holds no list");
-    cJSON_ArrayForEach(model, models)
-    {
+    cJSON_ArrayForEach (model, models) {
         const char *id = cJSON_GetStringValue(cJSON_GetObjectItem(model, "id"));
         CH_AUTO char *shown = id && can_be_chosen(model) ? ch_printable(id, false) : NULL;
         if (shown)

@@ -1,6 +1,7 @@
 /*
- * An engine mounts the folder that it has at a path. In a virtual machine, or beside a development
- * container, that need not be ours, and is most often empty. So the guest looks for our names.
+ * Checks that an engine sees the same files as we do. It mounts the folder that it has at a path.
+ * In a virtual machine, or beside a development container, that may be another folder, most often
+ * an empty one. So the guest is asked whether it finds a sample of the names that we see there.
  */
 #include "private.h"
 
@@ -11,23 +12,23 @@
 #include <dirent.h>
 
 enum {
-    WITNESSES = 32,
+    SAMPLE_SIZE = 32,
     ATTEMPTS = 3, /* a name may be removed between our look and the guest's */
 };
 
-static void add_witness(ch_strbuf *paths, const ch_mount *mount, const char *name)
+static void add_sample(ch_strbuf *paths, const ch_mount *mount, const char *name)
 {
     CH_AUTO char *path = ch_path_join(mount->target, name);
     ch_strbuf_add(paths, path, strlen(path) + 1);
 }
 
-static void list_witnesses(DIR *folder, const ch_mount *mount, ch_strbuf *paths)
+static void list_samples(DIR *folder, const ch_mount *mount, ch_strbuf *paths)
 {
     rewinddir(folder);
     const struct dirent *item;
-    for (int count = 0; count < WITNESSES && (item = readdir(folder));) {
+    for (int count = 0; count < SAMPLE_SIZE && (item = readdir(folder));) {
         if (!ch_equal(item->d_name, ".") && !ch_equal(item->d_name, "..")) {
-            add_witness(paths, mount, item->d_name);
+            add_sample(paths, mount, item->d_name);
             count++;
         }
     }
@@ -38,11 +39,11 @@ static int look(struct link *link, DIR *folder, const ch_mount *mount)
 {
     CH_AUTO_STRBUF ch_strbuf paths = {0};
     CH_AUTO char *marker = ch_format(".copilot_here-%s", link->place->id);
-    list_witnesses(folder, mount, &paths);
+    list_samples(folder, mount, &paths);
     bool marked = !paths.length && mount->access == CH_ACCESS_READ_WRITE &&
                   mkdirat(dirfd(folder), marker, 0700) == 0;
     if (marked)
-        add_witness(&paths, mount, marker);
+        add_sample(&paths, mount, marker);
     struct wire_header order = {WIRE_LOOK, link_new_id(link), 0, (uint32_t)paths.length};
     int cause = paths.length && link_ask(link, &order, paths.data, NULL) < 0 ? errno : 0;
     if (marked)
