@@ -118,6 +118,8 @@ def test_an_agent_asks_first_then_runs_the_command_and_knows_where_it_is(box, se
 def test_with_a_prompt_nothing_is_written_unasked_and_a_line_says_what_to_pass(box, serve, agent):
     api, flags = serve(agent, "echo hello > proof.txt")
     settings(box, "[agent]\nbriefing = false\n")
+    box.write(state_of(box, "codex") / ".codex/config.toml",
+              'sandbox_mode = "danger-full-access"\napproval_policy = "never"\n')
     result = box.launch(*flags, "-p", "go", status=None)
     assert "pass --yolo" in result.stderr and not list(box.project.iterdir())
     assert api.requests and not any(b"copilot_here sandbox" in request.body

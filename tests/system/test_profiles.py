@@ -145,6 +145,14 @@ def test_a_policy_against_yolo_keeps_codexs_own_sandbox_on(box):
     for flag in "--sandbox", "-s":
         assert "allow_yolo" in box.launch("--tool", "codex", "--dry-run", flag,
                                           "danger-full-access", status=125).stderr
+    for words in (["-a", "never", "-c", "sandbox_mode=danger-full-access"], ["resume", "-anever"],
+                  ["--ask-for-approval=never"], ["-sdanger-full-access"]):
+        assert "allow_yolo" in box.launch("--tool", "codex", "--dry-run", "--", *words,
+                                          status=125).stderr
+    # These ask about nothing, so they must keep Codex's own sandbox.
+    for words in ["e", "go"], ["-m", "gpt", "exec", "go"], ["-m", "gpt", "review"]:
+        assert "danger-full-access" not in box.launch("--tool", "codex", "--dry-run", "--",
+                                                      *words).stdout
 
 
 def test_the_banner_says_when_a_credential_is_inside(counter):

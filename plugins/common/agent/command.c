@@ -116,6 +116,8 @@ static void add_session(const ch_host *host, const ch_plan *plan, const agent_fo
     const ch_request *request = host->request;
     if (request->prompt)
         add_form(argv, &forms->one_shot, NULL);
+    if (request->prompt && !request->yolo && !has_any(request, &forms->ask_choices))
+        add_form(argv, &forms->refuse, NULL);
     if (request->resume)
         add_form(argv, &forms->resume, request->session);
     else if (request->resume_last)

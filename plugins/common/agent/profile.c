@@ -105,6 +105,7 @@ static const struct key profile_keys[] = {
     {"forms", "interactive", WORDS, AT(forms.interactive)},
     {"forms", "model", WORDS, AT(forms.model)},
     {"forms", "ask", WORDS, AT(forms.ask)},
+    {"forms", "refuse", WORDS, AT(forms.refuse)},
     {"forms", "key", WORDS, AT(forms.key)},
     {"forms", "login", WORDS, AT(forms.login)},
     {"forms", "yolo", WORDS, AT(forms.yolo)},

@@ -32,8 +32,8 @@ typedef struct agent_file {
 
 /* The words that ask an agent for something, in the order of its command line. */
 typedef struct agent_forms {
-    ch_strvec one_shot, resume_last, resume, interactive, model, ask, key, yolo, add_dir, help,
-        prompt;
+    ch_strvec one_shot, refuse, resume_last, resume, interactive, model, ask, key, yolo, add_dir,
+        help, prompt;
     ch_strvec login; /* a subcommand, and the words to add to it */
     /* The user's own arguments that take the place of those words, and of `ask`. */
     ch_strvec login_choices, ask_choices;
