@@ -98,6 +98,22 @@ def test_mirrors_carry_in_without_credentials_and_a_projects_own_still_wins(box)
     assert SECRET not in result.stderr
 
 
+@pytest.mark.parametrize("address, carried", [
+    ("https://feed.test/F/corp/auth/3f2a1b4c-9d04-4e7a-b1c2-5e8f0a7d6c31/npm/", False),
+    ("https://feed.test/qTxkVbnWzpLrHmsD/corp/npm/", False),
+    ("https://feed.test/1aB2c-D3eF4_g5Hi6jK/corp/", False),
+    ("https://token#rest@feed.test/", False),
+    ("https://me:1234?rest@feed.test/", False),
+    ("https://feed.test/?key=first,second", False),
+    ("https://feed.test/artifactory/api/npm/npm-virtual-remote-2024/", True),
+    ("https://feed.test/MyCompanyPackages/_packaging/v3/", True),
+    ("https://feed.test/go,direct", True),
+])
+def test_a_mirror_that_may_hold_a_credential_stays_out(box, address, carried):
+    found = variables(box.plan(env={"GOPROXY": address})).get("GOPROXY")
+    assert found == (address if carried else None)
+
+
 def test_a_mirror_on_the_hosts_loopback_needs_its_port(box, npm_registry):
     box.write("package.json", "{}")
     plan = box.plan()

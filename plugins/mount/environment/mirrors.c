@@ -16,7 +16,8 @@
 
 enum {
     FILE_LIMIT = 1 << 20,
-    TOKEN_LENGTH = 16
+    TOKEN_LENGTH = 16,
+    TOKEN_CHANGES = 4,
 };
 
 /* A settings file whose lines are a key and a value. */
@@ -86,6 +87,18 @@ static int tell(const carrier *to, const char *text)
     return 0;
 }
 
+/* A random text often goes from lower to upper case, or between letters and digits. */
+static bool looks_random(const char *text, size_t length)
+{
+    int changes = 0;
+    for (size_t i = 1; i < length; i++) {
+        unsigned char before = (unsigned char)text[i - 1], now = (unsigned char)text[i];
+        changes += (islower(before) && isupper(now)) || (isalpha(before) && isdigit(now)) ||
+                   (isdigit(before) && isalpha(now));
+    }
+    return length >= TOKEN_LENGTH && changes >= TOKEN_CHANGES;
+}
+
 /* Some services put the token in the path, where only its looks give it away. */
 static bool may_hold_token(const char *path)
 {
@@ -94,7 +107,8 @@ static bool may_hold_token(const char *path)
     for (; *path; path++) {
         length = isalnum((unsigned char)*path) ? length + 1 : 0;
         digit = length && (digit || isdigit((unsigned char)*path));
-        if ((length >= TOKEN_LENGTH && digit) || *path == '$')
+        if ((length >= TOKEN_LENGTH && digit) || *path == '$' ||
+            (*path == '/' && looks_random(path + 1, strcspn(path + 1, "/"))))
             return true;
     }
     return false;
@@ -120,7 +134,9 @@ static const char *add_address(const carrier *to, const char *word, ch_strbuf *c
     }
     if (!scheme || ch_url_split(host, scheme, &url, &(ch_error){0}) < 0 || strchr(url.host, '$'))
         return "it is no plain HTTP address; set it for the sandbox with --env";
-    if (may_hold_token(url.path) || strchr(url.path, '@'))
+    /* A password with one of these three in it would pass for the host. */
+    const char *authority = strstr(scheme, "://") + strlen("://");
+    if (may_hold_token(url.path) || strchr(authority + strcspn(authority, "/?#"), '@'))
         return "its path may hold a token; set it for the sandbox with --env";
     if (url.loopback && !is_forwarded(to, url.port))
         return host->keep(host, "it is on the host's loopback; pass --host-port %u", url.port);
@@ -140,6 +156,9 @@ static int clean_value(const carrier *to, const char *source, const char *value,
     while (*value) {
         CH_AUTO char *word = ch_copy_n(value, strcspn(value, separators));
         const char *reason = add_address(to, word, clean);
+        char next = value[strlen(word)];
+        if (!reason && strpbrk(word, "?#") && (next == ',' || next == '|'))
+            reason = "its query may hold a token; set it for the sandbox with --env";
         if (reason)
             return tell(to, to->host->keep(to->host, "The package mirror in %s is not used: %s",
                                            source, reason));
