@@ -181,7 +181,7 @@ static int show_screen(struct attachment *self, ch_error *err)
     if (result == 0)
         result = follow(self, err);
     if (self->terminal)
-        terminal_leave(&self->escapes.modes);
+        terminal_leave_midway(&self->escapes.modes);
     return result;
 }
 

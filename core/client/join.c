@@ -42,15 +42,28 @@ static const char *flag_behind(const char *fact)
     return fact;
 }
 
+static bool speaks_of_command(const struct value *value)
+{
+    const ch_value *given = &value->public;
+    if (ch_equal(given->origin, "copilot_yolo") ||
+        ch_list_has(CH_LIST("run.sandbox", "run.trust", "banner.quiet"), given->name))
+        return false;
+    return (value->declared->setting.flags & CH_SETTING_PER_COMMAND) ||
+           ch_equal(given->name, "agent.name");
+}
+
 /* As in "--in NAME --publish 3000", with nothing that speaks of a command. */
 static bool only_adds_ports(void)
 {
     bool has_port = false;
-    EACH (const struct value, value, &setting_values)
-        if (value->declared->setting.flags & CH_SETTING_LIVE)
-            has_port = has_port || remembered_is_new_flag(&value->public);
-    return has_port && !request.exec && !request.prompt && !request.arguments[0] &&
-           !request.resume && !request.resume_last && !request.detach && !request.agent_help;
+    EACH (const struct value, value, &setting_values) {
+        if (!remembered_is_new_flag(&value->public))
+            continue;
+        if (speaks_of_command(value))
+            return false;
+        has_port = has_port || (value->declared->setting.flags & CH_SETTING_LIVE);
+    }
+    return has_port && !request.exec && !request.arguments[0];
 }
 
 static enum join_outcome restart_if_idle(int monitor, const char *missing, bool needed,

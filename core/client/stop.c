@@ -46,8 +46,12 @@ static int stop_and_lock(const char *name, int *lock, ch_error *err)
     int locked;
     for (int waited = 0; (locked = record_try_lock(name, lock, err)) == 0; waited += RETRY_MS) {
         pid_t monitor = record_monitor(name);
-        if (monitor && monitor != told && kill(monitor, SIGTERM) == 0)
+        if (monitor && monitor != told) {
+            /* Another SIGTERM would interrupt the delivery of the sandbox's work. */
+            if (!ch_exists(record_path(name, "stopping")))
+                (void)kill(monitor, SIGTERM);
             (void)kill(told = monitor, SIGCONT);
+        }
         if (waited == NOTICE_AFTER_MS)
             ui_say(CH_LEVEL_INFO, "waiting for the sandbox %s to stop", name);
         (void)poll(NULL, 0, RETRY_MS);

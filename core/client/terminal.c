@@ -35,6 +35,16 @@ void terminal_leave(const struct terminal_modes *modes)
     ui_restore_terminal();
 }
 
+void terminal_leave_midway(const struct terminal_modes *modes)
+{
+    /* Resetting the scrolling region moves the cursor, so its place is saved and restored. */
+    static const char reset[] = "\0337\033[r\0338\033[m\033(B\033[?7h";
+    (void)ch_write_all(STDOUT_FILENO, "\030", 1); /* cancels a sequence that is half written */
+    switch_modes(modes, &usual);
+    (void)ch_write_all(STDOUT_FILENO, reset, strlen(reset));
+    ui_restore_terminal();
+}
+
 uint32_t terminal_size(void)
 {
     struct winsize size;

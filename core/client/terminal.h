@@ -8,6 +8,9 @@
 void terminal_enter(const struct terminal_modes *modes);
 /* Switches those modes off, and puts back all else as it was. */
 void terminal_leave(const struct terminal_modes *modes);
+/* The same for a command that may be in the middle of drawing: it also resets the colours, the
+ * character set, line wrapping and the scrolling region. */
+void terminal_leave_midway(const struct terminal_modes *modes);
 /* As WIRE_RESIZE gives it. With no terminal, that of a usual one. */
 uint32_t terminal_size(void);
 /* Whether the input is a terminal that another job has in the foreground. */

@@ -199,7 +199,8 @@ static void take_turn(struct guest *guest)
     (void)poll(waits, CH_COUNT(waits), guest->deadline ? (int)left : -1);
     if (waits[0].revents)
         take_signal(guest);
-    else if (waits[1].revents)
+    /* A command can send signals without end, and a closed link must still be noticed. */
+    if (waits[1].revents && guest->exit_code == RUNNING)
         take_order(guest);
 }
 

@@ -13,6 +13,9 @@ typedef int connection_server(struct connection *connection, enum protocol_type 
 struct connection {
     int fd; /* -1 once the client has gone */
     connection_server *serve;
+    /* A client may be stopped in the middle of a request or an answer, and the guards must go on.
+     */
+    ch_strbuf received, unsent;
     int sockets[STDERR_FILENO + 1]; /* for the streams of the command that it will start */
     struct job *job;                /* the one that it started, or is attached to */
     bool unanswered;                /* it has not yet sent PROTOCOL_SEEN */
@@ -29,7 +32,8 @@ void connection_close(struct connection *connection);
 int connection_start_job(struct connection *connection, struct link *link,
                          struct link_command *command, const cJSON *body, const char *log_path,
                          ch_error *err);
-/* Tells the client if its job has stopped, or has written to its log. */
+/* Sends more of a long answer. Tells the client if its job has stopped, or has written to its log.
+ */
 void connection_report(struct connection *connection);
 
 #endif

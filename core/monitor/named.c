@@ -19,7 +19,8 @@
 #include "variables.h"
 
 enum {
-    CLIENT_LIMIT = 2 * WIRE_COMMAND_LIMIT
+    CLIENT_LIMIT = 2 * WIRE_COMMAND_LIMIT,
+    SEND_AGAIN_MS = 50, /* for an answer that the socket had no room for */
 };
 
 static struct list connections;
@@ -39,12 +40,10 @@ static int accept_client(CH_UNUSED const ch_host *host, int fd, CH_UNUSED void *
     if (client < 0)
         return 0;
     if (!peer_is_users_own(client))
-        protocol_answer(client, NULL,
-                        &(ch_error){"only its user can reach a sandbox's monitor, and not from "
-                                    "inside a sandbox or a container; run this on the host"});
+        protocol_refuse(client, "only its user can reach a sandbox's monitor, and not from inside "
+                                "a sandbox or a container; run this on the host");
     else if (connections.count >= CLIENT_LIMIT)
-        protocol_answer(client, NULL,
-                        &(ch_error){"the sandbox has too many clients; end one first"});
+        protocol_refuse(client, "the sandbox has too many clients; end one first");
     else
         add_client(ch_take_fd(&client));
     return 0;
@@ -67,6 +66,7 @@ static void stop_listening(void)
 {
     if (listener < 0)
         return;
+    (void)ch_write_file(record_path(named.name, "stopping"), "", 0600, false, &(ch_error){0});
     (void)unlink(record_path(named.name, "monitor"));
     loop_watch(NULL, listener, NULL, NULL);
     ch_close(&listener);
@@ -115,12 +115,15 @@ static void finish_job(struct job *job)
         protocol_tell(waiting[--count], WIRE_EXITED, (uint32_t)exit_code);
 }
 
-/* A command in the foreground does not outlive its client. */
-static void tend_connections(void)
+/* A command in the foreground does not outlive its client. Gives the next deadline, or 0. */
+static int64_t tend_connections(void)
 {
+    int64_t deadline = 0;
     for (size_t i = connections.count; i-- > 0;) {
         struct connection *connection = connections.items[i];
         connection_report(connection);
+        if (connection->unsent.length)
+            deadline = ch_now_ms() + SEND_AGAIN_MS;
         if (connection->fd >= 0)
             continue;
         if (connection->job && !connection->job->detached)
@@ -128,6 +131,7 @@ static void tend_connections(void)
         list_remove(&connections, connection);
         free(connection);
     }
+    return deadline;
 }
 
 /* Gives a job that has ended, or else NULL and the next deadline. */
@@ -175,8 +179,8 @@ static int supervise(ch_error *err)
                            named.name, named.name);
         if (loop_take_signal())
             named.stopping = true;
-        tend_connections();
-        int64_t deadline = stop_if_idle(&idle_since);
+        int64_t deadline = tend_connections();
+        deadline = loop_earlier(deadline, stop_if_idle(&idle_since));
         if (named.stopping)
             stop_listening();
         struct job *ended = tend_jobs(&deadline);
@@ -248,7 +252,7 @@ static void dismiss_clients(void)
         finish_job(named.jobs.items[0]);
     EACH (struct connection, connection, &connections)
         connection_close(connection);
-    tend_connections();
+    (void)tend_connections();
 }
 
 int named_monitor(ch_plan *plan, const struct named_start *start)

@@ -42,10 +42,18 @@ static int send_text(int fd, uint32_t type, uint32_t number, const char *text)
     return wire_send(fd, &header, text, -1);
 }
 
-void protocol_answer(int fd, const cJSON *result, const ch_error *err)
+void protocol_add_answer(ch_strbuf *frames, const cJSON *result, const ch_error *err)
 {
-    CH_AUTO char *text = result && !err ? cJSON_PrintUnformatted(result) : NULL;
-    (void)send_text(fd, WIRE_ANSWER, err != NULL, err ? err->message : text);
+    CH_AUTO char *json = result && !err ? cJSON_PrintUnformatted(result) : NULL;
+    const char *text = err ? err->message : json ? json : "";
+    struct wire_header header = {WIRE_ANSWER, 0, err != NULL, (uint32_t)strlen(text)};
+    ch_strbuf_add(frames, &header, sizeof header);
+    ch_strbuf_puts(frames, text);
+}
+
+void protocol_refuse(int fd, const char *reason)
+{
+    (void)send_text(fd, WIRE_ANSWER, 1, reason);
 }
 
 int protocol_ask(int fd, enum protocol_type type, const cJSON *body, cJSON **answer, ch_error *err)

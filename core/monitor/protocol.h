@@ -48,8 +48,10 @@ void protocol_get_list(const cJSON *object, const char *name, ch_strvec *list);
 
 /* Sends a frame with no bytes. A peer that has gone shows at the next read. */
 void protocol_tell(int fd, uint32_t type, uint32_t number);
-/* Answers a request: with the error if `err` is not NULL, or else with `result`, if any. */
-void protocol_answer(int fd, const cJSON *result, const ch_error *err);
+/* Adds the answer to a request: the error if `err` is not NULL, or else `result`, if any. */
+void protocol_add_answer(ch_strbuf *frames, const cJSON *result, const ch_error *err);
+/* Answers a new client's first request with an error, without reading it. */
+void protocol_refuse(int fd, const char *reason);
 /* Gives 1 and the answer, 0 if the monitor has gone, or -1. `body` and `answer` may be NULL. */
 int protocol_ask(int fd, enum protocol_type type, const cJSON *body, cJSON **answer, ch_error *err);
 

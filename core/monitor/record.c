@@ -101,6 +101,7 @@ bool record_is_locked(const char *name)
 int record_become_monitor(const char *name, ch_error *err)
 {
     const char *path = record_path(name, "monitor.lock");
+    (void)unlink(record_path(name, "stopping"));
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0 && fcntl(fd, F_SETLKW, &(struct flock){.l_type = F_WRLCK}) == 0)
         return 0;

@@ -10,6 +10,7 @@
  *   monitor        the monitor's socket
  *   messages       what the monitor and its helper programs have said; see messages.h
  *   output         the output of the latest detached command; see output_log.h
+ *   stopping       exists once the latest monitor has begun to stop
  *   stop-failed    exists if a plugin failed at the last stop
  */
 #ifndef CH_CORE_RECORD_H

@@ -1,8 +1,10 @@
 #include "shape.h"
 
+#include "base/paths.h"
 #include "command_line/request.h"
 #include "plan.h"
 #include "runtimes.h"
+#include "settings/effects.h"
 #include "settings/settings.h"
 #include "util/digest.h"
 #include "util/text.h"
@@ -41,6 +43,39 @@ static void describe_settings(ch_strvec *facts)
     ch_strvec_pushf(facts, "%cruntime.name = %s", SHAPE_PROTECTION, runtimes_chosen()->info->name);
 }
 
+/* The whole rule, so that one that was narrowed counts as another. */
+static const char *rule_text(const ch_rule *rule)
+{
+    ch_strbuf text = {0};
+    ch_strbuf_printf(&text, "%s%s",
+                     rule->tunnel     ? "tcp://"
+                     : rule->insecure ? "http://"
+                                      : "",
+                     rule->host);
+    CH_EACH_STRING (port, rule->ports)
+        ch_strbuf_printf(&text, " :%s", port);
+    CH_EACH_STRING (method, rule->methods)
+        ch_strbuf_printf(&text, " %s", method);
+    CH_EACH_STRING (path, rule->paths)
+        ch_strbuf_printf(&text, " %s", path);
+    return keep_own(ch_strbuf_take(&text));
+}
+
+/* The plan does not say what an engine may be used for. A policer's own file does. */
+static void describe_engine_use(ch_strvec *facts)
+{
+    ch_strvec_pushf(facts, "%cthe use of a container engine", SHAPE_GRANT);
+    EACH (const struct source, source, &sources) {
+        ch_effects effects;
+        if (source->file->owner->info->kind != CH_KIND_POLICER ||
+            settings_describe(source, &effects, &(ch_error){0}) < 0)
+            continue;
+        EACH (const struct effect, effect, &effects.items)
+            if (effect->kind == CH_EFFECT_GRANT)
+                ch_strvec_pushf(facts, "%cthe permission to %s", SHAPE_LIVE_GRANT, effect->text);
+    }
+}
+
 static void describe_network(const ch_plan *plan, ch_strvec *facts)
 {
     static const char *const modes[] = {[CH_NETWORK_MONITORED] = "a monitored network",
@@ -51,28 +86,33 @@ static void describe_network(const ch_plan *plan, ch_strvec *facts)
     PLAN_EACH (ch_rule, rule, plan) {
         bool agents = rule->entry.layer == CH_LAYER_DEFAULT;
         if (rule->deny && !agents)
-            ch_strvec_pushf(facts, "%ca rule that denies %s", SHAPE_PROTECTION, rule->host);
+            ch_strvec_pushf(facts, "%ca rule that denies %s", SHAPE_PROTECTION, rule_text(rule));
         else if (!rule->deny && plan_network(plan) == CH_NETWORK_FILTERED)
             ch_strvec_pushf(facts, "%ca rule that allows %s",
                             agents && request.agent      ? SHAPE_NEED
                             : is_from_file(&rule->entry) ? SHAPE_LIVE_GRANT
                                                          : SHAPE_SILENT,
-                            rule->host);
+                            agents ? rule->host : rule_text(rule));
     }
     PLAN_EACH (ch_gate, gate, plan)
         if (gate->use == CH_GATE_ENGINE)
-            ch_strvec_pushf(facts, "%cthe use of a container engine", SHAPE_GRANT);
+            describe_engine_use(facts);
 }
 
 static void describe_files(const ch_plan *plan, ch_strvec *facts)
 {
     PLAN_EACH (ch_mount, mount, plan)
-        if (ch_equal(mount->entry.role, CH_ROLE_EXTRA) && is_from_file(&mount->entry))
-            ch_strvec_pushf(facts, "%cthe %s mount of %s at %s", SHAPE_GRANT,
+        if (ch_equal(mount->entry.role, CH_ROLE_EXTRA) && mount->entry.layer != CH_LAYER_DEFAULT)
+            ch_strvec_pushf(facts, "%cthe %s mount of %s at %s",
+                            is_from_file(&mount->entry) ? SHAPE_GRANT : SHAPE_FLAG,
                             mount->access == CH_ACCESS_READ_WRITE ? "read-write" : "read-only",
                             mount->source, mount->target);
-    PLAN_EACH (ch_hide, hide, plan)
-        ch_strvec_pushf(facts, "%cthe hidden path %s", SHAPE_PROTECTION, hide->pattern);
+    PLAN_EACH (ch_hide, hide, plan) {
+        bool elsewhere =
+            hide->base && !ch_equal(hide->base, paths.current) && !strchr("/~", hide->pattern[0]);
+        ch_strvec_pushf(facts, "%cthe hidden path %s%s%s", SHAPE_PROTECTION, hide->pattern,
+                        elsewhere ? " in " : "", elsewhere ? hide->base : "");
+    }
     const ch_image *image = PLAN_FIRST(ch_image, plan);
     if (image)
         ch_strvec_pushf(facts, "%cimage.name = %s", SHAPE_OTHER, image->reference);

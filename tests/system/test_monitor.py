@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -126,6 +127,27 @@ def test_what_airlock_said_with_no_client_reaches_the_next_one(box):
     wait_until(lambda: (box.project / "tried").exists() and not listed(box)["work"]["commands"])
     assert "unlisted.test" in box.run(*IN, "--exec", "true").stderr
     assert "unlisted.test" not in box.run(*IN, "--exec", "true").stderr
+
+
+def test_a_second_stop_does_not_interrupt_the_delivery_of_commits(box):
+    make_repository(box)
+    hold, held = box.home / "hold", box.home / "held"
+    slow_git = box.write(box.home / "slow/git", f"""#!/bin/sh
+        while [ -e {hold} ]; do touch {held}; sleep 0.05; done; exec {shutil.which("git")} "$@"
+        """)
+    slow_git.chmod(0o755)
+    box.sh("git commit -q --allow-empty -m late; echo made; sleep 1000", *IN, "--offline",
+           "--branch", "job", "--detach", env={"PATH": f"{slow_git.parent}:{os.environ['PATH']}"})
+    wait_until(lambda: "made" in box.run("--sandbox-log", "work").stdout)
+    hold.touch()
+    first = box.start("--stop-sandbox", "work")
+    wait_until(held.exists)
+    second = box.spawn("sh", "-c", '"$0" --stop-sandbox work 2>&1', PROGRAM)
+    second.expect("waiting")
+    hold.unlink()
+    first.wait()
+    second.wait()
+    assert "late" in git(box, "log", "--format=%s", "job").splitlines()
 
 
 # Each step is announced only after it was made. Meanwhile it tries to get out past the proxy.

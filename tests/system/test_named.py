@@ -4,10 +4,12 @@ import json
 import os
 import signal
 import socket
+import struct
 import urllib.request
 
 import pytest
 
+from airlock_support import rule, set_global_rules
 from mocks import Response
 from support import PROGRAM, wait_until
 from support.named import listed, monitor_of, sandboxes_folder
@@ -92,6 +94,86 @@ def test_a_joining_command_meets_todays_settings_and_policy(box):
     assert "policy" in box.run(*IN, "--publish", free_port(), status=125).stderr
     box.system_file("policy.ini", "hide = .env\n")
     assert "hidden path .env" in again(box, "true", status=125).stderr
+
+
+def test_a_rule_that_was_narrowed_is_noticed_and_an_allowed_host_is_no_obstacle(box):
+    set_global_rules(box, rule("api.corp.test", "/v1/*"))
+    box.sh("true", *IN, "--airlock")
+    set_global_rules(box, rule("api.corp.test", "/public/*"))
+    assert "no longer give" in again(box, "true", status=125).stderr
+    set_global_rules(box, rule("api.corp.test", "/v1/*"))
+    box.run("--allow-host", "other.corp.test")
+    box.run("--allow-host", "api.corp.test")
+    again(box, "true")
+
+
+def test_what_the_broker_no_longer_allows_is_noticed(box):
+    rules = '{"enabled": true, "body_inspection": {"allowed_images": [%s]}}'
+    box.write(box.config / "docker-broker.json", rules % '"alpine:*", "redis:*"')
+    box.sh("true", *IN)
+    again(box, "true")
+    box.write(box.config / "docker-broker.json", rules % '"alpine:*"')
+    assert "redis" in again(box, "true", status=125).stderr
+
+
+def test_a_flags_relative_path_starts_where_it_was_typed(box):
+    box.host("git", "init", "-q")
+    box.write("key", "outer\n")
+    inner = box.write("src/key", "inner\n").parent
+    box.sh("true", *OFFLINE, "--mount-deny", "key")
+    assert "src" in again(box, "true", "--mount-deny", "key", cwd=inner, status=125).stderr
+    box.run("--stop-sandbox", "work")
+    assert again(box, "cat key ../key", "--mount-deny", "key", cwd=inner).stdout == ""
+    box.run("--stop-sandbox", "work")
+    assert again(box, "cat key src/key").stdout == ""
+
+
+def test_a_remembered_mount_does_not_follow_a_new_symlink(box):
+    private = box.write(box.home / "private/diary", "dear diary\n").parent
+    box.write("data/table", "rows\n")
+    box.sh("true", *OFFLINE, "--mount-rw", "data:/data")
+    box.run("--stop-sandbox", "work")
+    assert again(box, f"cat /data/table; mv data old; ln -s {private} data").stdout == "rows\n"
+    box.run("--stop-sandbox", "work")
+    refusal = again(box, "cat /data/diary", status=125)
+    assert str(private) in refusal.stderr and refusal.stdout == ""
+
+
+def test_a_port_with_a_flag_for_a_command_also_runs_the_agent(box):
+    box.write(box.config / "agents/greeter.ini",
+              "[agent]\ncommand = echo\n[forms]\ninteractive = greetings\n")
+    box.run(*box.flags, *OFFLINE, "--tool", "greeter")
+    assert box.run(*IN, "--quiet", "--publish", free_port()).stdout == ""
+    assert box.run(*IN, "--publish", free_port(), "--tool", "greeter").stdout == "greetings\n"
+    assert box.run(*IN, "--publish", free_port(), "--env", "A=1").stdout == "greetings\n"
+
+
+def test_a_client_that_stalls_in_a_request_or_an_answer_holds_up_nobody(box):
+    box.run(*box.flags, *OFFLINE, "--detach", "--exec", "sh", "-c", "sleep 1000",
+            *["x" * 100_000] * 8)
+    describe = struct.pack("4I", 64, 0, 0, 2) + b"{}"
+    folder = os.open(sandboxes_folder(box) / "work", os.O_PATH)
+    with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as answers:
+        client.connect(f"/proc/self/fd/{folder}/monitor")
+        os.close(folder)
+        for part in describe[:-1], describe[-1:]:
+            client.sendall(part)
+            assert again(box, "echo served").stdout == "served\n"
+        length = struct.unpack("4I", answers.read(16))[3]
+        assert len(json.loads(answers.read(length))["commands"][0]["command"]) > 800_000
+
+
+def test_leaving_a_command_that_is_drawing_leaves_a_sound_terminal(box):
+    box.sh(r"read -r line; printf '\033[5;9r\033[8m\033(0drawn\033]0;half a title'; sleep 1000",
+           *OFFLINE, "--detach")
+    terminal = box.terminal("--attach-sandbox", "work")
+    terminal.expect("attached")
+    terminal.send("\r")
+    terminal.expect("half a title")
+    terminal.send("\x1c")
+    after = terminal.wait().stdout.split("half a title")[1]
+    assert after.startswith("\x18") and all(
+        reset in after for reset in ("\033[r", "\033[m", "\033(B"))
 
 
 def test_a_name_is_checked_and_belongs_to_one_project(box):

@@ -53,10 +53,26 @@ int extra_check_destination(const ch_host *host, const mount_spec *spec, bool re
     return host->pin(host, &pin, err);
 }
 
+/* A named sandbox gives its flags again at each start, and may have put a symlink in the way. */
+static int check_remembered(const reading *from, const mount_spec *spec, const char *source,
+                            ch_error *err)
+{
+    const ch_host *host = from->host;
+    if (from->layer != CH_LAYER_FLAG || !host->request->sandbox)
+        return 0;
+    CH_AUTO char *written = extra_written_path(host, spec, from->base);
+    CH_AUTO char *key =
+        ch_format("the mount %s of the sandbox %s", written, host->request->sandbox);
+    return host->pin(
+        host, &(ch_pin){.size = sizeof(ch_pin), .key = key, .value = source, .global = true}, err);
+}
+
 static int add_mount(const reading *from, const mount_spec *spec, const char *origin, ch_error *err)
 {
     const ch_host *host = from->host;
     CH_AUTO char *source = extra_resolved_path(host, spec, from->base);
+    if (check_remembered(from, spec, source, err) < 0)
+        return -1;
     if (access(source, F_OK) < 0) {
         host->say(host, CH_LEVEL_WARNING, "%s: %s is not mounted: %s", origin, source,
                   errno == ENOENT ? "it does not exist" : strerror(errno));
@@ -105,10 +121,10 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
             return -1;
     }
     from.layer = CH_LAYER_FLAG;
-    from.base = host->paths->current;
     for (size_t level = 0; level < CH_COUNT(flag_settings); level++) {
         CH_EACH_VALUE (value, host, flag_settings[level]) {
             AUTO_SPEC mount_spec spec = {0};
+            from.base = value->base;
             if (spec_parse(value->text, (ch_access)level, &spec, err) < 0)
                 return ch_fail_within(err, "%s", value->origin);
             if (add_spec(&from, &spec, value->text, value->origin, err) < 0)
