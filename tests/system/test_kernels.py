@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import test_airlock_secrets
-import test_branch
 import test_git_protection
 import test_guest
 import test_hidden
@@ -102,7 +101,6 @@ def test_the_conformance_kit_passes(box, kernel):
     test_run.test_pipes_carry_only_the_commands_bytes_and_its_status_is_ours,
     *([test_hidden.test_a_hidden_tracked_file_is_never_committed_empty,
        test_git_protection.test_the_report_names_what_changed_and_only_that,
-       test_branch.test_commits_arrive_and_the_project_is_untouched_meanwhile,
        test_guest.test_ctrl_c_arrives_once_ctrl_z_does_not_hang_and_an_unknown_term_is_replaced,
        test_run.test_it_starts_in_a_folder_with_an_awkward_name] if EVERYTHING else []),
 ], ids=lambda check: check.__name__[5:45])
@@ -161,7 +159,14 @@ def test_the_hosts_edits_show_and_a_replaced_secret_does_not(box, kernel):
     git(box, "config", "some.setting", "1")
     wait_until(lambda: "files again" in shell.stderr, "the new mounts")
     time.sleep(1.5)  # the machine's kernel trusts what it has seen for a second
-    assert finish(shell).stdout == "one\ntwo\nno\n"
+    assert finish(shell).stdout == "one\ntwo\nno\n" and box.read(".env") == "SECRET\n"
+
+
+@on(slow=["gvisor", "runsc", "vm"])
+def test_commits_on_a_branch_arrive(box, kernel):
+    make_repository(box)
+    box.sh("echo two > README; git commit -qam second", "--offline", "--branch", "work")
+    assert git(box, "show", "work:README") == "two" and box.read("README") == "one\n"
 
 
 @on("gvisor", "runsc", slow=["vm"])
