@@ -56,8 +56,25 @@ static const char *fault_in_kind(const ch_plugin *plugin)
     return NULL;
 }
 
+/* Most plugins do nothing until a flag turns them on, and the kit's runs would then prove little.
+ */
+static void warn_if_no_setting_is_given(const ch_host *host, const ch_plugin *plugin)
+{
+    if (plugin->kind != CH_KIND_MOUNT && plugin->kind != CH_KIND_POLICER)
+        return;
+    EACH_ROW (ch_setting, setting, plugin->settings)
+        CH_EACH_VALUE (value, host, setting->name)
+            if (value->layer != CH_LAYER_DEFAULT)
+                return;
+    if (plugin->settings && plugin->settings->size)
+        host->finding(host, CH_LEVEL_WARNING,
+                      "none of its settings is set, so these runs may not reach its code",
+                      "install the plugin, and pass its flags beside --check-plugin");
+}
+
 int kit_check_descriptor(const ch_host *host, const ch_plugin *plugin)
 {
+    warn_if_no_setting_is_given(host, plugin);
     int faults =
         kit_report(host, "it has help for all that users see", fault_in_help(host, plugin));
     faults += kit_report(host, "its settings are consistent", fault_in_settings(host, plugin));

@@ -59,7 +59,9 @@ def check(box, plugin, *flags):
 
 def test_the_mount_example_shows_the_notes_read_only(box, install):
     box.write(box.home / "notes/idea.txt", "an idea")
-    check(box, install("notes"), *box.flags, "--notes")
+    plugin = install("notes")
+    assert "none of its settings is set" in check(box, plugin, *box.flags)
+    assert "none of its settings is set" not in check(box, plugin, *box.flags, "--notes")
     assert box.sh("cat /notes/idea.txt && ! touch /notes/new", "--notes").stdout == "an idea"
 
 

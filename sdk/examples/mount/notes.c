@@ -8,8 +8,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!wanted->number)
         return 0;
     CH_AUTO char *notes = ch_path_join(host->paths->home, "notes");
-    return CH_ADD(host, plan, err, ch_mount, CH_FROM(wanted), .source = notes, .target = "/notes",
-                  .access = CH_ACCESS_READ_ONLY);
+    return CH_ADD(host, plan, err, ch_mount, CH_FROM(wanted), .entry.role = CH_ROLE_EXTRA,
+                  .source = notes, .target = "/notes", .access = CH_ACCESS_READ_ONLY);
 }
 
 static const ch_setting settings[] = {
