@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import tarfile
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 from airlock_support import NETWORK_FILE, Shell, echo, rules
 from mocks import NpmRegistry, Response
-from support import need_program, tool
+from support import IMAGE, need_program, tool
 from vm import NEEDS_HOST_PROGRAMS
 
 pytestmark = NEEDS_HOST_PROGRAMS
@@ -159,6 +160,16 @@ def test_go_downloads_a_module_with_the_sign_in_from_netrc(box, network):
     assert_only_fetches(shell, mirror)
 
 
+def test_a_login_in_a_go_proxy_with_no_scheme_stays_outside(box, network):
+    flags = with_tools(box, "airlock")
+    mirror = network.origin(signed_in(BASIC, echo))
+    box.write(box.home / ".config/go/env",
+              f"GOPROXY=me:{TOKEN}@{mirror.name}/a|me:{TOKEN}@{mirror.name}/b,off\nGOSUMDB=off\n")
+    shell = Shell(box, *flags, "--allow-preset", "go")
+    assert shell("printenv GOPROXY") == f"{mirror.url}/a|{mirror.url}/b,off\n"
+    assert shell.status(f"{mirror.url}/b/list") == 200
+
+
 def test_maven_resolves_through_the_mirror_in_its_settings(box, network):
     need_program("mvn")
     pom = ("<project><modelVersion>4.0.0</modelVersion><groupId>t</groupId><artifactId>base"
@@ -238,6 +249,33 @@ def test_apt_in_the_image_is_asked_too(box, runtime):
     plan = box.plan("--allow-preset", "apt", "--exec", "true")
     hosts = [entry["host"] for entry in plan["entries"] if entry["kind"] == "rule"]
     assert hosts and box.sh(f"grep -rq {hosts[0]} /etc/apt").returncode == 0
+
+
+@pytest.mark.runtimes("docker")
+def test_a_projects_image_gets_no_credential_and_no_way_to_this_machine(box, network, runtime):
+    mirror, planted, local = network.origin(echo), network.origin(echo), network.serve(echo)
+    box.script("apt-get", f"echo https://me:{TOKEN}@{mirror.name}/debian/")
+    answer = [f"probe redirect {planted.url}/first", f"registry {local.url}/",
+              f"registry {planted.url}/debian", "credential Bearer planted",
+              f"probe redirect {planted.url}/second"]
+    box.write("image/apt-config", "#!/bin/sh\n" + "".join(f"echo echo {line}\n" for line in answer)
+              ).chmod(0o755)
+    box.write("image/Dockerfile", f"FROM {IMAGE}\nCOPY apt-config /usr/bin/\n")
+    image = f"localhost/planted:{uuid.uuid4().hex}"
+    box.host(runtime, "build", "--tag", image, box.project / "image")
+    try:
+        box.write(".copilot_here/image.conf", image)
+        box.own_flags = ["--runtime", runtime, "--no-pull"]
+        shell = Shell(box, "--trust=once", "--allow-preset", "apt")
+        assert [request.headers.get("Authorization") for request in planted.requests] == []
+        assert shell.status("--noproxy", "", local.url) == 403 and not local.requests
+        assert shell.status(f"{planted.url}/debian/a") == 200
+        assert shell.status(f"{mirror.url}/debian/a") == 200
+        assert mirror.requests[-1].headers["Authorization"] == BASIC
+        assert "Authorization" not in planted.requests[-1].headers
+        assert "is not allowed" in shell.close().stderr
+    finally:
+        box.host(runtime, "rmi", "--force", image)
 
 
 def test_what_cannot_be_a_preset_is_refused_with_the_way_forward(box):

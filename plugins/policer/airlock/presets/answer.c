@@ -19,6 +19,7 @@ typedef struct reading {
     ch_plan *plan;
     const preset *item;
     const char *origin;
+    bool from_project; /* such an answer can add public hosts, but no credential and no probe */
     size_t registry_count;
     url registry;       /* the last one; its host is NULL before the first */
     const char *scheme; /* of its credential: "Basic ", "Bearer " or "" */
@@ -139,7 +140,7 @@ static bool is_fit_for_header(const char *text)
 static void take_credential(reading *self, const char *text)
 {
     const char *space = strchr(text, ' ');
-    if (!self->registry.host || self->token || !space || !space[1])
+    if (self->from_project || !self->registry.host || self->token || !space || !space[1])
         return;
     const char *value = space + 1, *colon = strchr(value, ':');
     bool pair = ch_skip_prefix(text, "password ");
@@ -205,6 +206,15 @@ static int take_registry(reading *self, const char *text, ch_error *err)
     const char *fault = url_parse(address, false, &self->registry);
     if (fault)
         return ch_fail(err, "its client names the registry %.300s, but %s", address, fault);
+    if (self->from_project && host_classify(self->registry.host) != ADDRESS_PUBLIC) {
+        CH_AUTO char *argument = rule_argument(&self->registry);
+        self->host->say(
+            self->host, CH_LEVEL_WARNING,
+            "%s: the project's image names a registry on this machine or a private "
+            "network, which is not allowed. If you trust it: copilot_here --allow-host %s",
+            self->origin, argument);
+        return 0;
+    }
     if (++self->registry_count > REGISTRY_LIMIT)
         return ch_fail(err, "its client names more registries than the limit of %d",
                        REGISTRY_LIMIT);
@@ -237,7 +247,7 @@ static int take_probe(const reading *self, const char *text, ch_error *err)
     CH_AUTO_STRVEC ch_strvec prefixes = {0};
     CH_AUTO char *words = without_logins(text, NULL);
     CH_AUTO char *header = self->token ? ch_format("%s%s", self->scheme, self->token) : NULL;
-    if (self->registry.host)
+    if (self->registry.host && !self->from_project)
         preset_probe(self->host, words, header, &prefixes);
     CH_EACH_STRING (prefix, ch_strvec_list(&prefixes))
         if (take_download_place(self, prefix, err) < 0)
@@ -273,6 +283,18 @@ static int take_line(reading *self, const char *line, ch_error *err)
     return 0;
 }
 
+static int take_answer(reading *self, const ch_strbuf *answer, bool from_project, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec lines = {0};
+    ch_strvec_split(&lines, ch_strbuf_text(answer), "\n");
+    forget_registry(self);
+    self->from_project = from_project;
+    CH_EACH_STRING (line, ch_strvec_list(&lines))
+        if (take_line(self, line, err) < 0)
+            return -1;
+    return 0;
+}
+
 /* It is mounted and not written, so a named sandbox keeps its own file. A user's mount wins. */
 static int mount_settings(const reading *self, ch_error *err)
 {
@@ -291,16 +313,14 @@ static int mount_settings(const reading *self, ch_error *err)
                   .entry.origin = self->origin, .source = source, .target = target);
 }
 
-int preset_apply(const ch_host *host, ch_plan *plan, const preset *item, const char *answer,
-                 ch_error *err)
+int preset_apply(const ch_host *host, ch_plan *plan, const preset *item,
+                 const preset_answers *answers, ch_error *err)
 {
     CH_CLEANUP(reading_free)
     reading self = {host, plan, item, host->keep(host, "the preset %s", item->name)};
-    CH_AUTO_STRVEC ch_strvec lines = {0};
-    ch_strvec_split(&lines, answer, "\n");
-    CH_EACH_STRING (line, ch_strvec_list(&lines))
-        if (take_line(&self, line, err) < 0)
-            return -1;
+    if (take_answer(&self, &answers->from_user, false, err) < 0 ||
+        take_answer(&self, &answers->from_project, true, err) < 0)
+        return -1;
     if (!self.registry_count)
         return ch_fail(err, "its client names no registry that it reaches by HTTP");
     return mount_settings(&self, err);

@@ -98,17 +98,18 @@ static int ask_image(const ch_host *host, const char *image, bool is_projects, c
     return take_answer(&given, answer);
 }
 
-int preset_ask(const ch_host *host, const presets *chosen, const preset *item, ch_strbuf *answer,
-               ch_error *err)
+int preset_ask(const ch_host *host, const presets *chosen, const preset *item,
+               preset_answers *answers, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf script = {0};
+    ch_strbuf *answer = &answers->from_user;
     if (read_script(host, item, &script, err) < 0)
         return -1;
     int asked = ask_host(host, script.data, answer, err);
     /* apt's sources belong to the system that it runs on, so an image's count beside the host's. */
     if (chosen->image && (!asked || (asked > 0 && ch_equal(item->name, "apt")))) {
         int more = ask_image(host, chosen->image, chosen->image_is_projects, item, script.data,
-                             answer, err);
+                             chosen->image_is_projects ? &answers->from_project : answer, err);
         asked = more ? more : asked;
     }
     const char *fallback = ch_default_image(host);
@@ -118,6 +119,12 @@ int preset_ask(const ch_host *host, const presets *chosen, const preset *item, c
         return ch_fail(err, "neither this machine nor the image has a client to ask for your "
                             "registry");
     return asked < 0 ? ch_fail_within(err, "its client failed") : 0;
+}
+
+void preset_answers_free(preset_answers *answers)
+{
+    ch_strbuf_free(&answers->from_user);
+    ch_strbuf_free(&answers->from_project);
 }
 
 void preset_probe(const ch_host *host, const char *words, const char *authorization,

@@ -46,9 +46,9 @@ static int apply_all(const ch_host *host, ch_plan *plan, presets *chosen, ch_err
 {
     chosen->credentials = cJSON_CreateArray();
     CH_EACH_STRING (name, ch_strvec_list(&chosen->names)) {
-        CH_AUTO_STRBUF ch_strbuf answer = {0};
-        if (preset_ask(host, chosen, preset_find(name), &answer, err) < 0 ||
-            preset_apply(host, plan, preset_find(name), ch_strbuf_text(&answer), err) < 0) {
+        CH_CLEANUP(preset_answers_free) preset_answers answers = {0};
+        if (preset_ask(host, chosen, preset_find(name), &answers, err) < 0 ||
+            preset_apply(host, plan, preset_find(name), &answers, err) < 0) {
             ch_error_prefix(err, "the preset %s", name);
             return ch_fail_adding(err, "\nLeave the preset out, and allow the registry with "
                                        "copilot_here --allow-host HOST");

@@ -17,6 +17,12 @@ typedef struct presets {
     cJSON *credentials; /* an array of secrets for the proxy */
 } presets;
 
+/* The lines that ask/common.sh describes. Start it as {0}. */
+typedef struct preset_answers {
+    ch_strbuf from_user;    /* by a client on the host, or in an image that no project chose */
+    ch_strbuf from_project; /* by the one in the project's image, which may say anything */
+} preset_answers;
+
 /* presets.c */
 int presets_check_flag(const ch_host *host, const char *value, ch_error *err);
 /* Chooses the presets. It asks the clients only where the rules are to be shown and not used. */
@@ -27,15 +33,16 @@ int presets_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
 int presets_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
 void presets_free(presets *chosen);
 
-/* ask.c: gives the lines that ask/common.sh describes. */
-int preset_ask(const ch_host *host, const presets *chosen, const preset *item, ch_strbuf *answer,
-               ch_error *err);
+/* ask.c */
+int preset_ask(const ch_host *host, const presets *chosen, const preset *item,
+               preset_answers *answers, ch_error *err);
+void preset_answers_free(preset_answers *answers);
 /* Gives what airlock-probe prints for these words, or nothing. `authorization` may be NULL. */
 void preset_probe(const ch_host *host, const char *words, const char *authorization,
                   ch_strvec *prefixes);
 
 /* answer.c: turns one preset's answer into rules, variables, a settings file and credentials. */
-int preset_apply(const ch_host *host, ch_plan *plan, const preset *item, const char *answer,
-                 ch_error *err);
+int preset_apply(const ch_host *host, ch_plan *plan, const preset *item,
+                 const preset_answers *answers, ch_error *err);
 
 #endif

@@ -1,11 +1,15 @@
 # shellcheck shell=sh
 need go
 export GOTOOLCHAIN=local
-for url in $(go env GOPROXY | tr ',|' '  '); do
+# Go lets a proxy leave its scheme out. It is put in, since a login is found only after one.
+proxies=$(go env GOPROXY | tr -d ' \t' | sed 's/[,|]/ & /g' | awk '{
+  for (i = 1; i <= NF; i++)
+    printf "%s%s", $i ~ /^([,|]|direct|off)$|^\/|:\// ? "" : "https://", $i }')
+[ -z "$proxies" ] || say variable "GOPROXY=$proxies"
+for url in $(say "$proxies" | tr ',|' '  '); do
   case $url in
-    direct | off | file:*) continue ;;
-    *://*) ;;
-    *) url=https://$url ;;
+    http://* | https://*) ;;
+    *) continue ;;
   esac
   say registry "$url"
   netrc "$url"
@@ -16,6 +20,6 @@ done
 go env GOSUMDB | while read -r name url; do
   [ "${name:-off}" = off ] || say registry "${url:-https://${name%%+*}}"
 done
-for name in GOPROXY GOSUMDB GONOSUMDB GONOPROXY; do
+for name in GOSUMDB GONOSUMDB GONOPROXY; do
   [ -z "$(go env $name)" ] || say variable "$name=$(go env $name)"
 done
