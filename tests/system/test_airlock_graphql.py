@@ -3,6 +3,7 @@
 import json
 
 from airlock_support import NETWORK_FILE, Shell, echo, rule, rules, set_global_rules, traffic
+from support import wait_until
 
 API = "https://api.github.com"
 
@@ -40,6 +41,25 @@ def test_a_rule_allows_queries_and_named_mutations_and_nothing_that_it_cannot_re
     assert shell.status("-d", "@large", url) == 413
     assert "the GraphQL mutation drop is not allowed" in shell.close().stderr
     assert len(site.requests) == allowed and traffic(box)[-1]["action"] == "BLOCK"
+
+
+MANY_BODIES = r"""
+import os, socket
+clients = [socket.create_connection(("127.0.0.1", os.environ["HTTP_PROXY"].split(":")[-1]), 60)
+           for _ in range(70)]
+for client in clients:
+    client.sendall(b"POST http://site.test/graphql HTTP/1.1\r\nHost: site.test\r\n"
+                   b"Content-Length: 1048576\r\nExpect: 100-continue\r\n\r\n")
+    print(client.recv(4096).split()[1].decode())
+"""
+
+
+def test_the_bodies_that_are_held_to_be_read_share_one_limit(box, network):
+    network.origin(echo, "site.test")
+    set_global_rules(box, rule("site.test", "/graphql", graphql={}, allow_insecure=True))
+    shell = Shell(box)
+    assert shell.python(MANY_BODIES).split() == ["100"] * 64 + ["503"] * 6
+    wait_until(lambda: ask(shell, "https://site.test/graphql", "{ a }") == 200)
 
 
 def start_on_github(box, network, **settings):

@@ -167,7 +167,8 @@ def flood(first, repeated):
 MALFORMED = r"""
 print(ask(("cookie", "a=1"), ("cookie", "b=2"), ("x-http-method-override", "DELETE")))
 print(ask(path="/closed"), ask(host="other.test"), ask(path="/open/../closed"))
-print(ask(("host", "other.test")), ask(method="delete"), ask(*[("x", "y")] * 300))
+print(ask(("host", "other.test")), ask(method="delete"), ask(*[("x", "y")] * 300),
+      ask(method="A" * 9000))
 print(ask(("x", "a\r\nb: c")), ask(("transfer-encoding", "chunked")), ask(path="/open HTTP/1.1"))
 print(answer(frame(1, 4, 1, head(("content-length", "1"), method="POST")),
              frame(0, 1, 1, b"xGET /closed HTTP/1.1\r\nHost: site.test\r\n\r\n")))
@@ -194,7 +195,7 @@ def test_each_stream_is_judged_and_a_flood_is_cut_off_in_bounded_memory(box, net
         return shell(f"/usr/bin/python3 {box.write('client.py', RAW_CLIENT + script).name}")
 
     *answers, odd, smuggled = run(MALFORMED).splitlines()
-    assert answers == ["200", "403 403 403", "400 400 400"]
+    assert answers == ["200", "403 403 403", "400 400 400 400"]
     assert re.fullmatch("reset reset (reset|400)", odd) and smuggled == "reset"
     assert [dict(request.headers) for request in site.requests] == [
         {"Host": "site.test", "Cookie": "a=1; b=2"}]

@@ -44,12 +44,20 @@ void http_connection_enter(http_connection *connection, http_phase phase)
         event_active(connection->resume, 0, 0);
 }
 
+void http_set_held_bytes(http_connection *connection, size_t bytes)
+{
+    connection->relay->held_bytes -= connection->held_bytes;
+    connection->relay->held_bytes += bytes;
+    connection->held_bytes = bytes;
+}
+
 void http_end_exchange(http_connection *connection)
 {
     http_exchange *exchange = &connection->exchange;
     if (connection->open && connection->relay->hooks.done)
         connection->relay->hooks.done(exchange);
     http_release_siblings(connection, false);
+    http_set_held_bytes(connection, 0);
     http_buffer_free(&connection->replay);
     http_buffer_free(&connection->to_rewrite);
     http_message_free(&exchange->request);

@@ -56,6 +56,7 @@ typedef struct http_connection {
     char *cause;
     http_filter *client_filter;
     size_t hold_limit;
+    size_t held_bytes; /* its share of the relay's */
     http_step *after_hold;
     http_buffer replay; /* the start of the request's body, in case an HTTP/2 origin refuses it */
     int retries;
@@ -102,6 +103,7 @@ struct http_relay {
     void *owner;
     LIST_HEAD(, http_connection) connections;
     size_t count, limit; /* of clients' sockets */
+    size_t held_bytes;   /* set aside for the requests' bodies that are held */
     SLIST_HEAD(, http_listener) listeners;
     struct event *retry;
     http_spare pool[HTTP_POOL_SIZE];
@@ -117,6 +119,7 @@ void http_connection_run(void *connection);
 void http_connection_enter(http_connection *connection, http_phase phase);
 void http_connection_free(http_connection *connection);
 void http_end_exchange(http_connection *connection);
+void http_set_held_bytes(http_connection *connection, size_t bytes);
 
 /* phases.c: takes one step, and says whether anything changed. */
 bool http_advance(http_connection *connection);

@@ -8,6 +8,10 @@
 /* ---- Receiving. nghttp2 has checked which fields there are, their order and their characters. --
  */
 
+enum {
+    METHOD_LIMIT = 32 /* a method is copied into logs and messages */
+};
+
 static http_header *find_header(const http_message *message, const char *name)
 {
     for (size_t i = 0; i < message->header_count; i++)
@@ -47,6 +51,8 @@ void http2_add_field(http2_stream *stream, const char *name, const char *value)
     http_header *cookie = ch_equal(name, "cookie") ? find_header(message, name) : NULL;
     if (stream->field_bytes > HTTP_HEAD_LIMIT) {
         stream->fault = "its headers are larger than 64 KiB";
+    } else if (ch_equal(name, ":method") && strlen(value) > METHOD_LIMIT) {
+        stream->fault = "its method is longer than 32 letters";
     } else if (*name == ':') {
         add_pseudo_field(message, name, value);
     } else if (cookie) {

@@ -64,6 +64,8 @@ static bool after_holding(http_connection *connection, http_message *message, ht
 {
     if (got != HTTP_COMPLETE)
         return got == HTTP_MALFORMED;
+    if (message->method)
+        http_set_held_bytes(connection, message->body.length);
     /* The answer to a HEAD keeps the length of the body that it does not have. */
     message->held = message->method || !ch_equal(connection->exchange.request.method, "HEAD");
     return hand_over(connection, connection->after_hold);

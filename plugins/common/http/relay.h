@@ -16,6 +16,7 @@
 enum {
     HTTP_CONNECTION_LIMIT = 2048, /* idle ones are then closed, or more wait to be accepted */
     HTTP_HEAD_SECONDS = 120,      /* for a client to send the head of its next request */
+    HTTP_HELD_LIMIT = 64 << 20,   /* bytes in all the requests' bodies that are held at one time */
 };
 
 typedef struct http_relay http_relay;
@@ -42,9 +43,9 @@ struct http_exchange {
     http_message request;
     http_message response; /* its status is 0 until there is one */
     uint64_t sent;         /* bytes of the request's body, and of what followed an upgrade */
-    uint64_t received;
-    const char *failure; /* why the relay itself refused or gave up, or NULL */
-    bool over_http2;     /* the request came as an HTTP/2 stream */
+    uint64_t received;     /* the same for the response, counted after rewrite_response */
+    const char *failure;   /* why the relay itself refused or gave up, or NULL */
+    bool over_http2;       /* the request came as an HTTP/2 stream */
 
     /* Before http_intercept(), if not 0: how long the client may stay silent at first. */
     int silence_seconds;
@@ -105,7 +106,8 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
 /* The same, with a message that goes through the `explain` hook. */
 void http_refuse(http_exchange *exchange, int status, const char *format, ...) CH_PRINTF(3, 4);
 
-/* On a request: collects request.body and calls `then`. Past the limit the answer is 413. */
+/* On a request: collects request.body and calls `then`. Past the limit the answer is 413, and it
+ * is 503 if other requests leave no room within HTTP_HELD_LIMIT. */
 void http_hold_request(http_exchange *exchange, size_t limit, http_step *then);
 /* On a request: sends it on. Requests with the same `origin` may share a connection. A CONNECT is
  * not sent: it is answered with 200 once the origin is reached, and bytes then flow unread. */

@@ -117,10 +117,19 @@ static void hold(http_connection *connection, size_t limit, http_step *then, htt
 void http_hold_request(http_exchange *exchange, size_t limit, http_step *then)
 {
     http_connection *connection = connection_of(exchange);
-    if (exchange->request.framing == HTTP_BY_LENGTH && exchange->request.length > limit) {
+    uint64_t most = exchange->request.framing == HTTP_BY_CHUNKS ? limit : exchange->request.length;
+    if (most > limit) {
         http_give_up(connection, 413, "the request's body is larger than %zu bytes", limit);
         return;
     }
+    if (most > HTTP_HELD_LIMIT - connection->relay->held_bytes) {
+        http_give_up(connection, 503,
+                     "other requests fill the %d MiB for bodies that must be read; try again "
+                     "when they have ended",
+                     HTTP_HELD_LIMIT >> 20);
+        return;
+    }
+    http_set_held_bytes(connection, (size_t)most);
     invite_body(connection);
     hold(connection, limit, then, PHASE_HOLD_REQUEST);
 }
