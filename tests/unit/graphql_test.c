@@ -94,6 +94,7 @@ static void a_repository_is_followed_through_variables_and_fragments(CH_UNUSED v
             "query($n: String = \"app\") { repository(owner: \"me\", name: $n) { id } }",
             "{ viewer { login } node(id: \"x\") { id } }",
             "{ search(query: \"is:pr label:\\\"a OR b\\\" repo:me/app\") { issueCount } }",
+            "{ search(query: \"repo:me/app caf\\u00e9 -label:\\\"a\\\"\") { issueCount } }",
             "mutation { addComment(input: {subjectId: \"x\"}) { clientMutationId } }"));
     expect(ORIGIN, false,
            CH_LIST(
@@ -108,6 +109,9 @@ static void a_repository_is_followed_through_variables_and_fragments(CH_UNUSED v
                "{ search(query: \"repo:me/app repo:me/lib\") { a } }",
                "{ search(query: \"repo:me/app OR secret\") { a } }",
                "{ search(query: \"\\\"a repo:me/app b\\\"\") { a } }",
+               "{ search(query: \"repo:me/app a\\fOR\\u000bsecret\") { a } }",
+               "{ search(query: \"repo:me/app a\\u00a0OR\\u3000secret\") { a } }",
+               "{ search(query: \"repo:me/app \\\"a\\\"OR\\\"secret\\\"\") { a } }",
                "mutation { createRepository(input: {}) { a } }",
                "mutation { createCommitOnBranch(input: $commit) { a } }"));
     expect("{\"repository\": \"\"}", false, CH_LIST("{ node(id: \"x\") { id } }"));

@@ -74,6 +74,7 @@ static int read_body(http_message *request, json_document *found, ch_error *err)
     } else if (json_parse(body, request->body.length, found, err) < 0) {
         return ch_fail_within(err, "its body is not a GraphQL request");
     }
+    http_set_header(request, "Content-Encoding", NULL); /* as some servers read Content_Encoding */
     http_set_header(request, "Content-Type", bare ? "application/graphql" : "application/json");
     return 0;
 }

@@ -51,6 +51,29 @@ static bool names_repository(const char *repository, const cJSON *arguments,
     return ch_equal_any_case(both, repository);
 }
 
+static bool widens_search(const char *word)
+{
+    CH_EACH_STRING (scope, CH_LIST("repo:", "org:", "user:", "owner:"))
+        if (strcasestr(word, scope))
+            return true;
+    return ch_list_has(CH_LIST("OR", "NOT"), word) || *word == '@';
+}
+
+/* A server may also end a word at a quote, at a control character or at one of Unicode's spaces. */
+static bool has_widening_part(const char *word)
+{
+    CH_AUTO char *text = ch_copy(word);
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ' || (unsigned char)*at > '~' || *at == '"')
+            *at = ' ';
+    CH_AUTO_STRVEC ch_strvec parts = {0};
+    ch_strvec_split(&parts, text, " ");
+    CH_EACH_STRING (part, ch_strvec_list(&parts))
+        if (widens_search(part))
+            return true;
+    return false;
+}
+
 /* It needs repo:OWNER/NAME outside quotes, and no word that adds to that or cancels it. */
 static bool searches_repository(const char *repository, const char *query)
 {
@@ -66,14 +89,9 @@ static bool searches_repository(const char *repository, const char *query)
     CH_AUTO_STRVEC ch_strvec words = {0};
     ch_strvec_split(&words, text, " ()\t\r\n");
     CH_EACH_STRING (word, ch_strvec_list(&words)) {
-        if (ch_equal_any_case(ch_skip_prefix(word, "repo:"), repository)) {
+        if (ch_equal_any_case(ch_skip_prefix(word, "repo:"), repository))
             found = true;
-            continue;
-        }
-        CH_EACH_STRING (scope, CH_LIST("repo:", "org:", "user:", "owner:"))
-            if (strcasestr(word, scope))
-                return false;
-        if (ch_list_has(CH_LIST("OR", "NOT", "-"), word) || *word == '@')
+        else if (ch_equal(word, "-") || has_widening_part(word))
             return false;
     }
     return found && !quoted;
