@@ -86,8 +86,10 @@ static int shield_own_files(ch_plan *plan, ch_error *err)
         ch_strvec_push(&own, settings);
         add_link_targets(&own, settings, 2);
     }
-    if (shield(plan, paths.state, CH_ACCESS_HIDDEN, err) < 0)
-        return -1;
+    /* The runs' folder holds sockets that take the user's orders, and a link may have moved it. */
+    CH_EACH_STRING (path, CH_LIST(paths.state, paths.runs))
+        if (shield(plan, path, CH_ACCESS_HIDDEN, err) < 0)
+            return -1;
     CH_EACH_STRING (path, ch_strvec_list(&own))
         if (shield(plan, path, CH_ACCESS_READ_ONLY, err) < 0)
             return -1;

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from airlock_support import NETWORK_FILE, Shell, echo, rule, set_global_rules
 from support import wait_until
@@ -25,14 +26,19 @@ def test_one_key_allows_a_waiting_request_for_this_run_or_for_good(box, network)
           "curl -s --noproxy '*' telnet://${HTTP_PROXY#http://}")
     watch.expect("BLOCK CONNECT tcp://known.test:443")
 
-    def answer(host, key):
+    def answer(host, key, after=""):
         shell.process.send(f"curl -so /dev/null -w 'got %{{http_code}}.' https://{host}/a\n")
         watch.expect(rf"Allow {host}\? ")
+        if after:
+            watch.send(after)
+            time.sleep(1)  # for that to be read by itself, and to have any effect
         assert host not in [request.host for request in site.requests]
         watch.send(key)
         return int(shell.process.expect(r"got (\d+)\.")[1])
 
-    assert answer("once.test", "r") == 200 and not (box.project / NETWORK_FILE).exists()
+    arrow_and_paste = "\033[Aa word"
+    assert answer("once.test", "r", after=arrow_and_paste) == 200
+    assert not (box.project / NETWORK_FILE).exists()
     assert answer("always.test", "a") == 200
     assert [saved["host"] for saved in json.loads(box.read(NETWORK_FILE))["allowed_rules"]] == [
         "known.test", "always.test"]
@@ -52,6 +58,17 @@ def test_one_key_allows_a_waiting_request_for_this_run_or_for_good(box, network)
     assert box.sh("curl -so /dev/null -w '%{http_code} ' https://once.test "
                   "-o /dev/null https://always.test").stdout == "403 200 "
     assert "no sandbox" in box.launch("--allow-host-once", "once.test", status=125).stderr
+
+
+def test_no_mount_shows_the_socket_that_takes_answers(box):
+    moved = box.folder(box.home / "disk/runs")
+    (box.folder(box.home / ".local/state/copilot_here") / "runs").symlink_to(moved)
+    box.write(box.home / "disk/note", "")
+    run = box.terminal(*box.flags, "--airlock", "--mount", f"{moved.parent}:/disk", "--exec", "sh",
+                       "-c", "echo found $(find /disk -name airlock.sock -o -name note).; read x")
+    run.answer("Go on", "y")
+    assert run.expect(r"found (\S*).*\n")[1] == "/disk/note."
+    assert list(moved.glob("*/airlock.sock"))
 
 
 def test_with_no_terminal_it_only_shows_and_never_another_projects_traffic(box):

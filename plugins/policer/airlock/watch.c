@@ -19,7 +19,9 @@
 enum {
     SANDBOX_LIMIT = 256,
     QUESTION_LIMIT = 64,
-    SCAN_MS = 100, /* between looks for new sandboxes */
+    SCAN_MS = 100,     /* between looks for new sandboxes */
+    SEQUENCE_MS = 250, /* the bytes of one key, such as an arrow, may arrive this far apart */
+    ESCAPE = 27,
     CONTROL_C = 3,
     CONTROL_D = 4,
 };
@@ -32,6 +34,7 @@ typedef struct watch {
     size_t input_count;
     ch_strvec known_runs;
     int64_t scanned;
+    int64_t ignoring_keys_until;
     cJSON *questions; /* hosts. The first is on the screen, and stays there until it is answered. */
     ch_strvec declined;
 } watch;
@@ -170,12 +173,24 @@ static void decline(watch *self, const char *place)
     screen_print(&self->screen, "%s stays blocked.", place);
 }
 
-static void read_key(watch *self)
+/* Gives one key in lower case, or 0. Neither pasted text nor an escape sequence is a key: the up
+ * arrow, which a mouse wheel also sends, ends in "A". */
+static int read_key(watch *self)
 {
-    unsigned char typed = CONTROL_D;
-    if (read(STDIN_FILENO, &typed, 1) < 0 && errno == EINTR)
-        return;
-    int key = tolower(typed);
+    unsigned char typed[256];
+    ssize_t count = read(STDIN_FILENO, typed, sizeof typed);
+    if (count <= 0)
+        return count < 0 && errno == EINTR ? 0 : CONTROL_D;
+    if (memchr(typed, CONTROL_C, (size_t)count))
+        return CONTROL_C;
+    if (count > 1 || *typed == ESCAPE)
+        self->ignoring_keys_until = ch_now_ms() + SEQUENCE_MS;
+    return ch_now_ms() < self->ignoring_keys_until ? 0 : tolower(*typed);
+}
+
+static void take_key(watch *self)
+{
+    int key = read_key(self);
     if (key == 'q' || key == CONTROL_C || key == CONTROL_D)
         stopping = true;
     if (!self->screen.question || (key != 'r' && key != 'a' && key != 'n'))
@@ -196,7 +211,7 @@ static void run(watch *self)
             continue;
         /* The key first, since it answers the question that was on the screen at the time. */
         if (self->inputs[0].revents)
-            read_key(self);
+            take_key(self);
         for (size_t i = self->input_count - 1; i > 0; i--)
             if (self->inputs[i].revents)
                 read_proxy(self, i);
