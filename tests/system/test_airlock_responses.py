@@ -15,7 +15,7 @@ import brotli
 import grpc
 import zstandard
 
-from airlock_support import Shell, rule, set_global_rules, start_nginx
+from airlock_support import Shell, rule, set_global_rules, start_nginx, traffic
 from mocks import Response
 from vm import NEEDS_HOST_PROGRAMS
 
@@ -27,8 +27,8 @@ COMPRESSORS = {
     "x-gzip": lambda data: gzip.compress(data[:20]) + gzip.compress(data[20:])}
 
 
-def start(box):
-    set_global_rules(box, rule("*.test", ports=[443, 8443]))
+def start(box, **settings):
+    set_global_rules(box, rule("*.test", ports=[443, 8443]), **settings)
     box.write(box.config / "config.ini",
               "[secret TOKEN]\nhost = echo.test\n[secret ODD]\nhost = odd.test\n")
     shell = Shell(box, env={"TOKEN": TOKEN, "ODD": ODD})
@@ -45,6 +45,15 @@ def test_an_echoed_secret_never_arrives_however_it_is_split_or_compressed(box, n
             body = f"{json.dumps(given)} {quote(given, safe='')}"
         elif shape == "large":
             body = COMPRESSORS[encoding]((bytes(65500) + given.encode()) * 400)
+        elif shape == "connect":
+            headers = {"Connect-Content-Encoding": encoding,
+                       "X-Offered": request.headers.get("Connect-Accept-Encoding", "")}
+        elif shape == "messages":
+            headers = {"Content-Type": "application/connect+json"}
+            body = b"".join(bytes([flags, 0, 0, 0, len(given)]) + given.encode()
+                            for flags in (0, 2))
+        elif shape == "part":
+            return Response(206, given[:20], {"Content-Range": "bytes 0-19/99"})
         elif shape == "cut":
             body = body[:-6]
         elif shape == "bytes":
@@ -67,10 +76,31 @@ def test_an_echoed_secret_never_arrives_however_it_is_split_or_compressed(box, n
         for unknown in "compress", "gzip,gzip":
             assert "cannot be searched" in shell(f"{curl}/whole/{unknown}")
         assert "curl: (" in shell(f"{curl}/cut/gzip")
+        assert "cannot be searched" in shell(f"{curl}/connect/gzip")
+        assert shell(f"{curl}/connect/identity -H 'Connect-Accept-Encoding: gzip' -o /dev/null "
+                     "-w '%header{x-offered}'") == "identity"
+        assert shell(f"{curl}/messages/identity") == "".join(
+            f"{flags}\0\0\0{chr(len(ODD) + 7)}Bearer {odd[:len(ODD)]}" for flags in "\0\2")
+        assert "cannot give that range" in shell(f"{curl}/part/identity")
 
     basic = base64.b64encode(f"me:{placeholder}".encode()).decode()
     assert shell.curl("-u", f"me:{placeholder}", "https://echo.test/bytes/gzip") == (
         200, f"<Basic {basic}|Basic {basic}")
+
+
+def test_the_compressed_size_of_an_echo_is_not_shown(box, network):
+    """It would tell how much of the secret a guess in the same body has right."""
+    text = f"{TOKEN} {'guess' * 100}"
+    site = network.origin(lambda _: Response(200, gzip.compress(text.encode()),
+                                             {"Content-Encoding": "gzip"}), "echo.test")
+    shell, placeholder, _ = start(box, enable_logging=True)
+    assert shell.curl("-H", "Accept-Encoding: br, gzip, zstd", "https://echo.test") == (
+        200, text.replace(TOKEN, placeholder))
+    assert site.requests[0].headers["Accept-Encoding"] == "gzip"
+    for flag in "--http1.1", "--http2":
+        status, head = shell.curl("--head", flag, "https://echo.test")
+        assert status == 200 and "content-length" not in head.lower()
+    assert traffic(box)[0]["bytes_received"] == len(text)
 
 
 @NEEDS_HOST_PROGRAMS
@@ -87,6 +117,8 @@ def test_ranges_work_and_do_not_give_a_secret_away_in_pieces(box, network):
     assert {part: shell.curl("-r", part, "https://echo.test/log") for part in ranges} == {
         part: (206, expected) for part, expected in ranges.items()}
     assert "content-range: bytes 110-119/240" in shell("curl -sI -r 110-119 https://echo.test/log")
+    assert shell.curl("-H", "x-ms-range: bytes=110-119", "https://echo.test/log") == (
+        206, shown[110:120])
     assert shell.status("-r", "240-", "https://echo.test/log") == 416
     assert shell.curl("-r", "100-110,111-150", "https://echo.test/log") == (200, shown)
     assert "content-length: 240" in shell("curl -si https://echo.test/log")

@@ -50,7 +50,8 @@ static void pass_piece(void *data, const char *bytes, size_t length)
     ch_error err;
     if (connection->refused)
         return;
-    *route->count += length;
+    if (!route->rewrite)
+        *route->count += length;
     if (!route->to && length > connection->hold_limit - route->message->body.length)
         connection->refused = true;
     else if (!route->to)
@@ -77,8 +78,11 @@ static void run_rewriter(const body_route *route, bool last)
     int status;
     do {
         status = route->rewrite(&connection->exchange, &connection->to_rewrite, last, &out, &err);
-        if (status >= 0 && out.length)
+        if (status >= 0 && out.length) {
+            /* The size before rewriting, such as a compressed one, can reveal what is taken out. */
+            connection->exchange.received += out.length;
             http_send_piece(route->to, route->message, out.data, out.length);
+        }
         http_buffer_consume(&out, out.length);
     } while (status > 0 && !is_full(route->to));
     connection->rewriter_has_more = status > 0;
@@ -166,7 +170,6 @@ void http_pass_upgraded(http_connection *connection)
 {
     http_exchange *exchange = &connection->exchange;
     http_stream *from = connection->upstream;
-    exchange->received += from->in.length;
     http_buffer_move(&from->in, &connection->to_rewrite);
     run_rewriter(&(body_route){connection, &(http_message){0}, .from = from,
                                .to = connection->client, .rewrite = exchange->rewrite_response},

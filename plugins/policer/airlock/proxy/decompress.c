@@ -103,14 +103,9 @@ static step_function *function_for(const char *encoding)
     return NULL;
 }
 
-bool decompress_knows(const char *encoding)
-{
-    return function_for(encoding) != NULL;
-}
-
 decompressor *decompress_new(const char *encoding)
 {
-    if (!decompress_knows(encoding))
+    if (!function_for(encoding))
         return NULL;
     decompressor *self = ch_alloc(sizeof *self);
     self->run = function_for(encoding);

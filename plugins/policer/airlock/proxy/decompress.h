@@ -6,9 +6,7 @@
 
 typedef struct decompressor decompressor;
 
-/* gzip, x-gzip, deflate, br or zstd, in any letter case. */
-bool decompress_knows(const char *encoding);
-/* NULL if it does not know the encoding. */
+/* gzip, x-gzip, deflate, br or zstd, in any letter case. NULL for any other. */
 decompressor *decompress_new(const char *encoding);
 /* An http_rewriter: takes from `in`, and adds at most HTTP_PIECE bytes to `out`. */
 int decompress_run(decompressor *self, http_buffer *in, bool last, http_buffer *out, ch_error *err);

@@ -4,7 +4,8 @@
 
 enum {
     GRPC_PREFIX = 5,          /* a byte of flags, and the length */
-    GRPC_WEB_TRAILERS = 0x80, /* the only flag besides "compressed" */
+    GRPC_WEB_TRAILERS = 0x80, /* these two are the only flags besides "compressed" */
+    CONNECT_END_STREAM = 0x02,
     WS_FINAL = 0x80,
     WS_RESERVED = 0x70,
     WS_OPCODE = 0x0f,
@@ -33,7 +34,7 @@ int framed_redact_grpc(framed_stream *stream, redactor *secrets, http_buffer *in
     secrets->keep_length = true;
     while (stream->left ? in->length > 0 : in->length >= GRPC_PREFIX) {
         if (!stream->left) {
-            if ((uint8_t)*in->data & ~GRPC_WEB_TRAILERS)
+            if ((uint8_t)*in->data & ~(GRPC_WEB_TRAILERS | CONNECT_END_STREAM))
                 return ch_fail(err, "a gRPC message from a secret's host is compressed, so it "
                                     "cannot be searched; turn the client's compression off");
             stream->left = read_number(in->data + 1, GRPC_PREFIX - 1);

@@ -1,6 +1,7 @@
 /*
- * Replaces secrets in gRPC and WebSocket streams. Both sides wait for whole messages there, so
- * nothing may be held back past a message's end, and each message must still have its right length.
+ * Replaces secrets in gRPC, Connect and WebSocket streams. Both sides wait for whole messages
+ * there, so nothing may be held back past a message's end, and each message must still have its
+ * right length. Connect frames its messages as gRPC does.
  */
 #ifndef AIRLOCK_FRAMED_H
 #define AIRLOCK_FRAMED_H

@@ -39,7 +39,10 @@ static uint64_t minus(uint64_t number, uint64_t amount)
 
 void range_widen(byte_range *range, size_t margin, http_message *request)
 {
-    const char *header = http_header_value(request, "Range");
+    /* Azure's clients use a header of their own, and its servers take either. */
+    const char *header = http_header_value(request, "X-Ms-Range");
+    if (!header)
+        header = http_header_value(request, "Range");
     CH_AUTO_STRBUF ch_strbuf wider = {0};
     range->margin = margin;
     range->widened = header && parse_request(header, range);
@@ -54,6 +57,7 @@ void range_widen(byte_range *range, size_t margin, http_message *request)
         http_set_header(request, "Accept-Encoding", "identity");
     }
     http_set_header(request, "Request-Range", NULL);
+    http_set_header(request, "X-Ms-Range", NULL);
     http_set_header(request, "Range", wider.data);
 }
 
@@ -62,8 +66,10 @@ int range_narrow(byte_range *range, http_message *response)
     const char *header = http_header_value(response, "Content-Range");
     const char *text = header ? ch_skip_prefix(header, "bytes ") : NULL;
     uint64_t start, end, total;
-    if (!text || !take_number(&text, '-', &start) || !take_number(&text, '/', &end) ||
-        !take_number(&text, '\0', &total) || start > end || end >= total)
+    /* A part that was asked for in some other way has no margins. */
+    if (!range->widened || !text || !take_number(&text, '-', &start) ||
+        !take_number(&text, '/', &end) || !take_number(&text, '\0', &total) || start > end ||
+        end >= total)
         return 502;
     uint64_t first = range->from_end ? minus(total, range->last) : range->first;
     if (first >= total)

@@ -17,7 +17,17 @@ struct response_search {
     framed_stream frames;
 };
 
-static void keep_known_encodings(http_message *request)
+/* These ask for a form of the body that cannot be searched, such as a delta or UTF-16. */
+static const char *const dropped_offers[] = {"Sec-WebSocket-Extensions", "A-IM", "Accept-Charset",
+                                             NULL};
+/* gRPC and Connect compress each message by itself, if one of these allows it. */
+static const char *const message_encoding_offers[] = {"Grpc-Accept-Encoding",
+                                                      "Connect-Accept-Encoding", NULL};
+/* These say that a response has such a form. */
+static const char *const unsearchable_encodings[] = {"Connect-Content-Encoding", "IM", NULL};
+
+/* Brotli and Zstandard need megabytes for each response, which the sandbox could stall. */
+static void keep_cheap_encodings(http_message *request)
 {
     const char *header = http_header_value(request, "Accept-Encoding");
     CH_AUTO_STRVEC ch_strvec offers = {0}, known = {0};
@@ -26,7 +36,7 @@ static void keep_known_encodings(http_message *request)
     ch_strvec_split(&offers, header, ",");
     CH_EACH_STRING (offer, ch_strvec_list(&offers)) {
         CH_AUTO char *name = ch_copy_n(offer, strcspn(offer, "; "));
-        if (decompress_knows(name))
+        if (ch_list_has_any_case(CH_LIST("gzip", "deflate"), name))
             ch_strvec_push(&known, offer);
     }
     CH_AUTO char *value = ch_list_join(ch_strvec_list(&known), ", ");
@@ -56,11 +66,12 @@ void responses_prepare(http_exchange *exchange, const char *given_authorization)
     judged->search = ch_alloc(sizeof *judged->search);
     judged->search->secrets = secrets;
 
-    keep_known_encodings(request);
+    keep_cheap_encodings(request);
     range_widen(&judged->search->range, secrets.longest, request);
-    http_set_header(request, "Sec-WebSocket-Extensions", NULL);
-    if (http_header_value(request, "Grpc-Accept-Encoding"))
-        http_set_header(request, "Grpc-Accept-Encoding", "identity");
+    CH_EACH_STRING (name, dropped_offers)
+        http_set_header(request, name, NULL);
+    CH_EACH_STRING (name, message_encoding_offers)
+        http_set_header(request, name, http_header_value(request, name) ? "identity" : NULL);
 }
 
 void responses_redact_fields(response_search *search, http_message *fields)
@@ -109,20 +120,36 @@ static bool has_body(const http_exchange *exchange)
            response->status != 304 && (response->framing != HTTP_BY_LENGTH || response->length);
 }
 
+static bool is_encoded(const http_message *response, const char *header)
+{
+    const char *encoding = http_header_value(response, header);
+    return http_header_count(response, header) > 1 ||
+           (encoding && *encoding && !ch_equal_any_case(encoding, "identity"));
+}
+
 /* The client gets the body uncompressed. False if that cannot be done. */
 static bool start_decompressing(response_search *search, http_message *response)
 {
-    const char *encoding = http_header_value(response, "Content-Encoding");
-    if (http_header_count(response, "Content-Encoding") > 1)
-        return false;
-    if (!encoding || !*encoding || ch_equal_any_case(encoding, "identity"))
+    CH_EACH_STRING (name, unsearchable_encodings)
+        if (is_encoded(response, name))
+            return false;
+    if (!is_encoded(response, "Content-Encoding"))
         return true;
-    if (response->status == 206 || !(search->decompressor = decompress_new(encoding)))
+    if (response->status == 206 || http_header_count(response, "Content-Encoding") > 1)
         return false;
+    search->decompressor = decompress_new(http_header_value(response, "Content-Encoding"));
+    return search->decompressor != NULL;
+}
+
+/* The compressed length is kept back, after a HEAD too: it shrinks as the sandbox's own text in the
+ * body matches more of the secret. */
+static void describe_as_uncompressed(http_message *response, bool body)
+{
     CH_EACH_STRING (
         name, CH_LIST("Content-Encoding", "Content-MD5", "Content-Digest", "Digest", "Repr-Digest"))
         http_set_header(response, name, NULL);
-    return true;
+    if (!body && response->length)
+        response->framing = HTTP_NO_FRAMING;
 }
 
 static framed_function *framing_of(const http_message *response)
@@ -131,6 +158,8 @@ static framed_function *framing_of(const http_message *response)
     if (response->status == 101)
         return framed_redact_websocket;
     if (type && ch_skip_prefix(type, "application/grpc") && !strstr(type, "-text"))
+        return framed_redact_grpc;
+    if (type && ch_skip_prefix(type, "application/connect+"))
         return framed_redact_grpc;
     return NULL;
 }
@@ -141,11 +170,13 @@ static bool start_search(http_exchange *exchange, response_search *search)
     http_message *response = &exchange->response;
     bool body = has_body(exchange);
     if (body && !start_decompressing(search, response)) {
-        exchange->failure = "the response's Content-Encoding cannot be searched for secrets";
+        exchange->failure = "the response's encoding cannot be searched for secrets";
         http_refuse(exchange, 502, "%s", exchange->failure);
         return false;
     }
-    search->trimming = search->range.widened && response->status == 206;
+    if (is_encoded(response, "Content-Encoding"))
+        describe_as_uncompressed(response, body);
+    search->trimming = response->status == 206;
     int status = search->trimming ? range_narrow(&search->range, response) : 206;
     if (status != 206) {
         http_refuse(exchange, status, "the server cannot give that range of bytes");
