@@ -229,6 +229,14 @@ WORK = [
 ]
 
 
+def test_an_lfs_file_that_would_fill_the_disk_is_not_taken_in(box):
+    folder = ".git/lfs/objects/00/00"
+    assert "over half of the free disk space" in on_branch(
+        box, "topic", f"mkdir -p {folder}; truncate -s 8T {folder}/{'0' * 64}", status=125).stderr
+    assert not list((box.project / folder).iterdir())
+    on_branch(box, "topic", "rm -r .git/lfs")
+
+
 def test_removal_refuses_to_lose_work(box):
     """Each run undoes the work of the one before, which must then be named no more."""
     clear = "true"

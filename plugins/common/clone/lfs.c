@@ -7,6 +7,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
+#include <sys/statvfs.h>
+
 #define OBJECTS "lfs/objects"
 
 enum {
@@ -17,6 +19,14 @@ enum {
 static bool is_id(const char *text)
 {
     return strspn(text, "0123456789abcdef") == ID_DIGITS && !text[ID_DIGITS];
+}
+
+/* A sparse file can have any size at no cost to its maker, and its copy would fill the disk. */
+static bool has_room(int folder, off_t size)
+{
+    struct statvfs disk;
+    return fstatvfs(folder, &disk) < 0 || !disk.f_blocks ||
+           (uint64_t)size <= (uint64_t)disk.f_bavail * disk.f_frsize / 2;
 }
 
 /* Copies an object from below one root to below another, unless it is there or cannot be found.
@@ -39,6 +49,11 @@ static int copy_object(const char *from, const char *from_prefix, const char *to
     CH_AUTO_FD int place = ch_open_below(to, folder, O_RDONLY | O_DIRECTORY | O_CREAT, 0777, err);
     if (place < 0)
         return -1;
+    if (!has_room(place, status.st_size))
+        return ch_fail(err,
+                       "the Git LFS file %s/%s would take over half of the free disk space; free "
+                       "some space, or remove that file",
+                       from, source);
     CH_AUTO_FD int out = openat(place, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     CH_AUTO char *digest = NULL;
     int result = out < 0 ? -1 : copy_content(in, out, &digest);
