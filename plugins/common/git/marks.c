@@ -167,7 +167,8 @@ static int unmark(const ch_host *host, const ch_strbuf *record, ch_error *err)
 {
     const char *git_dir = record->data;
     CH_AUTO char *real = realpath(git_dir, NULL);
-    if (!ch_equal(real, git_dir))
+    CH_AUTO char *index = ch_path_join(git_dir, "index");
+    if (!ch_equal(real, git_dir) || (!ch_exists(index) && errno == ENOENT))
         return 0;
     CH_AUTO_STRVEC ch_strvec marked = {0};
     CH_AUTO_STRVEC ch_strvec ours = {0};
