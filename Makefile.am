@@ -41,6 +41,7 @@ include plugins/common/git/local.mk
 include plugins/common/http/local.mk
 include plugins/common/json/local.mk
 include plugins/common/image/local.mk
+include plugins/common/report/local.mk
 include plugins/common/sandbox/local.mk
 include plugins/common/kernel/local.mk
 include plugins/common/store/local.mk

@@ -107,6 +107,10 @@ def test_an_edit_that_the_user_made_meanwhile_is_kept(box):
     assert box.read("both") == "the user's"
 
 
+def test_applied_files_that_may_run_programs_are_named(box):
+    assert ".envrc (run on entering the folder)" in sh(box, "touch .envrc").stderr
+
+
 def test_changes_are_held_for_review_or_can_be_undone(box):
     box.write("work", "before\n")
     notes = box.folder(box.home / "notes")

@@ -66,6 +66,76 @@ def test_a_terminal_is_asked_about_each_file(box):
     assert os.listdir(box.project) == ["b"]
 
 
+def test_a_yes_for_one_change_does_not_apply_another_above_or_below_it(box):
+    for name in "a/file", "b/file", "c":
+        box.write(name, "user\n")
+    review(box, "chmod 700 a; chmod 777 b; rm c; mkdir c; echo agent | tee a/file b/file c/file")
+    terminal = box.terminal("--apply", "--file-by-file")
+    for change, answer in (("mode a", "y"), ("modified a/file", "n"), ("mode b", "n"),
+                           ("modified b/file", "y"), ("replaced c", "n"), ("added c/file", "y")):
+        terminal.answer(change + ": apply", answer)
+    terminal.wait(None)
+    assert [box.read(name) for name in ("a/file", "b/file", "c")] == ["user\n", "agent\n", "user\n"]
+    assert [(box.project / name).stat().st_mode & 0o777 for name in "ab"] == [0o700, 0o755]
+    box.run("--apply", "c/file")
+    assert box.read("c/file") == "agent\n"
+
+
+def test_applied_files_that_may_run_programs_are_named(box):
+    box.write("old/.envrc", "")
+    review(box, "mkdir .vscode; touch .vscode/tasks.json .envrc plain other")
+    assert "unasked" not in box.run("--apply", "plain").stderr
+    report = box.run("--apply").stderr.split("look at them first:\n")[1]
+    assert [line.strip() for line in report.splitlines()] == [
+        ".envrc (run on entering the folder)", ".vscode/tasks.json (editor tasks and settings)"]
+
+
+def test_a_rule_that_a_later_run_adds_hides_from_apply_too(box):
+    review(box, "touch first")
+    box.write(".env", "hunter2")
+    review(box, "touch second new.key", "--mount-deny", ".env", "--mount-deny", "*.key")
+    assert "new.key (hidden)" in box.run("--apply").stderr
+    assert sorted(os.listdir(box.project)) == [".env", "first", "second"]
+    box.host("grep", "-rq", "hunter2", box.home / ".local/state", status=1)
+
+
+def test_earlier_work_is_kept_when_a_later_run_hides_it_or_mounts_over_it(box):
+    box.write("notes", "user\n")
+    review(box, "echo agent > notes; mkdir data; echo agent > data/file")
+    other = box.folder(box.home / "other")
+    review(box, "true", "--mount-deny", "notes", "--mount", f"{other}:~/project/data",
+           "--mount", f"{other}:~/project/point")
+    assert "notes (hidden)" in box.run("--apply").stderr
+    assert (box.read("notes"), box.read("data/file")) == ("user\n", "agent\n")
+    assert sorted(os.listdir(box.project)) == ["data", "notes"] and waiting(box) == ["review"]
+
+
+def test_a_copy_is_kept_for_commits_in_another_worktree(box):
+    make_repository(box)
+    review(box, "git status; git log")
+    assert waiting(box) == []
+    assert "work in git" in review(box, "git worktree add -q /tmp/side; cd /tmp/side;"
+                                        "git commit -q --allow-empty -m agent").stderr
+    assert "commits on other branches" in box.run("--apply").stderr
+    assert waiting(box) == ["review"]
+
+
+def test_hooks_stay_protected_in_a_repository_that_an_earlier_run_closed_or_broke(box):
+    for folder in "closed/inner", "broken":
+        make_repository(box, folder)
+        git(box, "config", "core.hooksPath", "hooks", cwd=folder)
+    (box.project / "broken/.git/HEAD").unlink()
+    review(box, "chmod 0 closed")
+    box.run("--apply")
+    review(box, "chmod 755 closed; mkdir closed/inner/hooks broken/hooks;"
+                "touch closed/inner/hooks/pre-commit broken/hooks/pre-commit closed/ok broken/ok")
+    box.run("--apply")
+    assert {folder: sorted(os.listdir(box.project / folder))
+            for folder in ("closed", "closed/inner", "broken")} == {
+        "closed": ["inner", "ok"], "closed/inner": [".git", "README"],
+        "broken": [".git", "README", "ok"]}
+
+
 def test_nothing_that_a_live_mount_protects_is_applied(box):
     make_repository(box, files={"scripts/monitor": "", "scripts/other": "", ".husky/pre-commit": "",
                                 ".copilot_here/config.ini": "", "tool": ""})
@@ -96,6 +166,15 @@ def test_nothing_that_a_live_mount_protects_is_applied(box):
         "scripts/other": "-rw-r--r--", "tool": "-rwxr-xr-x", "a": "drwxr-xr-x",
         "a/inner": "drwxr-xr-x", "a/bare": "drwxr-xr-x"}
     assert before.keys() <= after.keys() and waiting(box) == ["review"]
+
+
+def test_settings_behind_a_symlink_are_not_applied(box):
+    box.write("settings/config.ini", "")
+    (box.project / ".copilot_here").symlink_to("settings")
+    box.sh("! touch settings/new && touch other", "--offline")
+    review(box, "touch settings/new fine")
+    assert "never applied" in box.run("--apply").stderr
+    assert os.listdir(box.project / "settings") == ["config.ini"] and box.read("fine") == ""
 
 
 def test_a_run_in_a_subfolder_brings_back_only_that_folder(box):

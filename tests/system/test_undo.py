@@ -1,10 +1,12 @@
 """Snapshots: --show-changes, --list-snapshots and --undo."""
 
+import fcntl
 import json
 import os
 import re
 import signal
 import stat
+from pathlib import Path
 
 import pytest
 from mocks import DONE
@@ -171,7 +173,7 @@ def test_hidden_paths_and_our_own_marks_stay_out(box):
     assert "changed" not in run(box, "git status", *hiding).stderr
     process = start_shell(box, "rm -rf .git/* README 2>/dev/null; true", "--snapshot", *hiding)
     box.write("late/.env", "hunter2")
-    finish(process, status=None)  # the marks cannot be cleared in a broken repository
+    assert "marked" not in finish(process).stderr
     box.write("deep/.env", "hunter2, edited")
     assert b"hunter2" not in stored_bytes(box)
     assert "hunter2" not in box.run("--show-changes=patch").stdout
@@ -179,6 +181,13 @@ def test_hidden_paths_and_our_own_marks_stay_out(box):
     assert (box.read("deep/.env"), box.read("late/.env")) == ("hunter2, edited", "hunter2")
     assert git_state(box) == state
     assert not (box.project / ".git/commondir").exists()
+
+
+def test_marks_that_stay_in_a_broken_repository_go_with_the_undo(box):
+    make_repository(box, files={".env": "in history\n"})
+    assert "still marked" in run(box, "rm .git/HEAD", "--mount-deny", ".env", status=125).stderr
+    box.run("--undo")
+    assert git(box, "ls-files", "-t") == "H .env"
 
 
 def test_what_is_left_out_is_said_at_the_start_and_other_mounts_are_covered(box):
@@ -272,6 +281,20 @@ def test_each_command_of_a_named_sandbox_has_its_own_snapshot(box):
     wait_until(lambda: "running" not in box.run("--list-snapshots").stdout)
     assert "went on at the same time" in box.run("--undo").stderr
     assert box.sh("ls", *named).stdout == "asked\nplain\n"
+
+
+def test_a_command_waits_while_the_last_one_is_still_counted(box):
+    named = "--in", "work", "--offline"
+    first = start_shell(box, "touch one", *named, "--snapshot")
+    with open(store(box) / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        finish(first)
+        second = box.start(*box.flags, *named, "--exec", "touch", "two")
+        wait_until(lambda: (box.project / "two").exists() or re.search(
+            r"-> FLOCK +ADVISORY +READ", Path("/proc/locks").read_text()))
+    second.wait()
+    wait_until(lambda: "running" not in box.run("--list-snapshots").stdout)
+    assert box.run("--show-changes").stdout == "added     one\n" and box.read("two") == ""
 
 
 def test_a_copy_that_was_cut_short_is_stored_again(box):

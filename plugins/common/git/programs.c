@@ -143,6 +143,14 @@ char *git_follow_path(const char *path, ch_strvec *symlinks)
     return done;
 }
 
+void git_add_resolved(const char *path, ch_strvec *paths)
+{
+    CH_AUTO_STRVEC ch_strvec symlinks = {0};
+    ch_strvec_adopt(paths, git_follow_path(path, &symlinks));
+    for (size_t i = 0; i < symlinks.count; i += 2)
+        ch_strvec_push(paths, symlinks.items[i]);
+}
+
 int git_list_protected(const char *home, const git_repository *repository, const char *base,
                        ch_strvec *paths, ch_error *err)
 {
@@ -159,11 +167,8 @@ int git_list_protected(const char *home, const git_repository *repository, const
     CH_EACH_STRING (path, ch_strvec_list(&programs.guessed))
         if (ch_exists(path))
             ch_strvec_push(&programs.named, path);
-    CH_AUTO_STRVEC ch_strvec symlinks = {0};
     CH_EACH_STRING (path, ch_strvec_list(&programs.named))
-        ch_strvec_adopt(paths, git_follow_path(path, &symlinks));
-    for (size_t i = 0; i < symlinks.count; i += 2)
-        ch_strvec_push(paths, symlinks.items[i]);
+        git_add_resolved(path, paths);
     return 0;
 }
 

@@ -22,8 +22,9 @@ void git_list_hooks(const char *folder, ch_strvec *paths);
 /* Resolves a path as far as it can be searched, and adds to `symlinks` two strings for each symlink
  * on the way: its path and its target. */
 char *git_follow_path(const char *path, ch_strvec *symlinks);
-/* Adds all such paths of a repository, or with NULL of the user's own config: resolved, and with
- * each symlink on the way to them. */
+/* Adds the resolved path, and each symlink on the way to it. */
+void git_add_resolved(const char *path, ch_strvec *paths);
+/* Does that for all the programs of a repository or, with NULL, of the user's own config. */
 int git_list_protected(const char *home, const git_repository *repository, const char *base,
                        ch_strvec *paths, ch_error *err);
 

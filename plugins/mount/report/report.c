@@ -1,8 +1,9 @@
 /* At exit, names the files that changed during the run and that the host may act on unasked. */
 #include "common/git/repository.h"
+#include "common/report/findings.h"
 #include "common/tree/mounts.h"
 #include "common/tree/search.h"
-#include "mount/report/findings.h"
+#include "mount/report/agent_state.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"

@@ -238,7 +238,8 @@ int command_apply(const ch_host *host, CH_UNUSED const ch_option *option, const 
         return found;
     CH_AUTO_STRVEC ch_strvec paths = {0};
     chosen_paths(host, argument, &paths);
-    if (ch_setting_on(host, "changes.ask")) {
+    const review_choice chosen = {&paths, .exactly = ch_setting_on(host, "changes.ask")};
+    if (chosen.exactly) {
         int all = ask_for_each(host, &item, &paths, err);
         if (all < 0 || (!all && !paths.count))
             return all;
@@ -249,7 +250,7 @@ int command_apply(const ch_host *host, CH_UNUSED const ch_option *option, const 
     CH_AUTO_FD int lock = review_lock(&item, err);
     if (lock < 0 && errno != EWOULDBLOCK)
         return -1;
-    return review_apply(host, &item, &paths, lock >= 0 && !review_awaits_changes(&item), err);
+    return review_apply(host, &item, &chosen, lock >= 0 && !review_awaits_changes(&item), err);
 }
 
 int command_discard(const ch_host *host, CH_UNUSED const ch_option *option,

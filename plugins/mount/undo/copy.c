@@ -187,16 +187,22 @@ static void add_stand_ins(const undo_state *state, const ch_strvec *hidden)
     }
 }
 
+static int list_hidden(const ch_host *host, const ch_plan *plan, ch_strvec *hidden, ch_error *err)
+{
+    CH_EACH_STRING (root, ch_strvec_list(&((undo_state *)host->state)->roots))
+        if (tree_hidden_paths(host, plan, root, hidden, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const undo_state *state = host->state;
     const review *item = &state->review;
     CH_AUTO_STRVEC ch_strvec info = {0}, hidden = {0}, request = {0};
     bool cloned = state->project.work_tree && has_a_commit(&state->project);
-    CH_EACH_STRING (root, ch_strvec_list(&state->roots))
-        if (tree_hidden_paths(host, plan, root, &hidden, err) < 0)
-            return -1;
-    if (review_remove(item, err) < 0 || ch_make_folders(item->folder, 0700, err) < 0 ||
+    if (list_hidden(host, plan, &hidden, err) < 0 || review_remove(item, err) < 0 ||
+        ch_make_folders(item->folder, 0700, err) < 0 ||
         (cloned && make_clone(host, &hidden, err) < 0))
         return -1;
     CH_EACH_STRING (copy, ch_strvec_list(&state->copies))
@@ -217,6 +223,25 @@ static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
         return -1;
     add_stand_ins(state, &hidden);
     return 0;
+}
+
+/* Records what this run hides and the copy's earlier runs did not. The value of each field
+ * "added_rule" is itself a field, "hide" or "hidden". */
+static int add_new_rules(const ch_host *host, const ch_plan *plan, ch_error *err)
+{
+    const review *item = &((undo_state *)host->state)->review;
+    CH_AUTO_STRVEC ch_strvec info = {0}, hidden = {0}, rules = {0};
+    if (fields_read(item->folder, "info", &info, err) < 0 ||
+        list_hidden(host, plan, &hidden, err) < 0)
+        return -1;
+    fields_add(&rules, "hidden", ch_strvec_list(&hidden));
+    add_hide_rules(host, plan, &rules);
+    CH_EACH_STRING (rule, ch_strvec_list(&rules)) {
+        CH_AUTO char *added = ch_format("added_rule=%s", rule);
+        if (!ch_list_has(ch_strvec_list(&info), rule) && !ch_list_has(ch_strvec_list(&info), added))
+            ch_strvec_push(&info, added);
+    }
+    return fields_write(item->folder, "info", &info, err);
 }
 
 static int refresh(const ch_host *host, ch_error *err)
@@ -241,7 +266,8 @@ int copy_prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
         return errno == EWOULDBLOCK ? ch_fail_adding(err, ", or make another with --review=NAME")
                                     : -1;
     state->locked = true;
-    if (store_note_run(host, item->name, err) < 0)
+    if (store_note_run(host, item->name, err) < 0 ||
+        (review_exists(item) && add_new_rules(host, plan, err) < 0))
         return -1;
     if (!review_exists(item) && fill(host, plan, err) < 0) {
         ch_error ignored;
@@ -280,7 +306,18 @@ int copy_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* Where another mount lies over a copy, the copy holds only its mount point. */
+static bool is_empty(const char *path)
+{
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    struct stat status;
+    ch_error unreadable;
+    if (lstat(path, &status) < 0)
+        return true;
+    return S_ISDIR(status.st_mode) ? ch_list_folder(path, &names, &unreadable) == 0 && !names.count
+                                   : status.st_size == 0;
+}
+
+/* An empty mount point in a copy is no change. Any other may hold the work of an earlier run. */
 static void add_mount_points(const ch_host *host, const ch_plan *plan, ch_strvec *fields)
 {
     const undo_state *state = host->state;
@@ -290,7 +327,7 @@ static void add_mount_points(const ch_host *host, const ch_plan *plan, ch_strvec
         for (size_t i = 0;
              point && !ch_equal(mount->entry.role, CH_ROLE_PIN) && i < state->copies.count; i++) {
             const char *rest = ch_path_below(point, state->copies.items[i]);
-            if (rest && *rest)
+            if (rest && *rest && is_empty(point))
                 ch_strvec_pushf(fields, "mounted=%s/%s", state->roots.items[i], rest);
         }
     }
@@ -338,6 +375,8 @@ int copy_before_command(const ch_host *host, ch_error *err)
 
 /* ---- Afterwards ------------------------------------------------------------------------------ */
 
+static const review_choice everything = {&(const ch_strvec){0}};
+
 static int announce(const ch_host *host, const review *item, bool last, ch_error *err)
 {
     const char *summary = review_summary(host, item, err);
@@ -363,7 +402,7 @@ int copy_conclude(const ch_host *host, bool last, ch_error *err)
         return 0;
     if (state->held)
         return announce(host, &state->review, last, err);
-    return review_apply(host, &state->review, &(ch_strvec){0}, last, err) < 0 ? -1 : 0;
+    return review_apply(host, &state->review, &everything, last, err) < 0 ? -1 : 0;
 }
 
 /* One try is enough: the copy stays, and --apply tries again. */
@@ -373,7 +412,7 @@ int copy_recover(const ch_host *host, const ch_place *dead, ch_error *err)
     if (!review_from_note(host, dead->folder, &item))
         return 0;
     CH_AUTO_FD int lock = review_lock(&item, err);
-    if (lock < 0 || review_apply(host, &item, &(ch_strvec){0}, !dead->name, err) < 0)
+    if (lock < 0 || review_apply(host, &item, &everything, !dead->name, err) < 0)
         host->say(host, CH_LEVEL_WARNING, "cannot apply the changes of an earlier run: %s",
                   err->message);
     return 0;

@@ -1,9 +1,9 @@
 if PLUGIN_UNDO
 plugin_LTLIBRARIES += %D%/undo.la
 %C%_undo_la_SOURCES = %D%/undo.c %D%/undo.h %D%/commands.c %D%/copy.c %D%/fields.c %D%/fields.h \
-	%D%/protocol.h %D%/review.c %D%/snapshot.c %D%/store.c
+	%D%/protected.c %D%/protocol.h %D%/review.c %D%/snapshot.c %D%/store.c
 %C%_undo_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-%C%_undo_la_LIBADD = $(CLONE) $(TREE) $(GIT) $(UTIL)
+%C%_undo_la_LIBADD = $(CLONE) $(REPORT) $(TREE) $(GIT) $(UTIL)
 
 # The parts that read a set of changes.
 UNDO_READING_FILES = %D%/fields.c \
@@ -29,7 +29,8 @@ pkglibexec_PROGRAMS += %D%/undo-helper
 	%D%/helper/store.c %D%/helper/store.h \
 	%D%/helper/workers.c %D%/helper/workers.h
 %C%_undo_helper_CPPFLAGS = $(AM_CPPFLAGS) $(CRYPTO_CFLAGS)
-%C%_undo_helper_LDADD = $(GIT) $(CONFINE_LIB) $(UTIL) $(CJSON_LIBS) $(CRYPTO_LIBS) -lpthread
+%C%_undo_helper_LDADD = $(REPORT) $(GIT) $(CONFINE_LIB) $(UTIL) $(CJSON_LIBS) $(CRYPTO_LIBS) \
+	-lpthread
 
 FUZZ_TARGETS += changes
 changes_FUZZ_FILES = $(UNDO_READING_FILES)

@@ -1,15 +1,19 @@
 #include "common/clone/exchange.h"
-#include "common/git/programs.h"
-#include "common/tree/search.h"
+#include "common/report/findings.h"
 #include "mount/undo/undo.h"
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <sys/file.h>
 
 #define RECORD_HISTORY "history"
+
+enum {
+    LOG_DEPTH_LIMIT = 16
+};
 
 review review_named(const ch_host *host, const char *store, const char *name)
 {
@@ -80,14 +84,36 @@ bool review_clone(const ch_host *host, const review *item, branch *clone)
     return store_load(host, item->folder, clone);
 }
 
-/* Each commit, stash and switch makes this log longer. */
-static const char *history_length(const ch_host *host, const branch *clone)
+/* The size of a file, or of all the files in a folder. No symlink is followed. */
+static uint64_t size_below(const char *tree, const char *relative, int depth)
 {
     ch_error missing;
     struct stat status;
-    CH_AUTO_FD int log = ch_open_below(clone->tree, ".git/logs/HEAD", O_RDONLY, 0, &missing);
-    return log < 0 || fstat(log, &status) < 0 ? "none"
-                                              : host->keep(host, "%lld", (long long)status.st_size);
+    CH_AUTO_FD int fd = ch_open_below(tree, relative, O_RDONLY, 0, &missing);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return 0;
+    if (!S_ISDIR(status.st_mode))
+        return (uint64_t)status.st_size;
+    CH_AUTO char *folder = ch_path_join(tree, relative);
+    CH_AUTO_STRVEC ch_strvec names = {0};
+    uint64_t size = 0;
+    if (depth < LOG_DEPTH_LIMIT)
+        (void)ch_list_folder(folder, &names, &missing);
+    CH_EACH_STRING (name, ch_strvec_list(&names)) {
+        CH_AUTO char *inner = ch_path_join(relative, name);
+        size += size_below(tree, inner, depth + 1);
+    }
+    return size;
+}
+
+/* Each commit, stash and switch makes one of these logs longer, in whichever worktree it is made.
+ */
+static const char *history_length(const ch_host *host, const branch *clone)
+{
+    uint64_t length = 0;
+    CH_EACH_STRING (log, CH_LIST(".git/logs/HEAD", ".git/logs/refs/heads", ".git/worktrees"))
+        length += size_below(clone->tree, log, 0);
+    return host->keep(host, "%" PRIu64, length);
 }
 
 int review_note_history(const ch_host *host, const review *item, ch_error *err)
@@ -121,72 +147,7 @@ static int deliver_commits(const ch_host *host, const review *item, ch_error *er
     return 1;
 }
 
-/* ---- What is protected ----------------------------------------------------------------------- */
-
-typedef struct protection {
-    const ch_host *host;
-    const char *root;
-    ch_strvec paths;
-} protection;
-
-/* With a HEAD there, git could take the folder itself for a repository. */
-static int protect_work_tree(protection *found, const char *folder, ch_error *err)
-{
-    GIT_AUTO_REPOSITORY git_repository repository = {0};
-    ch_error broken;
-    bool usable = git_repository_find(folder, &repository, &broken) > 0;
-    ch_strvec_adopt(&found->paths, ch_path_join(folder, "HEAD"));
-    return git_list_protected(found->host->paths->home, usable ? &repository : NULL,
-                              usable ? repository.work_tree : folder, &found->paths, err);
-}
-
-static int on_repository(void *data, tree_finding finding, const char *path,
-                         CH_UNUSED size_t pattern, ch_error *err)
-{
-    protection *found = data;
-    CH_AUTO char *dot_git = ch_path_join(found->root, path);
-    CH_AUTO char *folder = ch_path_parent(dot_git);
-    return finding == TREE_MATCH ? protect_work_tree(found, folder, err) : 0;
-}
-
-static int list_protected(const ch_host *host, const ch_strvec *info, ch_strvec *fields,
-                          ch_error *err)
-{
-    CH_AUTO_STRVEC ch_strvec roots = {0}, writable = {0};
-    field_values(info, "root", &roots);
-    field_values(info, "writable", &writable);
-    protection found = {host};
-    int result = 0;
-    CH_EACH_STRING (folder, ch_strvec_list(&writable))
-        if (result == 0)
-            result = protect_work_tree(&found, folder, err);
-    for (size_t i = 0; i < roots.count && result == 0; i++) {
-        found.root = roots.items[i];
-        result = tree_run_search(
-            &(tree_search){found.root, "/", CH_LIST("/**/.git"), on_repository, &found}, err);
-    }
-    ch_strvec_sort(&found.paths);
-    for (size_t i = 0; i < found.paths.count; i++)
-        if (i == 0 || !ch_equal(found.paths.items[i - 1], found.paths.items[i]))
-            ch_strvec_pushf(fields, "protected=%s", found.paths.items[i]);
-    ch_strvec_free(&found.paths);
-    return result;
-}
-
-/* A run makes our own files read-only too, and they may be symlinks into a project of dotfiles. */
-static void protect_own_files(const char *path, int depth, ch_strvec *fields)
-{
-    CH_AUTO char *real = ch_path_resolve(path);
-    CH_AUTO_STRVEC ch_strvec names = {0};
-    ch_error no_folder;
-    ch_strvec_pushf(fields, "protected=%s", real);
-    if (depth > 0)
-        (void)ch_list_folder(real, &names, &no_folder);
-    CH_EACH_STRING (name, ch_strvec_list(&names)) {
-        CH_AUTO char *inner = ch_path_join(real, name);
-        protect_own_files(inner, depth - 1, fields);
-    }
-}
+/* ---- Applying -------------------------------------------------------------------------------- */
 
 int review_request(const ch_host *host, const review *item, ch_strvec *fields, ch_error *err)
 {
@@ -194,17 +155,8 @@ int review_request(const ch_host *host, const review *item, ch_strvec *fields, c
     ch_strvec_pushf(fields, "review=%s", item->name);
     if (fields_read(item->folder, "info", &info, err) < 0)
         return -1;
-    const ch_paths *paths = host->paths;
-    CH_EACH_STRING (path, CH_LIST(paths->program, paths->libexec, paths->data, paths->cache))
-        protect_own_files(path, 0, fields);
-    CH_EACH_STRING (folder, paths->plugins)
-        protect_own_files(folder, 1, fields);
-    protect_own_files(paths->system, 2, fields);
-    protect_own_files(paths->global, 2, fields);
-    return list_protected(host, &info, fields, err);
+    return protected_list(host, &info, fields, err);
 }
-
-/* ---- Applying -------------------------------------------------------------------------------- */
 
 const char *review_summary(const ch_host *host, const review *item, ch_error *err)
 {
@@ -218,15 +170,32 @@ const char *review_summary(const ch_host *host, const review *item, ch_error *er
                       commits ? "work in git" : "");
 }
 
-int review_apply(const ch_host *host, const review *item, const ch_strvec *paths, bool may_remove,
-                 ch_error *err)
+static void report_applied(const ch_host *host, const ch_strvec *answers)
 {
+    CH_AUTO_STRVEC ch_strvec paths = {0};
+    report_findings findings = {0};
+    field_values(answers, "reported", &paths);
+    CH_EACH_STRING (path, ch_strvec_list(&paths)) {
+        const report_place *place = report_place_of(path);
+        if (place)
+            findings_add(host, &findings, path, place);
+    }
+    findings_report(host, &findings);
+    findings_free(&findings);
+}
+
+int review_apply(const ch_host *host, const review *item, const review_choice *chosen,
+                 bool may_remove, ch_error *err)
+{
+    const ch_strvec *paths = chosen->paths;
     CH_AUTO_STRVEC ch_strvec fields = {0}, answers = {0};
     ch_strvec_push(&fields, "prune=1");
+    ch_strvec_pushf(&fields, "exactly=%d", chosen->exactly);
     fields_add(&fields, "only", ch_strvec_list(paths));
     int result = review_request(host, item, &fields, err) < 0
                      ? -1
                      : helper_run(host, "apply", item->store, &fields, &answers, err);
+    report_applied(host, &answers);
     int in_git = result < 0     ? -1
                  : paths->count ? review_has_commits(host, item)
                                 : deliver_commits(host, item, err);

@@ -13,6 +13,8 @@
 
 /* In the run's private folder: what a snapshot of this sandbox covers, and its store. */
 #define SCOPE_FILE "snapshot-scope"
+/* In the same folder: the monitor holds this lock while it counts what the commands changed. */
+#define COUNT_LOCK "snapshot-count"
 
 enum {
     /* How long the monitor of a named sandbox waits for the count of changes. */
@@ -155,8 +157,23 @@ int snapshot_await(const ch_host *host, ch_error *err)
     return job->pid && helper_finish(host, job, NULL, err) < 0 ? settle_failure(host, err) : 0;
 }
 
+static int lock_count(const ch_host *host, const ch_plan *plan, int operation)
+{
+    CH_AUTO char *path = ch_path_join(host->place(plan)->folder, COUNT_LOCK);
+    ch_error ignored; /* then the commands count as overlapping */
+    return ch_lock_file(path, operation, &ignored);
+}
+
+/* Until the count ends, what a new command changes would count as the last one's. */
+static void await_count(const ch_host *host, const ch_plan *plan)
+{
+    int lock = lock_count(host, plan, LOCK_SH);
+    ch_close(&lock);
+}
+
 int snapshot_before_command(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
+    await_count(host, plan);
     CH_AUTO_STRVEC ch_strvec scope = {0};
     int found =
         is_wanted(host) ? fields_read(host->place(plan)->folder, SCOPE_FILE, &scope, err) : 0;
@@ -176,12 +193,16 @@ static void warn_uncounted(const ch_host *host, const ch_error *err)
 static int finish_counting(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data,
                            ch_error *err)
 {
-    ch_job *job = &((undo_state *)host->state)->job;
+    undo_state *state = host->state;
+    ch_job *job = &state->job;
     if (!job->pid)
         return 0;
     host->watch(host, job->pipes[0], NULL, NULL);
     if (helper_finish(host, job, NULL, err) < 0)
         warn_uncounted(host, err);
+    if (state->counting)
+        ch_close(&state->count_lock);
+    state->counting = false;
     return 0;
 }
 
@@ -212,7 +233,10 @@ void snapshot_after_commands(const ch_host *host, const ch_plan *plan)
 {
     if (!start_counting(host, plan))
         return;
-    struct pollfd output = {((undo_state *)host->state)->job.pipes[0], POLLIN};
+    undo_state *state = host->state;
+    state->count_lock = lock_count(host, plan, LOCK_EX | LOCK_NB);
+    state->counting = state->count_lock >= 0;
+    struct pollfd output = {state->job.pipes[0], POLLIN};
     ch_error err;
     if (poll(&output, 1, COUNT_WAIT_MS) > 0)
         (void)finish_counting(host, output.fd, NULL, &err);

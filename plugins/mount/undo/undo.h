@@ -20,11 +20,19 @@ typedef struct review {
     const char *folder;
 } review;
 
+/* Which of a private copy's changes to apply. */
+typedef struct review_choice {
+    const ch_strvec *paths;
+    bool exactly; /* a path does not stand for the changes below it */
+} review_choice;
+
 typedef struct undo_state {
     /* The snapshot of this run. */
     ch_job job;
     int owner_lock;
     bool owns; /* `owner_lock` is held */
+    int count_lock;
+    bool counting; /* `count_lock` is held */
     /* The private copy of this run; without one, the review has no name. */
     review review;
     git_repository project;
@@ -92,14 +100,19 @@ bool review_has_commits(const ch_host *host, const review *item);
 int review_request(const ch_host *host, const review *item, ch_strvec *fields, ch_error *err);
 /* Words for what waits in it, or "". */
 const char *review_summary(const ch_host *host, const review *item, ch_error *err);
-/* Applies the changes at these paths or, if there are none, all changes and the commits. With
+/* Applies the chosen changes or, if no path is chosen, all changes and the commits. With
  * `may_remove`, a copy that then holds nothing more is removed. Gives 0, HELPER_INCOMPLETE or -1.
  */
-int review_apply(const ch_host *host, const review *item, const ch_strvec *paths, bool may_remove,
-                 ch_error *err);
+int review_apply(const ch_host *host, const review *item, const review_choice *chosen,
+                 bool may_remove, ch_error *err);
 int review_remove(const review *item, ch_error *err);
 /* Whether a sandbox on another machine may still have changes for it. */
 bool review_awaits_changes(const review *item);
+
+/* ---- protected.c: what a live mount would protect */
+
+/* Adds the fields "protected" and "unsearched" for the project of a review with this info. */
+int protected_list(const ch_host *host, const ch_strvec *info, ch_strvec *fields, ch_error *err);
 
 /* ---- commands.c */
 

@@ -99,7 +99,14 @@ void changes_free(change_set *set)
     *set = (change_set){0};
 }
 
-int changes_select(change_set *set, const ch_strvec *paths, ch_error *err)
+/* Whether the change makes or removes a folder as part of the changes inside it. */
+static bool goes_with_content(const change *item, bool exactly)
+{
+    bool was_folder = node_is(item->from, NODE_FOLDER);
+    return !item->to || (node_is(item->to, NODE_FOLDER) && (exactly ? !item->from : !was_folder));
+}
+
+int changes_select(change_set *set, const ch_strvec *paths, bool exactly, ch_error *err)
 {
     CH_AUTO bool *used = ch_alloc(paths->count + 1);
     EACH_CHANGE(item, set)
@@ -107,11 +114,12 @@ int changes_select(change_set *set, const ch_strvec *paths, ch_error *err)
         CH_AUTO char *whole = ch_path_join(item->root, item->path);
         item->dropped = paths->count > 0;
         for (size_t i = 0; i < paths->count; i++) {
-            bool inside = ch_path_below(whole, paths->items[i]);
-            bool leads_there = ch_path_below(paths->items[i], whole) &&
-                               (!item->to || node_is(item->to, NODE_FOLDER));
-            used[i] |= inside;
-            item->dropped &= !inside && !leads_there;
+            const char *rest = ch_path_below(whole, paths->items[i]);
+            bool chosen = rest && !(exactly && *rest);
+            bool leads_there =
+                ch_path_below(paths->items[i], whole) && goes_with_content(item, exactly);
+            used[i] |= chosen;
+            item->dropped &= !chosen && !leads_there;
         }
     }
     changes_compact(set);

@@ -39,9 +39,9 @@ void changes_add(change_set *set, const change *item);
 void changes_compact(change_set *set);
 void changes_free(change_set *set);
 
-/* Keeps the changes at or below these absolute paths, and the folders that lead to them. No paths
- * keep all. Fails if a path has no change. */
-int changes_select(change_set *set, const ch_strvec *paths, ch_error *err);
+/* Keeps the changes at these absolute paths and, unless `exactly`, below them; and the folders that
+ * must come or go for those. No paths keep all. Fails if a path has no change. */
+int changes_select(change_set *set, const ch_strvec *paths, bool exactly, ch_error *err);
 
 /* Whether `item` lies below the path of `folder`. */
 bool change_is_below(const change *item, const change *folder);

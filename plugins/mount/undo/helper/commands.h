@@ -7,6 +7,7 @@
  *   owner=ID, label=TEXT        the sandbox of a run, and what runs in it
  *   id=NUMBER, review=NAME      the snapshot or the review to work on
  *   only=PATH                   limits the work to these paths
+ *   exactly=1                   and, for apply, to nothing below them
  *   format=NAME, scratch=PATH   as for show_changes()
  */
 #ifndef UNDO_COMMANDS_H

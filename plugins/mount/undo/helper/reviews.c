@@ -1,4 +1,5 @@
 /* A review is a private copy, with the manifest "base" of how it started and "end" of how it is. */
+#include "common/report/places.h"
 #include "mount/undo/helper/access.h"
 #include "mount/undo/helper/commands.h"
 #include "mount/undo/helper/messages.h"
@@ -12,6 +13,7 @@ typedef struct review {
     const char *name;
     char *folder;
     ch_strvec info;
+    ch_strvec project_scope; /* `info`, with the rules for hiding that later runs have added */
     manifest base;
     state end;
     change_set changes;
@@ -23,6 +25,7 @@ static void free_review(review *item)
 {
     free(item->folder);
     ch_strvec_free(&item->info);
+    ch_strvec_free(&item->project_scope);
     changes_free(&item->changes);
     state_free(&item->end);
     manifest_free(&item->base);
@@ -32,7 +35,11 @@ static int open_review(const store *s, review *item, ch_error *err)
 {
     item->name = field_text(s->request, "review");
     item->folder = ch_format("%s/reviews/%s", s->folder, item->name);
-    return fields_read(item->folder, "info", &item->info, err) < 0 ? -1 : 0;
+    if (fields_read(item->folder, "info", &item->info, err) < 0)
+        return -1;
+    ch_strvec_extend(&item->project_scope, ch_strvec_list(&item->info));
+    field_values(&item->info, "added_rule", &item->project_scope);
+    return 0;
 }
 
 /* The same roots with nothing in them, and with modes that differ from any. */
@@ -70,6 +77,19 @@ int reviews_copy(store *s, ch_error *err)
     return store_save_scan(s, &project, item.folder, "base", err);
 }
 
+/* A path that was hidden only after the copy was made may hold earlier work, which must not pass
+ * for no change. So the copy is scanned by its first rules, and such a change is refused here. */
+static void refuse_hidden_since(review *item)
+{
+    CH_AUTO_STRVEC ch_strvec rules = {0};
+    AUTO_SCOPE scope added;
+    field_values(&item->info, "added_rule", &rules);
+    scope_read(&added, &rules, false);
+    EACH_CHANGE(found, &item->changes)
+    if (rules.count && scope_hides(&added, found->root, found->path))
+        found->refusal = "hidden";
+}
+
 /* Scans the copy, and finds its changes. */
 static int read_changes(store *s, review *item, ch_error *err)
 {
@@ -92,9 +112,10 @@ static int read_changes(store *s, review *item, ch_error *err)
         return ch_fail(err, "cannot read the private copy %s",
                        scope_location(&end->scope, root->name));
     CH_AUTO_STRVEC ch_strvec rules = {0};
-    fields_take_over(&rules, s->request, CH_LIST("protected"));
+    fields_take_over(&rules, s->request, CH_LIST("protected", "unsearched"));
     fields_take_over(&rules, &item->info, CH_LIST("writable"));
     screen_changes(&item->changes, &item->base, &end->now, &rules);
+    refuse_hidden_since(item);
     /* The clone's own .git is no change: its commits arrive as a branch. */
     const char *clone = field_text(&item->info, "cloned");
     EACH_CHANGE(found_change, &item->changes)
@@ -115,7 +136,7 @@ int reviews_count(store *s, ch_error *err)
     AUTO_REVIEW review item = {0};
     CH_AUTO_STRVEC ch_strvec only = {0};
     field_values(s->request, "only", &only);
-    if (read_changes(s, &item, err) < 0 || changes_select(&item.changes, &only, err) < 0)
+    if (read_changes(s, &item, err) < 0 || changes_select(&item.changes, &only, false, err) < 0)
         return -1;
     const showing shown = showing_of(&item);
     CH_AUTO char *summary = show_summary(&shown);
@@ -155,12 +176,13 @@ static void advance_base(manifest *tree, node *result, const node *base, const n
     }
 }
 
-static int record_applied(const store *s, const review *item, ch_error *err)
+/* Also reads the last scan of the project into `project`. */
+static int record_applied(const store *s, const review *item, manifest *project, ch_error *err)
 {
-    AUTO_MANIFEST manifest project = {0}, base = {0};
-    if (manifest_read(&project, s->folder, "last-copy", err) < 0)
+    AUTO_MANIFEST manifest base = {0};
+    if (manifest_read(project, s->folder, "last-copy", err) < 0)
         return -1;
-    advance_base(&base, &base.top, &item->base.top, &item->end.now.top, &project.top);
+    advance_base(&base, &base.top, &item->base.top, &item->end.now.top, &project->top);
     return manifest_write(&base, item->folder, "base", err);
 }
 
@@ -170,7 +192,8 @@ int reviews_refresh(store *s, ch_error *err)
     AUTO_REVIEW review item = {0}, updated = {0};
     AUTO_STATE state project = {0};
     AUTO_CHANGES change_set news = {0};
-    if (read_changes(s, &item, err) < 0 || store_scan(s, &item.info, true, &project, err) < 0)
+    if (read_changes(s, &item, err) < 0 ||
+        store_scan(s, &item.project_scope, true, &project, err) < 0)
         return -1;
     changes_find(&news, &item.base, &project.now);
     if (!news.count)
@@ -181,7 +204,8 @@ int reviews_refresh(store *s, ch_error *err)
         return -1;
     access_finish();
     say_list(MESSAGE_WARNING, &job.conflicts, "the sandbox keeps its own version of these:");
-    return read_changes(s, &updated, err) < 0 ? -1 : record_applied(s, &updated, err);
+    AUTO_MANIFEST manifest scanned = {0};
+    return read_changes(s, &updated, err) < 0 ? -1 : record_applied(s, &updated, &scanned, err);
 }
 
 static void list_refused(const change_set *changes, ch_strvec *lines)
@@ -197,6 +221,15 @@ static void list_refused(const change_set *changes, ch_strvec *lines)
     }
 }
 
+/* Answers with "reported" for each applied file that the host may act on without being asked. */
+static void answer_reported(const change_set *changes, const manifest *project)
+{
+    EACH_CHANGE(item, changes)
+    if (!item->refusal && node_has_content(item->to) && report_place_of(item->path) &&
+        node_same(item->to, node_in(project, item->root, item->path)))
+        say(MESSAGE_ANSWER, "reported=%s/%s", item->root, item->path);
+}
+
 /* Answers with "remaining", the number of changes that only the copy still holds. */
 int reviews_apply(store *s, ch_error *err)
 {
@@ -208,10 +241,13 @@ int reviews_apply(store *s, ch_error *err)
     size_t all = item.changes.count;
     CH_AUTO char *label = ch_format("apply of %s", item.name);
     AUTO_RECORDED_MERGE recorded_merge m = {"apply", label, field_text(&item.info, "token"),
-                                            &item.info, .job.work = "applying"};
-    if (changes_select(&item.changes, &only, err) < 0 || recorded_merge_start(s, &m, err) < 0 ||
-        recorded_merge_run(s, &m, &item.changes, err) < 0 || record_applied(s, &item, err) < 0)
+                                            &item.project_scope, .job.work = "applying"};
+    AUTO_MANIFEST manifest project = {0};
+    if (changes_select(&item.changes, &only, field_number(s->request, "exactly"), err) < 0 ||
+        recorded_merge_start(s, &m, err) < 0 || recorded_merge_run(s, &m, &item.changes, err) < 0 ||
+        record_applied(s, &item, &project, err) < 0)
         return -1;
+    answer_reported(&item.changes, &project);
     if (m.record)
         say(MESSAGE_INFO,
             "applied %s; see --show-changes --changes-of %" PRIu64 ", or take it back with --undo",

@@ -86,3 +86,15 @@ void scope_judge(const scope *item, const char *path, node *entry)
     else if (entry->type == NODE_FILE && item->max_file && entry->size > item->max_file)
         entry->type = NODE_TOO_LARGE;
 }
+
+bool scope_hides(const scope *item, const char *root, const char *relative)
+{
+    CH_AUTO char *path = ch_path_join(root, relative);
+    for (char *slash; strlen(path) > strlen(root) && (slash = strrchr(path, '/')); *slash = '\0') {
+        node entry = {.name = slash + 1};
+        scope_judge(item, path, &entry);
+        if (node_is_hidden(&entry))
+            return true;
+    }
+    return false;
+}

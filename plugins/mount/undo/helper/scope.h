@@ -35,5 +35,7 @@ void scope_free(scope *item);
 const char *scope_location(const scope *item, const char *root);
 /* Gives an entry the type that says why it is left out, if it is. `path` is absolute. */
 void scope_judge(const scope *item, const char *path, node *entry);
+/* Whether a path below a root is hidden, or lies in a hidden folder. */
+bool scope_hides(const scope *item, const char *root, const char *relative);
 
 #endif

@@ -9,7 +9,7 @@
 typedef struct rules {
     const manifest *base, *end;
     ch_strvec protected; /* in lower case, since the file system may ignore case */
-    ch_strvec writable;
+    ch_strvec unsearched, writable;
 } rules;
 
 /* A file keeps such a bit only while it is unchanged. */
@@ -51,13 +51,18 @@ static bool is_named(const char *name, const char *wanted)
     return ch_equal_any_case(plain, wanted);
 }
 
+static bool is_below_any(const char *path, const ch_strvec *folders)
+{
+    CH_EACH_STRING (folder, ch_strvec_list(folders))
+        if (ch_path_below(path, folder))
+            return true;
+    return false;
+}
+
 static const char *judge_place(const rules *r, const change *item)
 {
     CH_AUTO char *path = ch_path_join(item->root, item->path);
-    bool writable = false;
-    CH_EACH_STRING (folder, ch_strvec_list(&r->writable))
-        writable |= ch_path_below(path, folder) != NULL;
-    if (!writable)
+    if (!is_below_any(path, &r->writable))
         return "outside the folder that the run started in";
     ch_lower(path);
     CH_EACH_STRING (protected, ch_strvec_list(&r->protected))
@@ -79,12 +84,20 @@ static const char *judge(const rules *r, const change *item)
     return is_named(name, ".copilot_here") ? "copilot_here's settings" : judge_place(r, item);
 }
 
+static bool is_unsearched_work_tree(const rules *r, const node *folder, const char *path)
+{
+    return node_child(folder, ".git") && is_below_any(path, &r->unsearched);
+}
+
 /* Gives the reason why nothing in the folder may change, or NULL. */
 static const char *judge_folder(const rules *r, const char *root, const char *folder)
 {
     const node *base = node_child(&r->base->top, root), *end = node_child(&r->end->top, root);
     if (base->flags & NODE_GIT_DIR)
         return "inside a repository";
+    CH_AUTO_STRBUF ch_strbuf path = {0};
+    ch_strbuf_puts(&path, root);
+    bool unsearched = is_unsearched_work_tree(r, base, root);
     CH_AUTO char *names = ch_copy(folder);
     char *rest = NULL;
     for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
@@ -96,8 +109,10 @@ static const char *judge_folder(const rules *r, const char *root, const char *fo
             return "copilot_here's settings";
         if (node_is_left_out(base))
             return node_reason(base);
+        ch_strbuf_printf(&path, "/%s", name);
+        unsearched |= is_unsearched_work_tree(r, base, path.data);
     }
-    return NULL;
+    return unsearched ? "in a repository whose config cannot be read" : NULL;
 }
 
 /* The copy never had what was left out of it, so its absence there is no change. */
@@ -111,6 +126,7 @@ void screen_changes(change_set *set, const manifest *base, manifest *end, const 
 {
     rules r = {base, end};
     field_values(fields, "protected", &r.protected);
+    field_values(fields, "unsearched", &r.unsearched);
     field_values(fields, "writable", &r.writable);
     for (size_t i = 0; i < r.protected.count; i++)
         ch_lower(r.protected.items[i]);
@@ -135,5 +151,6 @@ void screen_changes(change_set *set, const manifest *base, manifest *end, const 
     }
     changes_compact(set);
     ch_strvec_free(&r.protected);
+    ch_strvec_free(&r.unsearched);
     ch_strvec_free(&r.writable);
 }

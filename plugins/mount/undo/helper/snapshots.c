@@ -166,7 +166,7 @@ int snapshots_show_selected(const store *s, showing shown, change_set *changes, 
 {
     CH_AUTO_STRVEC ch_strvec only = {0};
     field_values(s->request, "only", &only);
-    if (changes_select(changes, &only, err) < 0)
+    if (changes_select(changes, &only, false, err) < 0)
         return -1;
     shown.changes = changes;
     shown.project = field_text(s->request, "project");

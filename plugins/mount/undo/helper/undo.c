@@ -144,7 +144,8 @@ int undo_run(store *s, ch_error *err)
     field_values(s->request, "only", &only);
     changes_find(&changes, &after, &before);
     const git_undo git = {&before, &after, &m.now.now, .partial = only.count > 0};
-    if (git_undo_adjust(&git, &changes, err) < 0 || changes_select(&changes, &only, err) < 0 ||
+    if (git_undo_adjust(&git, &changes, err) < 0 ||
+        changes_select(&changes, &only, false, err) < 0 ||
         marks_restore(field_text(s->request, "marks"), run->folder, err) < 0 ||
         recorded_merge_run(s, &m, &changes, err) < 0)
         return -1;

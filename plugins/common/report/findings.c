@@ -1,4 +1,4 @@
-#include "mount/report/findings.h"
+#include "common/report/findings.h"
 
 #include "util/file.h"
 #include "util/path.h"

@@ -2,7 +2,7 @@
 #ifndef CH_REPORT_FINDINGS_H
 #define CH_REPORT_FINDINGS_H
 
-#include "mount/report/places.h"
+#include "common/report/places.h"
 #include "util/options.h"
 
 /* Start it as {0}. */

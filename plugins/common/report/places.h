@@ -21,15 +21,8 @@ typedef struct report_place {
 
 /* In any folder of the user's writable mounts. */
 extern const report_place report_project_places[];
-/* At the top of a mount of the agent's state. */
-extern const report_place report_state_places[];
 
-/* What an agent puts there by itself: Claude Code's plugins' data, Codex's built-in skills, and
- * opencode's settings while they are blank. */
-bool report_is_routine(const char *path);
-
-/* An agent may keep its MCP servers in a JSON file that changes in every run for other reasons. For
- * each such file at the top of a state folder, this adds a digest of the servers, then its path. */
-void report_list_servers(const char *folder, ch_strvec *digests);
+/* The place that a file in a work tree belongs to, or NULL. Git's own files do not count. */
+const report_place *report_place_of(const char *path);
 
 #endif
