@@ -155,7 +155,7 @@ static void put_file(struct applying *applying, struct row *row, const struct fi
     const char *name = ch_path_name(row->path);
     int parent = parent_of(applying, row->path);
     if (parent < 0 && errno == EPERM) {
-        file_forward(applying->record, NULL);
+        file_skip(applying->record);
         return;
     }
     int folder = parent < 0 ? tree->folder.root : parent;

@@ -14,7 +14,6 @@
 #endif
 
 enum {
-    DEPTH_LIMIT = 200,
     BILLION = 1000 * 1000 * 1000,
     CLOCK_TICK_NS = 20 * 1000 * 1000, /* file times are no coarser than this on Linux */
     FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
@@ -209,13 +208,10 @@ bool file_send(const struct outgoing *file, FILE *out, struct file_facts *sent)
     return true;
 }
 
-void file_forward(FILE *in, FILE *out)
+void file_skip(FILE *in)
 {
     while (frame_read_either(in, &content, FRAME_DATA, FRAME_END))
-        if (out)
-            frame_write(out, FRAME_DATA, 0, content.bytes, content.header.length);
-    if (out)
-        frame_write(out, FRAME_END, 0, NULL, 0);
+        continue;
 }
 
 static int create_file(int parent, const char *name, bool in_place)

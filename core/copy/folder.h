@@ -56,8 +56,8 @@ bool file_send(const struct outgoing *file, FILE *out, struct file_facts *sent);
 /* Reads the content that follows a FRAME_PUT into a new file or symlink of that name. */
 void file_receive(FILE *in, int parent, const char *name, const struct file_facts *facts,
                   bool in_place);
-/* Reads that content and passes it on, or drops it if `out` is NULL. */
-void file_forward(FILE *in, FILE *out);
+/* Reads that content and drops it. */
+void file_skip(FILE *in);
 /* Makes a folder, or sets the mode of one that exists. These two set errno only. */
 int folder_make(int parent, const char *name, const struct file_facts *facts);
 /* Removes a file, or a folder that is empty. One that is missing is fine. */

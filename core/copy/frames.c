@@ -125,9 +125,10 @@ const char *frame_path(const struct frame *frame)
     (void)frame_facts(frame);
     const char *path = frame->bytes + sizeof(struct file_facts);
     bool valid = strlen(path) == frame->header.length - sizeof(struct file_facts);
+    int depth = 0;
     for (const char *name = path; valid; name++) {
         size_t length = strcspn(name, "/");
-        valid = length > 2 || strspn(name, ".") < length;
+        valid = (length > 2 || strspn(name, ".") < length) && ++depth <= DEPTH_LIMIT;
         name += length;
         if (!*name)
             break;

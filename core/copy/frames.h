@@ -14,6 +14,7 @@ enum {
     FRAMES_READY = '!',
     FRAMES_NEED_PROGRAM = '?', /* from a runtime's script, which then reads the peer's program */
     FRAME_LIMIT = 128 << 10,
+    DEPTH_LIMIT = 200, /* how many names a path may have */
 };
 
 enum frame_type {
@@ -68,7 +69,8 @@ bool frame_read_either(FILE *in, struct frame *frame, enum frame_type first,
 void frame_expect(FILE *in, struct frame *frame, enum frame_type type);
 /* Gives the frame's facts, with any mode bits dropped that are never copied. */
 struct file_facts frame_facts(const struct frame *frame);
-/* Gives the path after the facts. It fails unless that stays below the folder where it starts. */
+/* Gives the path after the facts. It fails unless that stays below the folder where it starts, and
+ * has at most DEPTH_LIMIT names. */
 const char *frame_path(const struct frame *frame);
 
 #endif

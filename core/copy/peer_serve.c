@@ -116,7 +116,7 @@ static void change(FILE *answers)
     else if (done)
         done = put_file(parent, path, &facts, flags);
     else
-        file_forward(stdin, NULL);
+        file_skip(stdin);
     facts = facts_at(parent, name);
     frame_write(answers, FRAME_DONE, !done, &facts, sizeof facts);
 }

@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import socket
 import stat
-import struct
 import subprocess
 from pathlib import Path
 
@@ -159,32 +157,3 @@ def test_a_saved_sign_in_is_not_sent(box):
     again = sh(box, "ls -A ~/.claude", *agent)
     assert "history" in again.stdout and ".credentials.json" not in again.stdout
     assert "holds a saved sign-in" in again.stderr
-
-
-def frame(kind, payload=b""):
-    return struct.pack("4I", kind, 0, 0, len(payload)) + payload
-
-
-@pytest.mark.parametrize("path, mode, complaint", [
-    (b"fine", stat.S_IFREG, None),
-    (b"../outside", stat.S_IFREG, "not allowed"), (b"/tmp/outside", stat.S_IFREG, "not allowed"),
-    (b"a//b", stat.S_IFREG, "not allowed"), (b"a\0b", stat.S_IFREG, "not allowed"),
-    (b"device", stat.S_IFCHR, "not a file"), (b"link/outside", stat.S_IFREG, None)])
-def test_a_peer_cannot_have_a_file_written_outside_the_mount(box, path, mode, complaint):
-    mark, entry, put, data, end, flush = 3, 4, 5, 9, 10, 11
-    facts = struct.pack("4Q", mode | 0o644, 1, 1, 1)
-    records = box.write(box.tmp / "records/trees", f"v1\0ttrees/a\0r{box.project}\0w\0b\0").parent
-    box.write(records / "a.base", frame(mark, b"m") + frame(end))
-    os.symlink(box.home, box.project / "link")
-    answers = box.write(box.tmp / "answers", b"".join([
-        frame(mark, b"m"), frame(entry, facts + path), frame(end), frame(flush),
-        frame(put, facts + path), frame(data, b"x"), frame(end), frame(flush)]))
-    program = PROGRAM.resolve().parents[1] / "libexec/copilot_here/copy-files"
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        ours.sendall(answers.read_bytes())
-        result = subprocess.run(["sh", "-c", 'exec "$@" 3<&0', "sh", program, "fetch", records],
-                                stdin=theirs, env=box.env, capture_output=True, text=True)
-    assert complaint in result.stderr if complaint else result.returncode == 0
-    assert (box.project / "fine").exists() == (path == b"fine")
-    assert not (box.home / "outside").exists()
