@@ -5,6 +5,7 @@
 #include "plan/plan.h"
 #include "plan/runtimes.h"
 #include "sandbox.h"
+#include "settings/policy.h"
 #include "util/entries.h"
 
 #include <fcntl.h>
@@ -38,7 +39,10 @@ static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_e
     if (runtimes_for_plan(plan, &runtime, err) < 0)
         return -1;
     const ch_ops *ops = runtime->ops;
+    ch_sandbox_facts facts;
     if ((ops->contribute && ops->contribute(&runtime->host, plan, err) < 0) ||
+        runtimes_describe_sandbox(runtime, plan, &facts, err) < 0 ||
+        policy_check_side_plan(plan, runtime->info, facts.wall, err) < 0 ||
         sandbox_open(plan, runtime, sandbox, err) < 0 ||
         sandbox_launch(*sandbox, given, false, err) < 0)
         return -1;

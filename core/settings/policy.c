@@ -315,13 +315,28 @@ static int check_engines(const ch_plan *plan, ch_error *err)
     return 0;
 }
 
+static int refuse_shared_kernel(const char *what, const ch_plugin *runtime, ch_error *err)
+{
+    refuse(REQUIRE_SEPARATE_KERNEL,
+           keep("%s on %s, which would share the kernel", what, runtime->name), err);
+    return ch_fail_adding(err, "\nChoose a runtime with a kernel of its own: see --list-runtimes");
+}
+
 static int check_wall(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
 {
     if (!rules[REQUIRE_SEPARATE_KERNEL].on || runtimes_wall(plan) != CH_WALL_NAMESPACES)
         return 0;
-    refuse(REQUIRE_SEPARATE_KERNEL,
-           keep("this run on %s, which would share the kernel", runtime->name), err);
-    return ch_fail_adding(err, "\nChoose a runtime with a kernel of its own: see --list-runtimes");
+    return refuse_shared_kernel("this run", runtime, err);
+}
+
+/* A command may run code of an image, or of a clone's config. Without one only the guest runs. */
+int policy_check_side_plan(const ch_plan *plan, const ch_plugin *runtime, ch_wall wall,
+                           ch_error *err)
+{
+    if (!rules[REQUIRE_SEPARATE_KERNEL].on || wall != CH_WALL_NAMESPACES ||
+        !PLAN_FIRST(ch_command, plan))
+        return 0;
+    return refuse_shared_kernel("a side sandbox", runtime, err);
 }
 
 int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_plugin *runtime,

@@ -17,6 +17,9 @@ int policy_check_runtime(const char *name, ch_error *err);
 int policy_check_request(const ch_request *request, ch_error *err);
 int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_plugin *runtime,
                       ch_error *err);
+/* For a side plan, which would run on this runtime and behind this wall. */
+int policy_check_side_plan(const ch_plan *plan, const ch_plugin *runtime, ch_wall wall,
+                           ch_error *err);
 
 /* Adds what the policy always hides. */
 int policy_contribute(const ch_host *host, ch_plan *plan, ch_error *err);

@@ -311,3 +311,28 @@ def test_neither_is_chosen_unasked_and_a_policy_can_demand_one(box, kernel):
                           (["--runtime", "gvisor"], 0), (["--runtime", "vm"], 0)]:
         result = box.run(*flags, "--dry-run", "--exec", "true", status=status)
         assert ("require_separate_kernel" in result.stderr) == bool(status)
+
+
+def test_a_policy_is_not_met_by_an_engines_former_default(box):
+    def set_default(name):
+        info = {"version": {"Version": "5.0.0"},
+                "host": {"arch": "amd64", "ociRuntime": {"name": name}}}
+        box.write(box.root / "info", json.dumps(info))
+
+    box.script("podman", f'[ "$1" != info ] || exec cat {box.root}/info; exit 1')
+    box.system_file("policy.ini", "[policy]\nrequire_separate_kernel = true\n")
+    flags = ["--runtime", "podman", "--image", IMAGE, "--no-pull", "--exec", "true"]
+    set_default("runsc")
+    assert "require_separate_kernel" not in box.run(*flags, status=125).stderr
+    set_default("crun")
+    assert "require_separate_kernel" in box.run(*flags, status=125).stderr
+
+
+@on("gvisor")
+def test_a_policy_also_keeps_git_in_a_private_clone_off_the_hosts_kernel(box, kernel):
+    make_repository(box)
+    box.system_file("policy.ini", "[policy]\nrequire_separate_kernel = true\n")
+    box.sh("echo two > README; git commit -qam second; echo left > over", "--branch", "work")
+    assert git(box, "show", "work:README") == "two"
+    refusal = box.run("--runtime", "bwrap", "--remove-branch", "work", status=125)
+    assert "require_separate_kernel" in refusal.stderr

@@ -49,6 +49,19 @@ static const char *program_behind(const struct engine *engine, const char *name)
     return ch_path_name(name);
 }
 
+/* Gives false if the program is none that we know. `asked` is NULL for the engine's default. */
+static bool find_wall(const struct engine *engine, const char *asked, ch_wall *wall)
+{
+    const char *name = asked ? asked : engine_text(engine->info, "DefaultRuntime");
+    const char *program =
+        program_behind(engine, *name ? name : engine_text(engine->info, "host.ociRuntime.name"));
+    size_t i = 0;
+    while (i < CH_COUNT(known) && !strstr(program, known[i].mark))
+        i++;
+    *wall = i < CH_COUNT(known) ? known[i].wall : CH_WALL_NAMESPACES;
+    return i < CH_COUNT(known);
+}
+
 int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
                             ch_error *err)
 {
@@ -56,16 +69,12 @@ int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox
     const char *asked = name_asked_for(host, plan);
     if (engine_learn(host, false, err) < 0)
         return -1;
-    const char *name = asked ? asked : engine_text(engine->info, "DefaultRuntime");
-    const char *program =
-        program_behind(engine, *name ? name : engine_text(engine->info, "host.ociRuntime.name"));
-    size_t i = 0;
-    while (i < CH_COUNT(known) && !strstr(program, known[i].mark))
-        i++;
-    if (i < CH_COUNT(known))
-        facts->wall = known[i].wall;
+    (void)find_wall(engine, asked, &facts->wall);
+    /* The engine's settings may have changed, so cached facts never prove a separate kernel. */
+    if (facts->wall != CH_WALL_NAMESPACES && engine_learn(host, true, err) < 0)
+        return -1;
     /* A stream works with any runtime, so one that we do not know gets that too. */
-    if (i < CH_COUNT(known) ? facts->wall != CH_WALL_NAMESPACES : asked != NULL)
+    if (find_wall(engine, asked, &facts->wall) ? facts->wall != CH_WALL_NAMESPACES : asked != NULL)
         facts->same_kernel = false;
     return 0;
 }
