@@ -3,6 +3,7 @@
  *
  *   serve                      moves files for the host
  *   keep SECONDS [FOLDER...]   waits until nothing has been served for that long
+ *   find PATH                  fails, and names the path, unless it exists
  *   watch-seal ADDRESS PORT    prints "open" if that answers, and then "sealed" once it stops
  */
 #include "peer.h"
@@ -63,6 +64,13 @@ static int keep(uint64_t seconds, char **folders)
     return 0;
 }
 
+static int find(const char *path)
+{
+    if (!ch_exists(path))
+        fail("cannot find %s", path);
+    return 0;
+}
+
 static bool answers(const char *address, uint16_t port, int milliseconds)
 {
     CH_AUTO_FD int fd = ch_tcp_dial(address, port);
@@ -98,6 +106,8 @@ int main(int count, char **words)
     }
     if (count >= 3 && ch_equal(words[1], "keep") && ch_parse_number(words[2], UINT32_MAX, &number))
         return keep(number, words + 3);
+    if (count == 3 && ch_equal(words[1], "find"))
+        return find(words[2]);
     if (count == 4 && ch_equal(words[1], "watch-seal") &&
         ch_parse_number(words[3], UINT16_MAX, &number))
         return watch_seal(words[2], (uint16_t)number);

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support import IMAGE, PROGRAM, as_root, need_program, need_runtime, wait_until
+from support.agents import settings
 from support.host import TESTBED, locked
 
 ADDRESS = "198.51.100.222"
@@ -100,3 +101,4 @@ def use_ssh(box, runtime="docker"):
     box.spawn("podman", "system", "service", "--time=0", f"unix://{socket}")
     wait_until(socket.exists, "Podman's service")
     box.env["CONTAINER_HOST"] = f"{server}{socket}"
+    settings(box, "[runtime]\nfiles = copy\n")  # this service does see the home

@@ -88,3 +88,20 @@ def test_only_an_engine_on_another_machine_gets_copies(box):
     settings(box, "[runtime]\nfiles = bind\n")
     assert travel() == "bound"
     assert "cannot see this machine's files" in box.sh("true", status=125).stderr
+
+
+def test_an_engine_that_shares_our_folders_binds_them_whatever_its_address(box):
+    box.script("ssh", "exec docker --host unix:///var/run/docker.sock system dial-stdio")
+    box.env["DOCKER_HOST"] = "ssh://virtual-machine"
+    single = box.write(box.home / "single", "")
+    result = box.sh("echo written > /single", "--mount-rw", f"{single}:/single")
+    assert box.read(single) == "written\n" and "Files are copied" not in result.stderr
+    assert entries_of(box.plan("--exec", "true"), "mount", role="workspace")[0]["travel"] == "bound"
+    assert not list((box.home / ".local/state/copilot_here").glob("probe-*"))
+
+
+def test_podman_binds_shared_folders_over_ssh_too(box):
+    remote.use_ssh(box, "podman")
+    settings(box, "")
+    assert "Files are copied" not in box.sh("echo written > new").stderr
+    assert box.read("new") == "written\n"

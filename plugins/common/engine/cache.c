@@ -26,8 +26,8 @@ char *engine_stamp(const char *path)
 static char *entry_path(const ch_host *host, const char *name)
 {
     const struct engine *engine = host->state;
-    CH_AUTO char *key = ch_format("%s\n%s\n%u\n%s", engine->cli[0],
-                                  engine->selector ? engine->selector : "", geteuid(), name);
+    CH_AUTO char *key =
+        ch_format("%s\n%u\n%s", engine->selector ? engine->selector : "", geteuid(), name);
     CH_AUTO char *digest = ch_digest(key, strlen(key));
     return ch_format("%s/engines/%s-%.24s.json", host->paths->cache, engine->dialect->name, digest);
 }

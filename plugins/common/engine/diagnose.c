@@ -32,14 +32,16 @@ static void fail_from_complaint(const ch_host *host, const ch_plan *plan, const 
     for (size_t i = 0; i < CH_COUNT(causes); i++)
         if (strstr(complaint, causes[i].sign))
             fix = causes[i].fix;
-    if (fix)
+    if (fix) {
         (void)ch_fail(err, "%s could not start the sandbox: %s\nTo fix it, %s", title, complaint,
                       fix);
-    else
-        (void)ch_fail(err,
-                      "%s cannot see this machine's files: %s\nTo fix it, share that folder with "
-                      "the engine's virtual machine, or set runtime.files to copy",
-                      title, complaint);
+        return;
+    }
+    engine_forget_shared_folders(host);
+    (void)ch_fail(err,
+                  "%s cannot see this machine's files: %s\nTo fix it, share that folder with "
+                  "the engine's virtual machine, or set runtime.files to copy",
+                  title, complaint);
 }
 
 /* Asking again is surer than reading the CLI's words, which change between versions. */

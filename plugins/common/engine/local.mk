@@ -17,7 +17,7 @@ noinst_LTLIBRARIES += %D%/libengine.la
 %C%_libengine_la_SOURCES = %D%/engine.c %D%/engine.h %D%/parts.h %D%/arguments.c %D%/cache.c \
 	%D%/clear.c %D%/client.c %D%/diagnose.c %D%/facts.c %D%/images.c %D%/json.c %D%/json.h \
 	%D%/account.c %D%/mountinfo.c %D%/oci_runtime.c %D%/oci_setting.h \
-	%D%/remote.c %D%/remote.h %D%/volume.c %D%/run.c
+	%D%/peer_image.c %D%/remote.c %D%/remote.h %D%/shared_folders.c %D%/volume.c %D%/run.c
 %C%_libengine_la_LIBADD = %D%/liblive.la $(CJSON_LIBS)
 
 overssh_execdir = $(pkglibexecdir)/over-ssh

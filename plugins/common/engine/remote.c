@@ -20,7 +20,7 @@ const ch_setting engine_settings[] = {
     CH_SETTING(.name = "runtime.files", .type = CH_CHOICE, .fallback = "auto",
                .choices = CH_LIST("auto", "bind", "copy"), .flags = CH_SETTING_NOT_LOCAL,
                .help = "whether an engine binds your files or gets copies; auto copies to one "
-                       "on another machine"),
+                       "on another machine that does not share your folders"),
     {0},
 };
 
@@ -76,14 +76,20 @@ static bool is_on_another_machine(const char *address)
 
 bool engine_needs_copies(const ch_host *host)
 {
-    const struct engine *engine = host->state;
+    struct engine *engine = host->state;
     const char *files = ch_setting_text(host, "runtime.files");
     bool looked_up = engine->remote.looked_up;
     look_up_connection(host);
     if (!looked_up && engine->remote.address)
         engine_share_connection(host);
-    return ch_equal(files, "auto") ? is_on_another_machine(address_of(engine))
-                                   : ch_equal(files, "copy");
+    if (!ch_equal(files, "auto"))
+        return ch_equal(files, "copy");
+    if (!is_on_another_machine(address_of(engine)))
+        return false;
+    if (!engine->remote.probed)
+        engine->remote.shares_folders = engine_shares_our_folders(host);
+    engine->remote.probed = true;
+    return !engine->remote.shares_folders;
 }
 
 /* ssh leaves a forwarded socket behind. */

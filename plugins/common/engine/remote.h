@@ -6,9 +6,10 @@
 
 /* Part of the engine's state. */
 struct engine_remote {
-    const char *address;  /* of a saved connection, which is then not the endpoint */
-    const char *identity; /* the SSH key for the address, or NULL */
-    bool looked_up;       /* the saved connections have been searched */
+    const char *address;         /* of a saved connection, which is then not the endpoint */
+    const char *identity;        /* the SSH key for the address, or NULL */
+    bool looked_up;              /* the saved connections have been searched */
+    bool probed, shares_folders; /* the second is known once the first is set */
     /* Where the engine's machine has the volume that was opened last, and the store. */
     const char *volume, *store;
 };
@@ -20,6 +21,24 @@ extern const ch_setting engine_settings[];
 bool engine_needs_copies(const ch_host *host);
 /* Once the CLI is located: if it leads over SSH, has all its calls share one connection. */
 void engine_share_connection(const ch_host *host);
+
+/* ---- shared_folders.c ---- */
+
+/* The answer is cached. A dry run starts no container, and without a cached answer gives false. */
+bool engine_shares_our_folders(const ch_host *host);
+void engine_forget_shared_folders(const ch_host *host);
+
+/* ---- peer_image.c ---- */
+
+/* In the peer's image. */
+#define PEER_PROGRAM "/copy-peer"
+#define PEER_VOLUME "/volume"
+#define PEER_STORE PEER_VOLUME "/" CH_VOLUME_STORE
+
+/* Runs the program with these words, in a container with these flags. If the engine lacks the
+ * image, that is first made in the folder `scratch`. */
+int engine_run_peer(const ch_host *host, const char *program, const char *scratch,
+                    const char *const *flags, const char *const *words, ch_error *err);
 
 /* ---- volume.c ---- */
 

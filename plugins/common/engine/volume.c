@@ -14,14 +14,10 @@
 
 #include <sys/utsname.h>
 
-#define PEER "/copy-peer"
-#define VOLUME "/volume"
-#define STORE VOLUME "/" CH_VOLUME_STORE
 #define RECORD_VERSION "1"
 
 enum {
-    FILE_LIMIT = 64 << 20,
-    TAR_BLOCK = 512,
+    RECORD_LIMIT = 64 << 10
 };
 
 /* ---- Which engine has it --------------------------------------------------------------------- */
@@ -43,7 +39,7 @@ static int read_record(const ch_host *host, const char *folder, struct record *r
     CH_AUTO char *path = record_path(host, folder);
     CH_AUTO_STRBUF ch_strbuf text = {0};
     CH_AUTO_STRVEC ch_strvec lines = {0};
-    int found = ch_read_file(path, FILE_LIMIT, &text, err);
+    int found = ch_read_file(path, RECORD_LIMIT, &text, err);
     if (found <= 0)
         return found;
     ch_strvec_split(&lines, ch_strbuf_text(&text), "\n");
@@ -116,50 +112,6 @@ static const char *holder_name(const ch_host *host, const ch_place *place)
     return host->keep(host, "%s-files", sandbox);
 }
 
-/* ---- The peer's image ------------------------------------------------------------------------ */
-
-/* Adds a member in the ustar format. */
-static void add_to_tar(ch_strbuf *tar, const char *name, char type, const ch_strbuf *content)
-{
-    enum {
-        MODE_AT = 100,
-        CHECKSUM_AT = 148,
-        CHECKSUM_SIZE = 8,
-        TYPE_AT = 156,
-        MAGIC_AT = 257
-    };
-    char header[TAR_BLOCK] = "";
-    size_t size = content ? content->length : 0;
-    (void)snprintf(header, MODE_AT, "%s", name);
-    (void)snprintf(header + MODE_AT, TAR_BLOCK - MODE_AT, "%07o %07o %07o %011zo %011o %*s",
-                   content ? 0755 : 0777, 0, 0, size, 0, CHECKSUM_SIZE, "");
-    header[TYPE_AT] = type;
-    memcpy(header + MAGIC_AT, (const char[]){'u', 's', 't', 'a', 'r', 0, '0', '0'}, 8);
-    unsigned sum = 0;
-    for (size_t i = 0; i < TAR_BLOCK; i++)
-        sum += (unsigned char)header[i];
-    (void)snprintf(header + CHECKSUM_AT, CHECKSUM_SIZE, "%06o", sum);
-    ch_strbuf_add(tar, header, TAR_BLOCK);
-    if (content)
-        ch_strbuf_add(tar, content->data, size);
-    ch_strbuf_add(tar, (const char[TAR_BLOCK]){0}, (TAR_BLOCK - size % TAR_BLOCK) % TAR_BLOCK);
-}
-
-/* A new volume takes its mode from the image's folder, and so can be written by any user. */
-static int import_image(const ch_host *host, const ch_place *place, const ch_strbuf *program,
-                        const char *image, ch_error *err)
-{
-    CH_AUTO_STRBUF ch_strbuf tar = {0};
-    add_to_tar(&tar, "." PEER, '0', program);
-    add_to_tar(&tar, "." VOLUME "/", '5', NULL);
-    add_to_tar(&tar, "." STORE "/", '5', NULL);
-    ch_strbuf_add(&tar, (const char[2 * TAR_BLOCK]){0}, 2 * (size_t)TAR_BLOCK);
-    CH_AUTO char *path = ch_path_join(place->folder, "peer.tar");
-    if (ch_write_below(place->folder, "peer.tar", tar.data, tar.length, 0600, false, err) < 0)
-        return -1;
-    return engine_call(host, CH_LIST("import", path, image), NULL, err);
-}
-
 /* ---- The volume ------------------------------------------------------------------------------ */
 
 /* Each user of each machine has a store, so that nobody runs a program that another has sent. */
@@ -173,35 +125,20 @@ static char *store_name(const ch_host *host)
 }
 
 /* A plain run's volume has no name, so the engine removes it together with its container. */
-static void holder_arguments(const ch_host *host, const ch_plan *plan, const struct record *record,
-                             const char *image, uint32_t seconds, ch_strvec *argv)
-{
-    const ch_place *place = host->place(plan);
-    CH_AUTO char *store = store_name(host);
-    engine_begin_run(host->state, "none", argv);
-    ch_strvec_push(argv, "--detach", "--name", holder_name(host, place), "--workdir=" VOLUME);
-    ch_strvec_pushf(argv, "--volume=%s%s" VOLUME, place->lasting ? record->volume : "",
-                    place->lasting ? ":" : "");
-    ch_strvec_pushf(argv, "--volume=%s:" STORE, store);
-    ch_strvec_push(argv, "--entrypoint", PEER, "--", image, "keep");
-    ch_strvec_pushf(argv, "%u", seconds);
-}
-
 static int start_holder(const ch_host *host, const ch_plan *plan, const struct record *record,
                         const ch_volume *volume, ch_error *err)
 {
-    CH_AUTO_STRBUF ch_strbuf program = {0};
-    if (ch_read_file(volume->program, FILE_LIMIT, &program, err) <= 0)
-        return ch_fail_errno(err, "cannot read %s", volume->program);
-    CH_AUTO char *digest = ch_digest(program.data, program.length);
-    CH_AUTO char *image = ch_format("localhost/copilot_here-files:%.16s", digest);
-    CH_AUTO_STRVEC ch_strvec argv = {0};
-    holder_arguments(host, plan, record, image, volume->keep_seconds, &argv);
-    if (engine_call(host, ch_strvec_list(&argv) + 1, NULL, err) == 0)
-        return 0;
-    if (!strstr(err->message, image) || import_image(host, host->place(plan), &program, image, err))
-        return -1;
-    return engine_call(host, ch_strvec_list(&argv) + 1, NULL, err);
+    const ch_place *place = host->place(plan);
+    CH_AUTO char *store = store_name(host);
+    CH_AUTO char *seconds = ch_format("%u", volume->keep_seconds);
+    CH_AUTO_STRVEC ch_strvec flags = {0};
+    ch_strvec_push(&flags, "--detach", "--name", holder_name(host, place),
+                   "--workdir=" PEER_VOLUME);
+    ch_strvec_pushf(&flags, "--volume=%s%s" PEER_VOLUME, place->lasting ? record->volume : "",
+                    place->lasting ? ":" : "");
+    ch_strvec_pushf(&flags, "--volume=%s:" PEER_STORE, store);
+    return engine_run_peer(host, volume->program, place->folder, ch_strvec_list(&flags),
+                           CH_LIST("keep", seconds), err);
 }
 
 static int find_paths(const ch_host *host, const ch_place *place, ch_error *err)
@@ -217,9 +154,9 @@ static int find_paths(const ch_host *host, const ch_place *place, ch_error *err)
     remote->volume = remote->store = "";
     for (const cJSON *mount = mounts ? mounts->child : NULL; mount; mount = mount->next) {
         const char *source = host->keep(host, "%s", engine_text(mount, "Source"));
-        if (ch_equal(engine_text(mount, "Destination"), VOLUME))
+        if (ch_equal(engine_text(mount, "Destination"), PEER_VOLUME))
             remote->volume = source;
-        if (ch_equal(engine_text(mount, "Destination"), STORE))
+        if (ch_equal(engine_text(mount, "Destination"), PEER_STORE))
             remote->store = source;
     }
     return *remote->volume && *remote->store ? 0 : ch_fail(err, "it does not say where that is");
@@ -277,10 +214,10 @@ int engine_serve_volume(const ch_host *host, const ch_place *place,
     for (const char *digit = random; *digit; digit++)
         ch_strbuf_printf(&keys, ",%c", *digit);
     CH_CLEANUP(command_free) struct command command = {0};
-    ch_process process = process_for(
-        host, &record,
-        CH_LIST("exec", "--interactive", keys.data, holder_name(host, place), PEER, "serve"),
-        &command);
+    ch_process process = process_for(host, &record,
+                                     CH_LIST("exec", "--interactive", keys.data,
+                                             holder_name(host, place), PEER_PROGRAM, "serve"),
+                                     &command);
     process.in = process.out = CH_FD(fd);
     process.err = CH_FD(errors);
     process.own_session = true;
