@@ -154,6 +154,7 @@ static int adjust(const ch_host *host, ch_plan *plan, CH_UNUSED ch_error *err)
 {
     struct kubernetes *state = host->state;
     state->run_is_open = !host->request->dry_run && ch_network_of(host, plan) == CH_NETWORK_OPEN;
+    state->run_is_sealed = ch_network_of(host, plan) != CH_NETWORK_OPEN;
     return 0;
 }
 
@@ -182,7 +183,9 @@ static bool needs_seal(const ch_host *host, const ch_plan *plan)
     if (ch_network_of(host, plan) == CH_NETWORK_OPEN)
         return false;
     bool is_main = host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE) != NULL;
-    return is_main || state->after_sealed_run || !(state->run_is_open || state->after_open_run);
+    if (is_main || state->run_is_sealed || state->after_sealed_run)
+        return true;
+    return !state->run_is_open && !state->after_open_run;
 }
 
 static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,

@@ -83,7 +83,8 @@ struct kubernetes {
     ch_strvec *lists;      /* of the processes that were handed out */
     size_t list_count;
     const char *to_pull; /* an image that the node should pull again */
-    bool run_is_open;    /* the user's run has an open network */
+    /* The network of the user's run. Neither is set if there is no such run. */
+    bool run_is_open, run_is_sealed;
     /* While a dead run is cleared away, side plans are for that one. */
     bool after_open_run, after_sealed_run;
 };

@@ -29,8 +29,10 @@ static const char keep_files[] =
     "trap 'exit 0' TERM; n=0; until [ -x " PEER " ]; do n=$((n + 1)); if [ $n -gt 300 ]; then "
     ": >\"$1/ended\"; exit; fi; sleep 2 & wait; done; exec " PEER " keep \"$0\" \"$1\"";
 
+/* This runs before the pod is sealed. The image's PATH may lead into a named sandbox's home. */
 static const char idle[] =
-    "trap 'exit 0' TERM; until [ -e " CH_SANDBOX_SHARE "/ended ]; do sleep 5 & wait $!; done";
+    "PATH=/usr/bin:/bin; trap 'exit 0' TERM; until [ -e " CH_SANDBOX_SHARE "/ended ]; do "
+    "sleep 5 & wait $! || exit; done";
 
 static cJSON *add_item(cJSON *array)
 {
@@ -179,7 +181,7 @@ static void add_resources(const ch_host *host, const ch_plan *plan, cJSON *conta
 static int describe_sandbox(const ch_host *host, const ch_plan *plan, cJSON *container,
                             ch_error *err)
 {
-    add_list(container, "command", CH_LIST("sh", "-c", idle));
+    add_list(container, "command", CH_LIST("/bin/sh", "-c", idle));
     cJSON_AddStringToObject(container, "workingDir", "/");
     add_resources(host, plan, container);
     cJSON *mounts = cJSON_AddArrayToObject(container, "volumeMounts");

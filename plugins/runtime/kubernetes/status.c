@@ -6,7 +6,8 @@
 #include <poll.h>
 
 #define OUT_OF_MEMORY "the sandbox ran out of memory; give it more with the setting limits.memory"
-#define NEEDS_SHELL "The image must have sh, and the programs chmod, head, mkdir, mv, rm and sleep"
+#define NEEDS_SHELL                                                                                \
+    "The image must have sh, chmod, head, mkdir, mv, rm and sleep, in /bin or /usr/bin"
 #define CHECK_IMAGE                                                                                \
     "Check the image's name, and that the cluster can reach its registry; for a private one, set " \
     "kubernetes.pull_secret"
