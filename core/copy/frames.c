@@ -1,34 +1,6 @@
 #include "frames.h"
 
-#include "util/text.h"
-
 #include <sys/stat.h>
-
-static _Noreturn void end_with(const char *text, const char *cause)
-{
-    (void)fprintf(stderr, "%s%s%s\n", ch_printable(text, false), cause ? ": " : "",
-                  cause ? cause : "");
-    _exit(1);
-}
-
-void fail(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = ch_vformat(format, arguments);
-    va_end(arguments);
-    end_with(text, NULL);
-}
-
-void fail_errno(const char *format, ...)
-{
-    const char *cause = strerror(errno);
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = ch_vformat(format, arguments);
-    va_end(arguments);
-    end_with(text, cause);
-}
 
 FILE *frames_open(int fd, const char *mode)
 {

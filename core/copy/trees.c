@@ -198,12 +198,12 @@ static void await_peer(struct volume *volume)
 
 static void read_list(struct volume *volume, struct tree *tree)
 {
-    static size_t rows, path_bytes;
     struct frame *frame = &volume->frame;
     frame_expect(volume->in, frame, FRAME_MARK);
     tree->has_base = ch_equal(frame->bytes, tree->mark);
     while (frame_read_either(volume->in, frame, FRAME_ENTRY, FRAME_END)) {
-        if (++rows > ROW_LIMIT || (path_bytes += frame->header.length) > PATH_BYTES_LIMIT)
+        volume->listed_bytes += frame->header.length;
+        if (++volume->listed_rows > ROW_LIMIT || volume->listed_bytes > PATH_BYTES_LIMIT)
             fail("the sandbox has more than %d files, or their paths are too long", ROW_LIMIT);
         tree_row(tree, frame_path(frame))->facts[THERE] = frame_facts(frame);
     }

@@ -40,6 +40,7 @@ struct volume {
     FILE *in, *out;
     struct tree *trees;
     size_t count;
+    size_t listed_rows, listed_bytes; /* of all that the peer has listed */
     struct frame frame;
 };
 
