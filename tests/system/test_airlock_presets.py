@@ -122,6 +122,16 @@ def test_pip_installs_from_the_indexs_separate_download_host(box, network):
     assert_only_fetches(shell, index, downloads)
 
 
+def test_a_remote_registry_cannot_send_the_first_fetch_to_this_machine(box, network):
+    local = network.serve(echo)
+    storage = network.origin(lambda _: Response(302, "", {"Location": f"{local.url}/admin"}))
+    index = network.origin(lambda _: Response(302, "", {"Location": f"{storage.url}/file"}))
+    box.script("pip3", f"echo \"global.index-url='{index.url}/simple'\"")
+    shown = box.run("--allow-preset", "pip", "--show-airlock-rules").stdout
+    assert storage.requests and storage.name in shown
+    assert not local.requests and str(local.port) not in shown
+
+
 def test_cargo_builds_with_a_crate_from_a_replaced_source(box, network):
     flags = with_tools(box, "clients")
     crate = tarred({"left-1.0.0/Cargo.toml": '[package]\nname = "left"\nversion = "1.0.0"\n',

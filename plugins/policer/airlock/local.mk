@@ -41,7 +41,7 @@ dist_presets_DATA = \
 pkglibexec_PROGRAMS += %D%/airlock-probe
 %C%_airlock_probe_SOURCES = %D%/presets/probe.c
 %C%_airlock_probe_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
-%C%_airlock_probe_LDADD = $(UTIL) $(CURL_LIBS)
+%C%_airlock_probe_LDADD = %D%/librules.la $(JSON_LIB) $(UTIL) $(CURL_LIBS)
 
 pkglibexec_PROGRAMS += %D%/airlock-proxy
 %C%_airlock_proxy_SOURCES = $(AIRLOCK_JUDGING_FILES) $(HTTP2_SOURCE_FILES) \

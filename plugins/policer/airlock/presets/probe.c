@@ -7,6 +7,7 @@
  * service. PROBE_AUTHORIZATION is sent to the URL's own origin only. It exits with 1 if no server
  * answered.
  */
+#include "../rules/address.h"
 #include "util/strbuf.h"
 #include "util/strvec.h"
 #include "util/text.h"
@@ -23,6 +24,8 @@ enum {
 typedef struct probe {
     const char *start; /* the first URL */
     bool bucket, answered;
+    bool at_start;     /* the request under way is for the start's own origin */
+    bool starts_local; /* that origin, or the proxy that leads to it, is on this machine */
     ch_strvec prefixes;
 } probe;
 
@@ -62,13 +65,26 @@ static size_t collect(char *bytes, size_t size, size_t count, void *data)
     return page->length < PAGE_LIMIT ? size * count : 0;
 }
 
+/* A remote registry's links and redirects may not lead to this machine or its link. */
+static curl_socket_t open_socket(void *data, CH_UNUSED curlsocktype purpose,
+                                 struct curl_sockaddr *peer)
+{
+    probe *self = data;
+    ip_address address;
+    bool local =
+        !address_from_socket(&peer->addr, &address) || address_classify(&address) == ADDRESS_LOCAL;
+    self->starts_local |= local && self->at_start;
+    return local && !self->starts_local ? CURL_SOCKET_BAD
+                                        : socket(peer->family, peer->socktype, peer->protocol);
+}
+
 /* Gives the status, or 0. */
-static long fetch(const probe *self, const char *url, ch_strbuf *page, char **redirect)
+static long fetch(probe *self, const char *url, ch_strbuf *page, char **redirect)
 {
     const char *secret = ch_getenv("PROBE_AUTHORIZATION"), *location = NULL;
     const char *authorities = ch_getenv("SSL_CERT_FILE");
-    CH_AUTO char *header =
-        secret && is_same_origin(url, self->start) ? ch_format("Authorization: %s", secret) : NULL;
+    self->at_start = is_same_origin(url, self->start);
+    CH_AUTO char *header = secret && self->at_start ? ch_format("Authorization: %s", secret) : NULL;
     struct curl_slist *headers = header ? curl_slist_append(NULL, header) : NULL;
     long status = 0;
     CURL *curl = curl_easy_init();
@@ -78,6 +94,8 @@ static long fetch(const probe *self, const char *url, ch_strbuf *page, char **re
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)SECONDS);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, page);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, self);
     if (authorities || (authorities = ch_getenv("CURL_CA_BUNDLE")))
         curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     (void)curl_easy_perform(curl);
