@@ -11,7 +11,7 @@ import pytest
 
 import remote_cases as cases
 from cluster_user import ENFORCE, kubectl, objects, use_cluster
-from support import IMAGE, wait_until
+from support import IMAGE, need_program, wait_until
 from support.agents import settings
 from support.repository import start_shell
 
@@ -68,6 +68,20 @@ def test_another_policy_that_gives_a_way_out_is_refused(box, namespace):
     policy("dns-for-all", {"key": "app", "operator": "NotIn", "values": ["web"]})
     assert "dns-for-all gives it a way out" in box.sh("true", "--offline", status=125).stderr
     kubectl("delete", "-n", namespace, "networkpolicy", "others", "dns-for-all")
+
+
+def test_a_sealed_run_seals_its_side_sandboxes_even_after_clearing_away_an_open_one(box):
+    ENFORCE.touch()
+    start_shell(box, "")
+    cases.kill_all(cases.processes_of(box, cases.LAUNCHER))
+    wait_until(lambda: not any(cases.processes_of(box, cases.LAUNCHER)), "the monitor's end")
+    log = box.root / "created"
+    box.script("kubectl", f"""
+        for word; do case $word in *object.json) jq -r .kind "$word" >>{log};; esac; done
+        exec {need_program("kubectl")} "$@" """)
+    settings(box, "[agent]\nsource = system\n")  # a side sandbox looks for the agent in the image
+    box.launch("--offline", "--tool", "claude", status=125)
+    assert box.read(log).split() == ["Pod", "NetworkPolicy"]
 
 
 def test_streams_signals_and_the_terminal_work(box):

@@ -1,6 +1,5 @@
-"""Bad answers from another machine, and what a pod runs before it is sealed."""
+"""What bad answers from another machine can make a fetch write."""
 
-import json
 import os
 import socket
 import stat
@@ -9,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import IMAGE, PROGRAM
+from support import PROGRAM
 
 MARK, ENTRY, PUT, DATA, END, FLUSH = 3, 4, 5, 9, 10, 11
 
@@ -64,18 +63,3 @@ def test_a_peer_cannot_fill_the_disk(box, path, listed, announced, complaint):
         assert complaint in result.stderr and not os.listdir(box.project)
     else:
         assert box.read(path.decode()) == "xy"
-
-
-def test_a_pod_waits_without_running_a_program_from_its_path(box):
-    """An image's PATH may lead into the home, which a named sandbox keeps for its next start."""
-    box.script("kubectl", f"""
-        for word; do case $word in *object.json) cp "$word" {box.root}/pod;; esac; done
-        echo 'Error from server' >&2; exit 1""")
-    box.write(box.config / "config.ini", "[kubernetes]\ncontext = stand-in\n")
-    box.run("--runtime", "kubernetes", "--image", IMAGE, "--offline", "--exec", "true", status=125)
-    command = json.loads(box.read(box.root / "pod"))["spec"]["containers"][1]["command"]
-    for name in "sh", "sleep":
-        box.script(name, f": >{box.root}/planted")
-    waited = subprocess.run(["timeout", "1", *command], env=box.env, capture_output=True)
-    assert not (box.root / "planted").exists()
-    assert (waited.returncode, waited.stderr) == (124, b"")

@@ -6,15 +6,56 @@
 #include "util/path.h"
 #include "util/text.h"
 
+#include <ctype.h>
+
 #define RECORD "kubernetes.json"
+#define CONTEXT_KEY "\ncurrent-context: "
 
 enum {
-    RECORD_VERSION = 1
+    RECORD_VERSION = 1,
+    KUBECONFIG_LIMIT = 16 << 20,
 };
 
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
+}
+
+/*
+ * Starting kubectl is slow, so this reads the current context where kubectl's first file has it on
+ * a plain line of its own. Otherwise it gives "". So it does where kubectl is a symlink to another
+ * program, such as k3s, which has files of its own.
+ */
+static const char *read_current_context(const ch_host *host, const char *kubeconfig)
+{
+    CH_AUTO char *program = ch_find_program("kubectl");
+    CH_AUTO char *real = program ? realpath(program, NULL) : NULL;
+    CH_AUTO char *path = *kubeconfig ? ch_copy_n(kubeconfig, strcspn(kubeconfig, ":"))
+                                     : ch_path_join(host->paths->home, ".kube/config");
+    CH_AUTO_STRBUF ch_strbuf text = {0};
+    if (!real || !ch_equal(ch_path_name(real), "kubectl") || *path != '/' ||
+        ch_read_file(path, KUBECONFIG_LIMIT, &text, &(ch_error){0}) <= 0)
+        return "";
+    const char *line = strstr(ch_strbuf_text(&text), CONTEXT_KEY);
+    if (!line || strstr(line + 1, CONTEXT_KEY))
+        return "";
+    const char *name = line + strlen(CONTEXT_KEY);
+    const char *end = name;
+    while (isalnum((unsigned char)*end) || (*end && strchr("-_.:/@", *end)))
+        end++;
+    bool plain = *end == '\n' && !isspace((unsigned char)end[1]) && !ch_skip_prefix(name, "null");
+    return plain ? host->keep(host, "%.*s", (int)(end - name), name) : "";
+}
+
+static int ask_for_context(const ch_host *host, struct cluster *cluster, ch_error *err)
+{
+    CH_AUTO_STRBUF ch_strbuf name = {0};
+    ch_process process = kubectl_process(host, cluster, CH_LIST("config", "current-context"));
+    if (ch_run(&process, CALL_SECONDS, &name, err) != 0 || !name.length)
+        return ch_fail(err, "kubectl has no current context; choose one with `kubectl config "
+                            "use-context`, or set kubernetes.context");
+    cluster->context = host->keep(host, "%s", ch_trim(name.data));
+    return 0;
 }
 
 int cluster_choose(const ch_host *host, struct cluster *cluster, ch_error *err)
@@ -26,12 +67,9 @@ int cluster_choose(const ch_host *host, struct cluster *cluster, ch_error *err)
                                    or_empty(ch_setting_text(host, "kubernetes.namespace")), ""};
     /* Inside a cluster kubectl needs no context. */
     if (!*chosen->context && !ch_getenv("KUBERNETES_SERVICE_HOST")) {
-        CH_AUTO_STRBUF ch_strbuf name = {0};
-        ch_process process = kubectl_process(host, chosen, CH_LIST("config", "current-context"));
-        if (ch_run(&process, CALL_SECONDS, &name, err) != 0 || !name.length)
-            return ch_fail(err, "kubectl has no current context; choose one with `kubectl config "
-                                "use-context`, or set kubernetes.context");
-        chosen->context = host->keep(host, "%s", ch_trim(name.data));
+        chosen->context = read_current_context(host, chosen->kubeconfig);
+        if (!*chosen->context && ask_for_context(host, chosen, err) < 0)
+            return -1;
     }
     *cluster = *chosen;
     return 0;
