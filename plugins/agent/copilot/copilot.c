@@ -1,4 +1,4 @@
-/* GitHub Copilot CLI: its profile, and signing it in. */
+/* The agent plugin for GitHub Copilot CLI. It loads the profile and supplies the credentials. */
 #include "agent/copilot/copilot.h"
 
 #include "util/entries.h"
@@ -37,7 +37,7 @@ static bool has_argument(const ch_host *host, const char *const *words)
     return false;
 }
 
-/* Whether the user only asks the program about itself, or signs in. */
+/* Whether the user only asks for Copilot's help, version or completions, or is signing in. */
 static bool needs_no_account(const ch_host *host)
 {
     const char *subcommand = agent_subcommand(host);
@@ -65,7 +65,8 @@ static int add_provider(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* With a provider, gh is not asked: only a token that the user set goes in. */
+/* Whether this run needs a GitHub token. With the user's own model provider, a token is passed in
+ * only if a variable holds one; gh is not asked for it. */
 static bool wants_token(const ch_host *host, const ch_plan *plan)
 {
     const struct state *state = host->state;
@@ -89,6 +90,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return wants_token(host, plan) ? rules_add_secrets(host, plan, &state->site, NULL, err) : 0;
 }
 
+/* Whether Copilot's built-in sandbox (/sandbox) is switched on, by a flag or in its settings. */
 static bool own_sandbox_is_on(const ch_host *host, const ch_plan *plan)
 {
     if (has_argument(host, CH_LIST("--sandbox", "--no-sandbox")))
@@ -111,7 +113,7 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
                   "Copilot's own /sandbox is on. It needs user namespaces and /dev/net/tun, which "
                   "this sandbox withholds, so its shell commands will fail. Pass --no-sandbox, or "
                   "type /sandbox disable; this sandbox still confines it.");
-    /* Or it would spend seconds trying to reach GitHub. */
+    /* Without COPILOT_OFFLINE, Copilot would spend seconds trying to reach GitHub. */
     if (has_provider() && ch_network_of(host, plan) == CH_NETWORK_NONE &&
         ch_add_variable(host, plan, "COPILOT_OFFLINE", "true", err) < 0)
         return -1;
@@ -126,19 +128,20 @@ static int prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
     return token_start(&state->site, &state->search, err);
 }
 
-/* Gives the pending secrets the token, or with NULL removes them. */
-static int settle_secrets(const ch_host *host, ch_plan *plan, const char *token, ch_error *err)
+/* Puts the token into the plan's pending secrets, or removes them if `token` is NULL. */
+static int fill_pending_secrets(const ch_host *host, ch_plan *plan, const char *token,
+                                ch_error *err)
 {
     CH_EACH (ch_secret, secret, host, plan) {
         if (!ch_equal(secret->entry.role, COPILOT_TOKEN_ROLE) ||
             !(secret->entry.flags & CH_ENTRY_PENDING))
             continue;
-        ch_secret settled = *secret;
-        settled.entry.flags &= ~(uint32_t)CH_ENTRY_PENDING;
-        settled.value = token;
+        ch_secret filled = *secret;
+        filled.entry.flags &= ~(uint32_t)CH_ENTRY_PENDING;
+        filled.value = token;
         if (!token)
             host->remove(plan, &secret->entry);
-        else if (host->replace(host, plan, &secret->entry, &settled.entry, err) < 0)
+        else if (host->replace(host, plan, &secret->entry, &filled.entry, err) < 0)
             return -1;
     }
     return 0;
@@ -152,7 +155,7 @@ static int sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
     if (token_finish(host, &state->site, &state->search, err) < 0) {
         bool optional =
             host->request->exec || agent_subcommand(host) || agent_is_signed_in(host, plan);
-        return optional && !state->search.token ? settle_secrets(host, plan, NULL, err) : -1;
+        return optional && !state->search.token ? fill_pending_secrets(host, plan, NULL, err) : -1;
     }
     if (state->search.classic &&
         CH_ADD(host, plan, err, ch_note,
@@ -162,7 +165,7 @@ static int sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
         return -1;
     if (scopes_check(host, &state->site, &state->search, !has_provider(), err) < 0)
         return -1;
-    return settle_secrets(host, plan, state->search.token, err);
+    return fill_pending_secrets(host, plan, state->search.token, err);
 }
 
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)

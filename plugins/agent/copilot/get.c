@@ -1,9 +1,8 @@
-/*
- * copilot-get URL: one GET, apart from the launcher because libcurl is slow to load.
+/* copilot-get URL sends one GET request. It is a separate program because libcurl is slow to load,
+ * and would delay every start of copilot_here.
  *
- * The headers come in COPILOT_HERE_HEADERS, a line each, to keep them out of the argument list.
- * It prints the status, a line with X-OAuth-Scopes, and the body.
- */
+ * The headers come in COPILOT_HERE_HEADERS, one on each line, to keep the token out of the argument
+ * list. It prints a line with the status, a line with X-OAuth-Scopes, and then the body. */
 #include "util/strvec.h"
 #include "util/text.h"
 
@@ -16,14 +15,14 @@ enum {
     BODY_LIMIT = 8 << 20
 };
 
-static size_t keep_body(char *bytes, CH_UNUSED size_t one, size_t length, void *data)
+static size_t keep_body(char *bytes, CH_UNUSED size_t item_size, size_t length, void *data)
 {
     ch_strbuf *body = data;
     ch_strbuf_add(body, bytes, length);
     return body->length > BODY_LIMIT ? 0 : length;
 }
 
-static size_t keep_scopes(char *bytes, CH_UNUSED size_t one, size_t length, void *data)
+static size_t keep_scopes(char *bytes, CH_UNUSED size_t item_size, size_t length, void *data)
 {
     static const char name[] = "X-OAuth-Scopes:";
     CH_AUTO char *line = ch_copy_n(bytes, length);
@@ -32,8 +31,8 @@ static size_t keep_scopes(char *bytes, CH_UNUSED size_t one, size_t length, void
     return length;
 }
 
-/* libcurl reads the proxy variables itself, but not these. */
-static void trust_host_authorities(CURL *curl)
+/* libcurl reads the proxy variables itself, but not the ones that name CA certificates. */
+static void use_ca_variables(CURL *curl)
 {
     CH_EACH_STRING (name, CH_LIST("CURL_CA_BUNDLE", "SSL_CERT_FILE"))
         if (ch_getenv(name))
@@ -46,7 +45,7 @@ static int get(CURL *curl, const char *url, const struct curl_slist *headers)
 {
     CH_AUTO_STRBUF ch_strbuf body = {0};
     CH_AUTO_STRBUF ch_strbuf scopes = {0};
-    trust_host_authorities(curl);
+    use_ca_variables(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);

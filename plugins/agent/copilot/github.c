@@ -1,4 +1,4 @@
-/* Which GitHub the user is on, and asking it things from the host. */
+/* Chooses the user's GitHub site, and sends requests from the host with copilot-get (get.c). */
 #include "agent/copilot/copilot.h"
 
 #include "util/path.h"
@@ -21,10 +21,10 @@ int github_choose(const ch_host *host, github *site, ch_error *err)
 
     const char *web = host->keep(host, "%.*s", length, name);
     bool tenant = ch_has_suffix(web, ".ghe.com");
-    bool server = !tenant && !ch_equal(web, "github.com");
+    bool enterprise_server = !tenant && !ch_equal(web, "github.com");
     *site = (github){.web = web,
-                     .api = server ? web : host->keep(host, "api.%s", web),
-                     .api_path = server ? "/api/v3" : "",
+                     .api = enterprise_server ? web : host->keep(host, "api.%s", web),
+                     .api_path = enterprise_server ? "/api/v3" : "",
                      .models = tenant ? host->keep(host, "copilot-api.%s", web) : NULL};
     return 0;
 }

@@ -1,7 +1,8 @@
-/*
- * The image's language servers. The state outlives the image, so the digest of what we wrote is
- * kept beside it: a file that nobody has changed since is made again for each image.
- */
+/* Writes Copilot's lsp-config.json from the language servers that the image describes.
+ *
+ * The file is in the agent's state, which is kept when the image changes. So we save the digest of
+ * what we wrote next to it. While the digest matches, we write the file again for each image. Once
+ * it differs, the user has edited the file, and we leave it alone. */
 #include "agent/copilot/copilot.h"
 
 #include "util/digest.h"
@@ -10,7 +11,7 @@
 #include <cJSON.h>
 
 #define CONFIG ".copilot/lsp-config.json"
-#define MARK ".copilot/lsp-config.json.merged"
+#define DIGEST_FILE ".copilot/lsp-config.json.merged"
 #define MEMBER "lspServers"
 
 static void add_fragment(const ch_host *host, const char *text, cJSON *servers)
@@ -43,10 +44,10 @@ static char *merge(const ch_host *host, const ch_strvec *fragments)
 
 static bool is_ours(const ch_host *host, const ch_plan *plan, const ch_strbuf *config)
 {
-    CH_AUTO_STRBUF ch_strbuf mark = {0};
+    CH_AUTO_STRBUF ch_strbuf saved_digest = {0};
     CH_AUTO char *digest = ch_digest(config->data, config->length);
-    return agent_read_state(host, plan, MARK, &mark, &(ch_error){0}) > 0 &&
-           ch_equal(mark.data, digest);
+    return agent_read_state(host, plan, DIGEST_FILE, &saved_digest, &(ch_error){0}) > 0 &&
+           ch_equal(saved_digest.data, digest);
 }
 
 static int write_state(const ch_host *host, const ch_plan *plan, const char *path, const char *text,
@@ -61,7 +62,7 @@ void languages_merge(const ch_host *host, const ch_plan *plan, const ch_strvec *
 {
     ch_error err;
     CH_AUTO_STRBUF ch_strbuf old = {0};
-    /* What cannot be read, such as a link, is somebody's own too. */
+    /* A file that cannot be read, such as a symlink, is not one that we wrote, so it stays. */
     int found = agent_read_state(host, plan, CONFIG, &old, &err);
     if (found < 0 || (found ? !is_ours(host, plan, &old) : !fragments->count))
         return;
@@ -70,6 +71,6 @@ void languages_merge(const ch_host *host, const ch_plan *plan, const ch_strvec *
     if (ch_equal(text, old.data))
         return;
     if (write_state(host, plan, CONFIG, text, &err) < 0 ||
-        write_state(host, plan, MARK, digest, &err) < 0)
+        write_state(host, plan, DIGEST_FILE, digest, &err) < 0)
         host->say(host, CH_LEVEL_WARNING, "the language servers are not set up: %s", err.message);
 }

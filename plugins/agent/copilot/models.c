@@ -47,7 +47,7 @@ static int print_models(const ch_host *host, const char *url, const char *const 
     return result;
 }
 
-static int list_providers(const ch_host *host, ch_error *err)
+static int list_provider_models(const ch_host *host, ch_error *err)
 {
     ch_url_parts endpoint;
     if (agent_endpoint_of(host, &endpoint, err) < 0)
@@ -70,7 +70,7 @@ static int list_providers(const ch_host *host, ch_error *err)
     return 0;
 }
 
-/* Each plan has its own host for the model API. */
+/* Asks GitHub for the URL of the model list, which differs between Copilot subscriptions. */
 static int find_model_api(const ch_host *host, const github *site, const char *token,
                           const char **url, ch_error *err)
 {
@@ -92,7 +92,7 @@ static int find_model_api(const ch_host *host, const github *site, const char *t
 int models_list(const ch_host *host, CH_UNUSED const ch_agent *agent, ch_error *err)
 {
     if (ch_getenv(COPILOT_PROVIDER_URL))
-        return list_providers(host, err);
+        return list_provider_models(host, err);
     github site;
     token_search found = {0};
     const char *url;

@@ -1,9 +1,10 @@
-/* What Copilot may ask of GitHub, and where its token may go. */
+/* Copilot's default network rules, and the hosts to which its token may be sent. */
 #include "agent/copilot/copilot.h"
 
 #include "util/entries.h"
 #include "util/text.h"
 
+/* The policer replaces these placeholders with the owner and name of the project's repository. */
 #define REPOSITORY "/{{GITHUB_OWNER}}/{{GITHUB_REPO}}"
 
 enum server {
@@ -12,9 +13,10 @@ enum server {
     MODELS
 };
 
+/* When a rule applies. All but DENIED allow the request. */
 enum use {
     ALWAYS,
-    SHARED,     /* unless the token is kept to the model API */
+    SHARED,     /* only if copilot.share_token is on */
     SIGNING_IN, /* only in a run that may sign in from inside */
     DENIED,
 };
@@ -22,7 +24,7 @@ enum use {
 static const struct {
     enum use use;
     enum server server;
-    const char *methods, *paths;
+    const char *methods, *paths; /* separated by spaces; no methods means any method */
 } rules[] = {
     {ALWAYS, MODELS, "GET POST",
      "/models /models/* /auto /chat/completions /v1/messages /v1/messages/* /responses "
@@ -38,7 +40,7 @@ static const struct {
      REPOSITORY "/git-upload-pack " REPOSITORY ".git/git-upload-pack " REPOSITORY
                 "/git-receive-pack " REPOSITORY ".git/git-receive-pack"},
     {SIGNING_IN, WEB, "POST", "/login/device/code /login/oauth/access_token"},
-    /* The answer would bring a real token inside. */
+    /* The response to these requests would put a real token inside the sandbox. */
     {DENIED, API, "", "/copilot_internal/token* /copilot_internal/*/token*"},
     {DENIED, API, "DELETE PATCH", "/repos/*/*/ /repositories/*/"},
     {DENIED, API, "",
@@ -46,7 +48,8 @@ static const struct {
      "/orgs/*/hooks* /orgs/*/*/secrets*"},
 };
 
-/* The parts of this repository that may be changed: its work, and none of its settings. */
+/* The API paths of the project's repository that allow any method. They cover its code, issues,
+ * releases and workflow runs, and none of its settings. */
 static const char *const writable_parts[] = {
     "issues*",
     "pulls*",
@@ -67,7 +70,8 @@ static const char *const writable_parts[] = {
     NULL,
 };
 
-/* Parts of a repository that would give access beyond this run, or give the repository away. */
+/* API paths that are denied for every repository, because they could grant access that outlasts
+ * this run, or transfer the repository. */
 static const char *const denied_parts[] = {
     "keys*",
     "hooks*",
@@ -82,7 +86,7 @@ static const char *const denied_parts[] = {
     NULL,
 };
 
-/* Telemetry and the release check, which Copilot does without. */
+/* Telemetry and the release check. Copilot works without them, so blocking them is not reported. */
 static const char *const expected_blocks[] = {
     "telemetry.individual.githubcopilot.com /*", "telemetry.business.githubcopilot.com /*",
     "telemetry.enterprise.githubcopilot.com /*",
@@ -156,7 +160,8 @@ static void add_token_hosts(const github *site, bool shared, ch_strvec *hosts)
         ch_strvec_push(hosts, site->api);
         return;
     }
-    /* The model API's hosts also serve GitHub's MCP tools, so name the paths. */
+    /* The model API's hosts also serve GitHub's MCP tools, so limit the token to the paths of the
+     * ALWAYS rules. */
     for (size_t i = 0; i < CH_COUNT(rules); i++) {
         CH_AUTO_STRVEC ch_strvec paths = {0};
         ch_strvec_split(&paths, rules[i].use == ALWAYS ? rules[i].paths : "", " ");

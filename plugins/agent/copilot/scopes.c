@@ -1,9 +1,8 @@
-/*
- * Checking that a token is accepted, and has no scopes that are dangerous.
+/* Checks that GitHub accepts a token, and that the token has no dangerous ("broad") scopes.
  *
- * A token that passed is remembered by its digest, with its scopes and those that the user agreed
- * to. GitHub is asked again after a week, since a token's scopes can be edited.
- */
+ * The result is cached in a file that is named after the token's digest. Its first line has the
+ * token's scopes, and its second the broad ones that the user agreed to. GitHub is asked again
+ * after a week, since a token's scopes can be edited. */
 #include "agent/copilot/copilot.h"
 
 #include "util/digest.h"
@@ -40,8 +39,8 @@ static const char *way_to_fix(const ch_host *host, const github *site, const tok
     return host->keep(host, "set %s to another token, or unset it to use gh's", found->source);
 }
 
-/* Copilot CLI's own sign-in asks for neither of these scopes, so their absence stops nothing. Older
- * releases needed them. Gives the advice, or NULL if the token has them. */
+/* Returns advice if the token lacks the scope copilot or read:packages, and otherwise NULL. Only
+ * older releases of Copilot need them, so their absence is not an error. */
 static const char *advise_on_scopes(const ch_host *host, const github *site,
                                     const token_search *found, const ch_strvec *scopes)
 {
@@ -62,7 +61,7 @@ static const char *advise_on_scopes(const ch_host *host, const github *site,
         from_gh ? "run" : host->keep(host, "unset %s and run", found->source), site->web);
 }
 
-/* Those that are broad and not agreed to, with commas between them. */
+/* Returns the broad scopes that are not in `agreed`, separated by commas. */
 static char *broad_scopes(const ch_strvec *scopes, const ch_strvec *agreed)
 {
     CH_AUTO_STRVEC ch_strvec broad = {0};
@@ -72,7 +71,8 @@ static char *broad_scopes(const ch_strvec *scopes, const ch_strvec *agreed)
     return ch_list_join(ch_strvec_list(&broad), ",");
 }
 
-/* Gives 1 if the user has just agreed to more, which is added to `agreed`. */
+/* Asks the user about broad scopes that are not in `agreed`. Returns 0 if there is nothing to ask,
+ * 1 if the user accepts them (they are added to `agreed`), and otherwise -1. */
 static int check_broad(const ch_host *host, const github *site, const token_search *found,
                        const ch_strvec *scopes, ch_strvec *agreed, ch_error *err)
 {
@@ -90,7 +90,8 @@ static int check_broad(const ch_host *host, const github *site, const token_sear
     return 1;
 }
 
-/* Gives 1 and the scopes, 0 if GitHub did not say, or -1 if it refused the token. */
+/* Returns 1 and fills `scopes`, or -1 if GitHub refuses the token. Returns 0, with the reason in
+ * `err`, if GitHub cannot be reached or gives another status. */
 static int ask_github(const ch_host *host, const github *site, const token_search *found,
                       ch_strvec *scopes, ch_error *err)
 {
@@ -108,8 +109,9 @@ static int ask_github(const ch_host *host, const github *site, const token_searc
     return 1;
 }
 
-/* Gives what was agreed to, and if the record is recent, true and the scopes. */
-static bool recall(const char *path, ch_strvec *scopes, ch_strvec *agreed)
+/* Reads a token's cache file. It fills `agreed` whatever the file's age, but fills `scopes` and
+ * returns true only if the file is less than a week old. */
+static bool read_record(const char *path, ch_strvec *scopes, ch_strvec *agreed)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
     struct stat status;
@@ -126,8 +128,8 @@ static bool recall(const char *path, ch_strvec *scopes, ch_strvec *agreed)
     return true;
 }
 
-static int remember(const char *path, const ch_strvec *scopes, const ch_strvec *agreed,
-                    ch_error *err)
+static int write_record(const char *path, const ch_strvec *scopes, const ch_strvec *agreed,
+                        ch_error *err)
 {
     CH_AUTO char *first = ch_list_join(ch_strvec_list(scopes), ",");
     CH_AUTO char *second = ch_list_join(ch_strvec_list(agreed), ",");
@@ -150,7 +152,7 @@ int scopes_check(const ch_host *host, const github *site, const token_search *fo
     const char *path = record_path(host, site, found->token);
     CH_AUTO_STRVEC ch_strvec scopes = {0};
     CH_AUTO_STRVEC ch_strvec agreed = {0};
-    bool known = recall(path, &scopes, &agreed);
+    bool known = read_record(path, &scopes, &agreed);
     int answered = known ? 1 : ask_github(host, site, found, &scopes, err);
     if (!answered)
         host->say(host, CH_LEVEL_WARNING, "the token's scopes were not checked: %s", err->message);
@@ -163,7 +165,7 @@ int scopes_check(const ch_host *host, const github *site, const token_search *fo
     int changed = check_broad(host, site, found, &scopes, &agreed, err);
     if (changed < 0)
         return -1;
-    return known && !changed ? 0 : remember(path, &scopes, &agreed, err);
+    return known && !changed ? 0 : write_record(path, &scopes, &agreed, err);
 }
 
 void scopes_doctor(const ch_host *host, const github *site, const token_search *found)

@@ -21,7 +21,8 @@ void token_from_environment(token_search *search)
         name, CH_LIST("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GH_COPILOT_TOKEN")) {
         if (search->token || !ch_getenv(name))
             continue;
-        /* With a provider of the user's own, the token is only for git and gh, which take any. */
+        /* With the user's own model provider, only git and gh use the token, and they accept a
+         * classic one. */
         if (is_classic(getenv(name)) && !ch_getenv(COPILOT_PROVIDER_URL)) {
             search->classic = search->classic ? search->classic : name;
         } else {
@@ -38,14 +39,15 @@ int token_start(const github *site, token_search *search, ch_error *err)
     if (!gh)
         return 0;
     const ch_process process = {.argv = CH_LIST(gh, "auth", "token", "--hostname", site->web),
-                                /* gh would give these back in place of its own login. */
+                                /* A name without a value unsets the variable. Otherwise gh would
+                                 * print these tokens and not its own login. */
                                 .env =
                                     CH_LIST("GH_NO_UPDATE_NOTIFIER=1", "GH_TOKEN", "GITHUB_TOKEN"),
                                 .tied = true};
     return ch_job_start(&search->gh, &process, err);
 }
 
-static int tidy(const ch_host *host, token_search *search, ch_error *err)
+static int trim_and_check(const ch_host *host, token_search *search, ch_error *err)
 {
     CH_AUTO char *token = ch_trim(ch_copy(search->token));
     for (const char *at = token; *at; at++)
@@ -70,7 +72,7 @@ int token_finish(const ch_host *host, const github *site, token_search *search, 
         search->token = NULL;
     }
     if (search->token)
-        return tidy(host, search, err);
+        return trim_and_check(host, search, err);
     return ch_fail(
         err,
         "you are not signed in to %s: %s, and gh has no token (%s). "

@@ -1,4 +1,5 @@
-/* Agents that are described by INI files: ours, the administrator's and the user's. */
+/* The agent plugin for agents that only need an INI file, called a profile. Profiles are bundled,
+ * or written by the administrator or the user. */
 #include "common/agent/agent.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -6,7 +7,7 @@
 
 #define REFRESH_OPTION "--refresh-profile"
 
-/* Leaves out the names that an earlier folder has taken. */
+/* Declares an agent for each file in `parent`/agents/, unless one of that name exists already. */
 static int declare_folder(const ch_host *host, const char *parent, ch_error *err)
 {
     CH_AUTO char *folder = ch_path_join(parent, "agents");
@@ -30,7 +31,9 @@ static int declare(const ch_host *host, ch_error *err)
     agent_context *context = host->state;
     context->refresh_option = REFRESH_OPTION;
     const ch_paths *paths = host->paths;
-    /* A policy allows agents by name, so under one the user cannot give a name a new meaning. */
+    /* The first profile of a name wins, and normally that is the user's. A policy allows agents by
+     * name, so if there is one, the user's profiles come last and cannot replace an allowed
+     * agent. */
     CH_AUTO char *policy = ch_path_join(paths->system, "policy.ini");
     CH_EACH_STRING (parent, ch_exists(policy) ? CH_LIST(paths->system, paths->data, paths->global)
                                               : CH_LIST(paths->global, paths->system, paths->data))

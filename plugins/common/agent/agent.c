@@ -66,7 +66,8 @@ int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return agent_note_sign_in(host, plan, err) < 0 ? -1 : agent_add_command(host, plan, err);
 }
 
-/* Says what to install where the agent would download a program, and the network forbids that. */
+/* Some agents download a helper program, such as ripgrep, if it is missing. When the network is
+ * filtered or off they cannot, so this tells the user which package to install. */
 static int note_downloads(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const agent_context *context = host->state;

@@ -1,4 +1,8 @@
-/* What every agent plugin does with a profile. A plugin's state starts with an agent_context. */
+/* The code that agent plugins share, which is driven by an agent's profile (profile.h). Each such
+ * plugin's host->state must start with an agent_context.
+ *
+ * "The state" below means the agent's own folders, such as ~/.claude, which are kept between runs.
+ * "The store" is the cache of agents' programs (common/store/store.h). */
 #ifndef CH_COMMON_AGENT_H
 #define CH_COMMON_AGENT_H
 
@@ -10,9 +14,10 @@ typedef struct agent_context {
     agent_profile *profiles;
     size_t count;
     const char *refresh_option; /* a hidden option of the plugin's that runs agent_refresh() */
-    const char *fragments;      /* a folder whose JSON files `facts` is to hold, or NULL */
-    platform_facts facts;       /* of this run's sandbox, after agent_supply() */
-    store_version version;      /* the one that this run uses */
+    /* a folder of the image whose JSON files are read into `facts`, or NULL */
+    const char *fragments;
+    platform_facts facts;  /* what this run's sandbox can run; set by agent_supply() */
+    store_version version; /* the version in the store that this run uses */
 } agent_context;
 
 /* ---- agent.c: tables and steps */
@@ -58,8 +63,11 @@ int agent_add_command(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* ---- briefing.c and files.c */
 
-/* Tells the agent where it is. The text is empty if the user has switched it off. */
+/* Returns the briefing: text that describes the sandbox's limits to the model. It is empty if
+ * agent.briefing is off. */
 char *agent_briefing(const ch_host *host, const ch_plan *plan);
+/* These handle the profile's [file] sections: the first adds their mounts, the second writes
+ * them. */
 int agent_add_files(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_write_files(const ch_host *host, const ch_plan *plan, ch_error *err);
 
@@ -71,7 +79,7 @@ int agent_add_providers(const ch_host *host, ch_plan *plan, ch_error *err);
 /* ---- service.c: variables, credentials and hosts */
 
 int agent_add_service(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Passes in those of the variables that the host has. */
+/* Copies each of the named variables into the sandbox, if it is set on the host. */
 int agent_pass_variables(const ch_host *host, ch_plan *plan, const char *const *names,
                          ch_error *err);
 /* Whether the host has a variable for one of the profile's [secret] sections. */
@@ -81,14 +89,15 @@ typedef enum agent_verdict {
     AGENT_ALLOW,
     AGENT_REQUIRE, /* allows, even where the user has a rule for the same host */
     AGENT_DENY,
-    AGENT_EXPECT, /* decides nothing: if it is blocked, that is not worth telling the user */
+    AGENT_EXPECT, /* neither allows nor denies, but a block of this request is not reported */
 } agent_verdict;
 
 /* `line` is [METHOD...] HOST PATH... */
 int agent_add_rule(const ch_host *host, ch_plan *plan, const char *line, agent_verdict verdict,
                    ch_error *err);
 
-/* The server that the chosen profile's variable names. Its host is NULL if the user named none. */
+/* Parses the URL in the profile's `endpoint` variable, such as ANTHROPIC_BASE_URL. If the variable
+ * is not set, `endpoint->host` is NULL. */
 int agent_endpoint_of(const ch_host *host, ch_url_parts *endpoint, ch_error *err);
 /* Adds a credential for the endpoint, unless its value is NULL. */
 int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_parts *endpoint,
@@ -98,15 +107,18 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_p
 /* ---- state.c */
 
 int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err);
-/* These two take a path below the sandbox's home, and follow no link. One that is in neither the
- * agent's state nor the run's own home counts as missing, and cannot be written. */
+/* These two take a path relative to the sandbox's home, and follow no symlink. A path that is in
+ * neither the agent's state nor the run's own home counts as missing, and cannot be written.
+ * Reading returns 1, or 0 if the file is missing, or -1. */
 int agent_read_state(const ch_host *host, const ch_plan *plan, const char *path, ch_strbuf *text,
                      ch_error *err);
 int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path,
                       const ch_strbuf *content, mode_t mode, ch_error *err);
-/* Whether the user has signed in from inside. Outside a run, `plan` is NULL. */
+/* Whether the state holds a credential from a sign-in inside the sandbox. `plan` is NULL for a
+ * command that builds no plan. */
 bool agent_is_signed_in(const ch_host *host, const ch_plan *plan);
-/* Says so in the banner. */
+/* Notes such a credential in the banner. If the runtime copies files to another machine, it also
+ * hides the file that holds the credential, so that it is not sent. */
 int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err);
 
 /* ---- compiled.c: what Node.js compiled from the files in `unpacked` */
@@ -116,13 +128,15 @@ int agent_add_compiled_code(const ch_host *host, ch_plan *plan, const char *unpa
 
 /* ---- supply.c: the agent's program */
 
+/* Adds a pending mount for the agent's program, which agent_supply() replaces later. */
 int agent_add_program(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Mounts the program and puts it on the PATH. It also serves a side plan. */
+/* Mounts the agent's program and puts it on the PATH, in the run's plan or in a side plan. */
 int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err);
-/* Fills the context's facts. */
+/* Finds the sandbox's platform and which of the profile's programs it has, for context->facts. */
 int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                 ch_error *err);
-/* Fails unless the store can hold a build for those facts. */
+/* After agent_probe(): fails unless the agent's npm package has a build for that platform, and the
+ * sandbox has the programs that the agent needs. */
 int agent_check_fit(const ch_host *host, const agent_profile *profile, const ch_image *image,
                     ch_error *err);
 

@@ -1,8 +1,6 @@
-/*
- * Codex keeps its settings in TOML, and its `app-server` reads and changes that file on request, in
- * JSON-RPC with one message a line. It runs in a sandbox with no network, whose home holds only a
- * copy of the file.
- */
+/* Reads and edits Codex's TOML settings without a TOML parser, by asking `codex app-server` to do
+ * it. That speaks JSON-RPC, with one message on each line. We run it in a sandbox with no network,
+ * whose home holds only a copy of the file. */
 #include "common/agent/config.h"
 
 #include "common/store/side.h"
@@ -17,7 +15,7 @@
     "{\"name\":\"copilot_here\",\"version\":\"1\"}}}\n{\"method\":\"initialized\"}\n"
 
 enum {
-    REQUEST_ID = 2,
+    REQUEST_ID = 2, /* GREETING uses 1 */
     SIZE_LIMIT = 32 << 20,
     SILENCE_LIMIT_MS = 60 * 1000
 };
@@ -60,8 +58,8 @@ static int new_side_plan(const ch_host *host, const ch_plan *plan, ch_plan **sid
     return agent_supply(host, *side, err);
 }
 
-static int converse(int channel, const char *method, const char *parameters, cJSON **result,
-                    ch_error *err)
+static int send_request(int channel, const char *method, const char *parameters, cJSON **result,
+                        ch_error *err)
 {
     AUTO_CJSON cJSON *reply = NULL;
     CH_AUTO char *request = ch_format(GREETING "{\"id\":%d,\"method\":\"%s\",\"params\":%s}\n",
@@ -76,8 +74,8 @@ static int converse(int channel, const char *method, const char *parameters, cJS
     return *result ? 0 : ch_fail(err, "%s; correct the file", problem ? problem : "it was refused");
 }
 
-/* Makes one request about a file with this text. `changed`, if not NULL, gets its text afterwards.
- */
+/* Starts the app-server with `text` as the file ~/`path`, and sends it one request. If `changed` is
+ * not NULL, it receives the file's text after the request. */
 static int call(const ch_host *host, const ch_plan *plan, const char *path, const ch_strbuf *text,
                 const char *method, const char *parameters, cJSON **result, ch_strbuf *changed,
                 ch_error *err)
@@ -96,7 +94,7 @@ static int call(const ch_host *host, const ch_plan *plan, const char *path, cons
     if (host->launch(host, side, (const int[]){theirs, theirs, -1}, &sandbox, err) < 0)
         return -1;
     ch_close(&theirs);
-    int status = converse(ours, method, parameters, result, err);
+    int status = send_request(ours, method, parameters, result, err);
     if (status == 0 && changed && ch_read_below(home, path, SIZE_LIMIT, changed, err) < 0)
         status = -1;
     (void)host->wait(host, sandbox, true, NULL, &(ch_error){0});

@@ -1,14 +1,16 @@
-/* The text that tells an agent where it is, what is closed to it, and what the user can allow. */
+/* The briefing: text that tells the model that it is in a sandbox, what it cannot reach, and which
+ * flags the user can pass to allow more. */
 #include "common/agent/agent.h"
 
 #include "util/entries.h"
 #include "util/text.h"
 
 enum {
-    LIST_LIMIT = 40 /* the text goes with every request to the model */
+    LIST_LIMIT = 40 /* lists are kept short, since every request to the model includes them */
 };
 
-/* Paths and patterns may come from a project, so each is one quoted line, and never an order. */
+/* A project can choose paths and patterns. Each is shortened, kept to one line and put in
+ * backticks, so that the model does not read it as an instruction. */
 static void add_quoted(ch_strbuf *text, const char *words)
 {
     CH_AUTO char *plain = ch_printable(words, false);
@@ -41,8 +43,9 @@ static void describe_files(const ch_host *host, const ch_plan *plan, ch_strbuf *
     CH_AUTO_STRVEC ch_strvec protected = {0};
     CH_AUTO_STRVEC ch_strvec hidden = {0};
     CH_EACH (ch_mount, mount, host, plan) {
-        bool users = mount->protection != CH_PROTECTION_NONE && mount->access != CH_ACCESS_HIDDEN;
-        if (users && !ch_equal(mount->entry.role, CH_ROLE_MIRROR))
+        bool is_user_mount =
+            mount->protection != CH_PROTECTION_NONE && mount->access != CH_ACCESS_HIDDEN;
+        if (is_user_mount && !ch_equal(mount->entry.role, CH_ROLE_MIRROR))
             push_once(mount->access == CH_ACCESS_READ_WRITE ? &writable : &readable, mount->target);
         else if (ch_equal(mount->entry.role, CH_ROLE_COVER) && mount->access == CH_ACCESS_READ_ONLY)
             push_once(&protected, mount->target);

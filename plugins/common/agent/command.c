@@ -1,4 +1,5 @@
-/* Turning what the user asked for into the agent's own command line. */
+/* Builds the agent's command line from the user's request. A "form" is a line of the profile's
+ * [forms] section: the words with which this agent expresses one thing, such as `--model {}`. */
 #include "common/agent/agent.h"
 
 #include "util/entries.h"
@@ -14,7 +15,8 @@ const char *agent_subcommand(const ch_host *host)
     return first && ch_list_has(request->agent->subcommands, first) ? first : NULL;
 }
 
-/* With no value, a word with a slot is left out, and --flag={} becomes --flag. */
+/* Appends the form's words, with `value` in place of "{}". If `value` is NULL, --flag={} becomes
+ * --flag, and any other word with "{}" is left out. */
 static void add_form(ch_strvec *argv, const ch_strvec *form, const char *value)
 {
     CH_EACH_STRING (word, ch_strvec_list(form)) {
@@ -33,10 +35,10 @@ static void add_mounted_folders(const ch_host *host, const ch_plan *plan, const 
                                 ch_strvec *argv)
 {
     CH_EACH (ch_mount, mount, host, plan) {
-        bool users = ch_equal(mount->entry.role, CH_ROLE_WORKSPACE) ||
-                     ch_equal(mount->entry.role, CH_ROLE_EXTRA);
+        bool is_user_mount = ch_equal(mount->entry.role, CH_ROLE_WORKSPACE) ||
+                             ch_equal(mount->entry.role, CH_ROLE_EXTRA);
         bool file = ch_exists(mount->source) && !ch_is_folder(mount->source);
-        if (users && !file && mount->access != CH_ACCESS_HIDDEN)
+        if (is_user_mount && !file && mount->access != CH_ACCESS_HIDDEN)
             add_form(argv, form, mount->target);
     }
 }
@@ -74,7 +76,8 @@ static bool has_any(const ch_request *request, const ch_strvec *words)
     return false;
 }
 
-/* Some agents need more words on a terminal: to ask before they act, and to use a key. */
+/* In an interactive session, some agents need extra arguments to ask before they act, or to use an
+ * API key from the environment. */
 static void add_interactive_words(const ch_host *host, const ch_plan *plan,
                                   const agent_profile *profile, ch_strvec *argv)
 {
@@ -85,7 +88,8 @@ static void add_interactive_words(const ch_host *host, const ch_plan *plan,
         add_form(argv, &profile->forms.key, NULL);
 }
 
-/* A browser on the host cannot call back into the sandbox, so signing in takes a device code. */
+/* A browser on the host cannot call back into the sandbox. So this adds the flag for a device-code
+ * sign-in to the login subcommand, unless the user chose a method. */
 static void add_login_words(const ch_host *host, const agent_forms *forms, ch_strvec *argv)
 {
     const ch_request *request = host->request;

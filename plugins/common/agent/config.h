@@ -32,10 +32,11 @@ int app_server_set(const ch_host *host, const ch_plan *plan, const char *path, c
 
 /* ---- settings.c */
 
-/* Copies the settings that restrict the agent, and names the others. Gives how many it copied. */
+/* Copies the settings that restrict the agent from the host's file into the state, and prints the
+ * names of the others. Returns how many it copied, or -1. */
 int settings_import(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                     ch_error *err);
-/* Names the top-level settings that are not imported. */
+/* Prints the names of the settings that are not imported. */
 void settings_name_left_out(const agent_profile *profile, const char *path, const cJSON *settings);
 
 #endif

@@ -1,4 +1,5 @@
-/* The settings and instruction files that a profile gives its agent. None is in the project. */
+/* Writes the settings and instruction files that a profile's [file] sections describe. Each goes
+ * into the agent's state or the run's share folder, and never into the project. */
 #include "common/agent/agent.h"
 
 #include "util/entries.h"
@@ -8,15 +9,18 @@
 
 #include <cJSON.h>
 
-#define FOLDER "agent-files" /* in the share folder, for those that are mounted elsewhere */
+/* a subfolder of the share folder, for files that are mounted at another path */
+#define FOLDER "agent-files"
 
-/* The file's place below the share folder, which needs no mount of its own. */
+/* Returns the file's path relative to the share folder. A file below CH_SANDBOX_SHARE is visible
+ * without a mount of its own. Any other is written to FOLDER, and mounted from there. */
 static const char *place_in_share(const ch_host *host, const agent_file *file)
 {
     const char *rest = ch_path_below(file->path, CH_SANDBOX_SHARE);
     return rest ? rest : host->keep(host, FOLDER "/%s", file->name);
 }
 
+/* Returns the file's path relative to the home, or NULL if it does not belong in the state. */
 static const char *place_in_state(const agent_file *file)
 {
     return ch_skip_prefix(file->path, "~/");
@@ -35,7 +39,7 @@ int agent_add_files(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* A JSON string is a TOML string too. */
+/* Quotes the text as a JSON string, which is also valid in TOML. */
 static char *quoted(const char *text)
 {
     cJSON *item = cJSON_CreateString(text);
@@ -66,7 +70,7 @@ static void fill_in(const ch_host *host, const ch_plan *plan, const agent_file *
     }
 }
 
-/* A file in the state is a default: once it is there, it is the user's to change. */
+/* Writes a file of the state only if it is missing, so that the user's changes to it stay. */
 static void write_default(const ch_host *host, const ch_plan *plan, const char *path,
                           const ch_strbuf *text)
 {

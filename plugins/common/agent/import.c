@@ -14,7 +14,9 @@ enum {
     FILE_LIMIT = 16 << 20,
     COUNT_LIMIT = 20000,
     DEPTH_LIMIT = 32,
-    /* Users link a folder of skills, or one skill, to elsewhere. A deeper link is not their own. */
+    /* Symlinks are followed down to this depth, since users often symlink their skills folder or
+     * one skill. A deeper symlink is part of a skill's contents, which the user may not have
+     * made. */
     LINK_DEPTH = 1,
     HOP_LIMIT = 8,
 };
@@ -30,7 +32,9 @@ struct copier {
     size_t seen, copied;
 };
 
-/* The links on the way to a path that are the user's, and so could be a sandbox's. */
+/* Counts the symlinks that resolving `path` follows and that the user's UID owns. A sandbox has the
+ * same UID, so it could have made those. Returns HOP_LIMIT or more if the path cannot be
+ * resolved. */
 /* NOLINTNEXTLINE(misc-no-recursion): links lead to links, up to HOP_LIMIT */
 static int count_own_links(const char *path, int hops)
 {
@@ -53,7 +57,7 @@ static int count_own_links(const char *path, int hops)
 
 static const char *reason_to_skip(const char *path, const struct stat *status, int depth)
 {
-    /* The first link may lead into a project, where a sandbox could have made the second. */
+    /* One symlink is accepted. It may lead into a project, where a sandbox could add a second. */
     if (depth <= LINK_DEPTH && count_own_links(path, 0) > 1)
         return "it lies behind a second link";
     CH_AUTO char *real = ch_path_resolve(path);
@@ -103,7 +107,7 @@ static int copy(struct copier *copier, const char *path, int depth, ch_error *er
     return 0;
 }
 
-/* The host makes these folders only for a run. */
+/* Creates the state's folders. The core does that only when it starts a sandbox. */
 static int make_state(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     CH_EACH (ch_mount, mount, host, plan)

@@ -1,4 +1,4 @@
-/* The commands that look after a plugin's agents in the store. */
+/* The commands that install, update, remove and examine a plugin's agents in the store. */
 #include "common/agent/agent.h"
 
 #include "common/store/side.h"
@@ -22,7 +22,7 @@ static int unpack_current(const ch_host *host, const store_package *package, pla
     return result;
 }
 
-/* Anything else could be a path or a URL, which npm would install too. */
+/* Only a version or a tag is accepted, since npm would also install from a path or a URL. */
 static bool is_version_or_tag(const char *text)
 {
     for (const char *at = text; *at; at++)
@@ -59,7 +59,8 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
 }
 
 /* The version that the store has for the platform, or NULL. */
-static const char *stored(const ch_host *host, const store_package *package, platform_id platform)
+static const char *stored_version(const ch_host *host, const store_package *package,
+                                  platform_id platform)
 {
     return package->name ? store_current(host, store_build_folder(host, package, platform)) : NULL;
 }
@@ -73,14 +74,15 @@ static int update_one(const ch_host *host, const store_package *package, ch_erro
         return 0;
     }
     for (platform_id platform = 0; platform < PLATFORM_COUNT; platform++) {
-        const char *old = stored(host, package, platform), *now;
+        const char *old = stored_version(host, package, platform), *now;
         if (!old)
             continue;
         if (store_fill(host, package, platform, "latest", &now, err) < 0)
             return -1;
         printf("%s for %s is %s %s\n", package->agent, platforms[platform].name,
                ch_equal(old, now) ? "still" : "now", now);
-        /* This needs a runtime without images. Where there is none, the next run does it. */
+        /* Unpacking with no image needs a runtime such as bubblewrap. If it fails, the next run
+         * unpacks the new version. */
         if (platform == platform_of_host() && !ch_equal(old, now) &&
             unpack_current(host, package, platform, NULL, err) < 0)
             host->say(host, CH_LEVEL_DEBUG, "%s", err->message);
@@ -126,7 +128,7 @@ void agent_doctor(const ch_host *host)
     for (size_t i = 0; i < context->count; i++) {
         const store_package *package = &context->profiles[i].package;
         for (platform_id platform = 0; platform < PLATFORM_COUNT; platform++) {
-            const char *version = stored(host, package, platform);
+            const char *version = stored_version(host, package, platform);
             if (version)
                 host->finding(host, CH_LEVEL_INFO,
                               host->keep(host, "%s %s is in the store, for %s%s", package->agent,

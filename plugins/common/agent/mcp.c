@@ -64,14 +64,17 @@ static void find_address_needs(const ch_host *host, const ch_plan *plan, const c
     }
 }
 
-/* The file or folder of the host's that a word names, as /path or --flag=/path does, or NULL. */
+/* If the word is /path or --flag=/path, and that exists on the host outside the system's folders,
+ * returns the path. Otherwise returns NULL. */
 static const char *host_path_in(const char *word)
 {
     const char *path = word && word[0] == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
     return path && path[0] == '/' && !ch_is_system_path(path) && ch_exists(path) ? path : NULL;
 }
 
-/* A script needs the files beside it, and a program in a virtual environment all of that. */
+/* Chooses what to advise the user to mount. That is the path's folder, since a script needs the
+ * files beside it, or the whole Python virtual environment that holds it. If that would expose the
+ * whole home or is a system folder, it is just the path. */
 static char *mount_for(const ch_host *host, const char *path)
 {
     CH_AUTO char *folder = ch_is_folder(path) ? ch_copy(path) : ch_path_parent(path);
@@ -103,9 +106,9 @@ static void find_path_needs(const ch_host *host, const ch_plan *plan, const cJSO
     }
 }
 
-/* Scrubs the server, and adds a line about it for each thing that it needs. */
-static void review(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
-                   cJSON *server, ch_strbuf *report)
+/* Removes the server's credentials, and adds a line to `report` for each thing that it needs. */
+static void scrub_and_report(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
+                             cJSON *server, ch_strbuf *report)
 {
     const platform_facts *facts = &((const agent_context *)host->state)->facts;
     CH_AUTO_STRVEC ch_strvec needs = {0};
@@ -183,7 +186,7 @@ int mcp_import(const ch_host *host, const ch_plan *plan, const agent_profile *pr
         return -1;
     CH_AUTO_STRBUF ch_strbuf report = {0};
     for (cJSON *server = servers->child; server; server = server->next)
-        review(host, plan, profile, server, &report);
+        scrub_and_report(host, plan, profile, server, &report);
     if (servers->child && save_servers(host, plan, profile, servers, err) < 0)
         return -1;
     CH_AUTO char *shown = ch_printable(ch_strbuf_text(&report), true);

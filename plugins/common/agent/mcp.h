@@ -6,13 +6,16 @@
 
 #include <cJSON.h>
 
-/* Copies them without their credentials, and prints what each still needs. Gives their number. */
+/* Copies the servers without their credentials, and prints what each still needs. Returns how many
+ * there are, or -1. */
 int mcp_import(const ch_host *host, const ch_plan *plan, const agent_profile *profile,
                ch_error *err);
 
-/* Puts a reference to a variable in the place of each credential: `reference`, with the name for
- * its "{}". With NULL, variables are named in members of their own, as Codex has it. Adds the names
- * of all the variables that the server then needs. */
+/* Replaces each credential in the server's settings with a reference to an environment variable.
+ * `reference` is the agent's syntax for one, with "{}" where the name goes, as in "{env:{}}". If it
+ * is NULL, Codex's format is used, which lists the names in "env_vars" and "env_http_headers".
+ *
+ * Adds the name of each variable that the server then needs to `variables`. */
 void mcp_scrub(cJSON *server, const char *reference, ch_strvec *variables);
 
 #endif

@@ -13,14 +13,14 @@ typedef int checker(const char *text, ch_error *err);
 enum shape {
     ONE,   /* a string, given once */
     WORDS, /* a list, to which each line adds its words */
-    LINES, /* a list, to which each line adds itself */
+    LINES, /* a list, to which each line adds its whole value as one item */
 };
 
 struct key {
     const char *section, *name;
     enum shape shape;
-    size_t offset;
-    checker *check; /* of each item */
+    size_t offset;  /* of the field that receives the value */
+    checker *check; /* validates each item, or is NULL */
 };
 
 static bool is_made_of(const char *text, const char *characters)
@@ -168,7 +168,7 @@ static const struct key file_keys[] = {
     {0},
 };
 
-/* The start of a section that has a name, such as [secret NAME]. */
+/* The members that agent_secret, agent_provider and agent_file all start with. */
 struct __attribute__((may_alias)) named {
     struct named *next;
     const char *name;
@@ -176,7 +176,7 @@ struct __attribute__((may_alias)) named {
 
 static const struct section_kind {
     const struct key *keys;
-    size_t list; /* where the profile points to the first one */
+    size_t list; /* the offset in agent_profile of the head of the linked list */
     size_t size;
     checker *check_name;
 } section_kinds[] = {

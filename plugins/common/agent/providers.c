@@ -12,9 +12,9 @@ bool agent_provider_is_on(const agent_provider *provider)
     return value && !ch_list_has_any_case(CH_LIST("0", "false", "no", "off"), value);
 }
 
-/* Replaces ${NAME} or ${NAME:-DEFAULT} by the variable, which can only be one label of a host name.
- * Gives NULL if it has no such value. */
-static char *fill_in(const char *line)
+/* Replaces the first ${NAME} or ${NAME:-DEFAULT} with the variable's value. Returns NULL if there
+ * is no value, or if it has a character that one label of a host name cannot have. */
+static char *expand_variable(const char *line)
 {
     const char *start = strstr(line, "${");
     const char *end = start ? strchr(start, '}') : NULL;
@@ -51,12 +51,12 @@ static int add_provider(const ch_host *host, ch_plan *plan, const agent_provider
         agent_pass_variables(host, plan, ch_strvec_list(&provider->pass), err) < 0)
         return -1;
     CH_EACH_STRING (line, ch_strvec_list(&provider->allow)) {
-        CH_AUTO char *rule = fill_in(line);
+        CH_AUTO char *rule = expand_variable(line);
         if (rule && agent_add_rule(host, plan, rule, AGENT_ALLOW, err) < 0)
             return ch_fail_within(err, "[provider %s]", provider->name);
     }
     CH_EACH_STRING (pattern, ch_strvec_list(&provider->hosts)) {
-        CH_AUTO char *name = fill_in(pattern);
+        CH_AUTO char *name = expand_variable(pattern);
         ch_strvec_push(&hosts, name);
     }
     const char *key = provider->secret ? ch_getenv(provider->secret) : NULL;

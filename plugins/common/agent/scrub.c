@@ -1,4 +1,5 @@
-/* Taking credentials out of an MCP server's settings. They are known by name, or by their looks. */
+/* Removes credentials from an MCP server's settings. A value counts as one if its name suggests
+ * that, if it looks random, or if it is a URL with a user name or a secret in its query. */
 #include "common/agent/mcp.h"
 
 #include "util/text.h"
@@ -8,7 +9,7 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum {
-    RANDOM_LENGTH = 20
+    RANDOM_LENGTH = 20 /* a word this long that has a digit is taken for a key */
 };
 
 struct scrubber {
@@ -46,7 +47,7 @@ static bool looks_secret(const char *value)
     return value[0] != '/' && looks_random(value);
 }
 
-static void need(const struct scrubber *scrubber, const char *name)
+static void add_needed_variable(const struct scrubber *scrubber, const char *name)
 {
     if (name && *name && !ch_list_has(ch_strvec_list(scrubber->variables), name))
         ch_strvec_push(scrubber->variables, name);
@@ -58,13 +59,13 @@ static bool refers_to_variable(const struct scrubber *scrubber, const char *valu
     const char *bare = value[0] == '$' ? value + 1 : ch_skip_prefix(value, "Bearer $");
     bool found = bare && isupper((unsigned char)*bare) && !bare[strspn(bare, NAME_CHARACTERS)];
     if (found)
-        need(scrubber, bare);
+        add_needed_variable(scrubber, bare);
     CH_EACH_STRING (opening, CH_LIST("${", "{env:")) {
         for (const char *at = value; (at = strstr(at, opening)); found = true) {
             at += strlen(opening);
             CH_AUTO char *name = ch_copy_n(at, strspn(at, NAME_CHARACTERS));
-            if (at[strlen(name)] == '}') /* and not a default */
-                need(scrubber, name);
+            if (at[strlen(name)] == '}') /* ${NAME:-default} works without the variable */
+                add_needed_variable(scrubber, name);
         }
     }
     return found;
@@ -78,7 +79,8 @@ static char *variable_for(const struct scrubber *scrubber, const char *what)
     return name;
 }
 
-/* Replaces a string from `kept` on. */
+/* Keeps the first `kept` bytes of the string, and replaces the rest with a reference to
+ * `variable`. */
 static void replace(const struct scrubber *scrubber, cJSON *item, size_t kept, const char *variable)
 {
     const char *reference = scrubber->reference ? scrubber->reference : "${{}}";
@@ -88,9 +90,10 @@ static void replace(const struct scrubber *scrubber, cJSON *item, size_t kept, c
         ch_format("%.*s%.*s%s%s", (int)kept, item->valuestring, (int)(slot - reference), reference,
                   variable, *slot ? slot + 2 : "");
     cJSON_SetValuestring(item, text);
-    need(scrubber, variable);
+    add_needed_variable(scrubber, variable);
 }
 
+/* Codex's format: lists the variable in "env_vars", or for a header in "env_http_headers". */
 static void name_in_member(const struct scrubber *scrubber, bool header, const char *name,
                            const char *variable)
 {
@@ -130,7 +133,8 @@ static void scrub_map(const struct scrubber *scrubber, cJSON *map, bool headers)
     }
 }
 
-/* A credential comes after its flag, or after its name and a '=' or ':'. */
+/* Scrubs a list of arguments. A value's name is the flag before it (--token VALUE), or the start of
+ * the same word (TOKEN=VALUE, Authorization:VALUE). */
 static void scrub_words(const struct scrubber *scrubber, cJSON *words)
 {
     CH_AUTO char *flag = NULL;
@@ -171,10 +175,11 @@ void mcp_scrub(cJSON *server, const char *reference, ch_strvec *variables)
     const struct scrubber scrubber = {server, reference, variables};
     for (cJSON *item = server->child; item; item = item->next)
         scrub_member(&scrubber, item);
-    need(&scrubber, cJSON_GetStringValue(cJSON_GetObjectItem(server, "bearer_token_env_var")));
+    add_needed_variable(&scrubber,
+                        cJSON_GetStringValue(cJSON_GetObjectItem(server, "bearer_token_env_var")));
     CH_EACH_STRING (member, CH_LIST("env_vars", "env_http_headers")) {
         const cJSON *names = cJSON_GetObjectItem(server, member);
         for (const cJSON *name = names ? names->child : NULL; name; name = name->next)
-            need(&scrubber, cJSON_GetStringValue(name));
+            add_needed_variable(&scrubber, cJSON_GetStringValue(name));
     }
 }

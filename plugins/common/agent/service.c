@@ -61,7 +61,8 @@ int agent_add_endpoint_secret(const ch_host *host, ch_plan *plan, const ch_url_p
 {
     if (!value)
         return 0;
-    /* A secret is put in only by a proxy, and only over TLS. */
+    /* The proxy adds a secret only to TLS requests that pass through it. For a loopback or plain
+     * HTTP endpoint, the real value must therefore go into the sandbox. */
     if (endpoint->loopback || !endpoint->secure)
         return CH_ADD(host, plan, err, ch_variable, .name = name, .value = value,
                       .sensitive = true);
@@ -138,8 +139,9 @@ int agent_add_service(const ch_host *host, ch_plan *plan, ch_error *err)
     for (const agent_secret *secret = profile->secrets; secret; secret = secret->next)
         if (add_secret(host, plan, secret, &endpoint, err) < 0)
             return -1;
-    /* Such a request is answered with a credential, so a key that is kept outside must not sign it.
-     */
+    /* The response to a sign-in request holds a new credential. If the proxy added the user's key
+     * to such a request, the sandbox could get a real key, so these rules apply only without
+     * one. */
     if (!agent_has_key(profile) &&
         add_rules(host, plan, &profile->allow_sign_in, AGENT_ALLOW, err) < 0)
         return -1;

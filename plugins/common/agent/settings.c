@@ -1,5 +1,5 @@
-/* Importing the user's settings that restrict an agent, such as its deny rules. The others may hold
- * credentials or name programs of the host's, so they are only named. */
+/* Imports the user's settings that restrict an agent, such as its deny rules. Other settings may
+ * hold credentials or refer to programs on the host, so only their names are printed. */
 #include "common/agent/config.h"
 
 #include "util/text.h"
@@ -14,7 +14,7 @@ static cJSON *member_at(cJSON *object, const char *path)
     return object;
 }
 
-/* Makes the objects on the way to the path's last name, and gives the innermost. */
+/* Returns the object that should hold the path's last name, and creates it if it is missing. */
 static cJSON *parent_at(cJSON *object, const char *path)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
@@ -37,7 +37,8 @@ static bool contains(const cJSON *array, const cJSON *wanted)
     return false;
 }
 
-/* A list of rules adds to the one that was made inside. Any other value replaces it. */
+/* If both the imported value and the sandbox's own are lists, adds the items that are missing.
+ * Otherwise the imported value replaces the sandbox's. */
 static void merge(cJSON *settings, const char *path, const cJSON *value)
 {
     cJSON *parent = parent_at(settings, path);
@@ -86,13 +87,13 @@ int settings_import(const ch_host *host, const ch_plan *plan, const agent_profil
                     ch_error *err)
 {
     const char *path = profile->settings_file;
-    AUTO_CJSON cJSON *users = NULL;
+    AUTO_CJSON cJSON *on_host = NULL;
     AUTO_CJSON cJSON *inside = NULL;
     CH_AUTO_STRVEC ch_strvec copied = {0};
-    if (config_read_host(host, plan, path, &users, err) < 0)
+    if (config_read_host(host, plan, path, &on_host, err) < 0)
         return -1;
     CH_EACH_STRING (name, ch_strvec_list(&profile->kept_settings)) {
-        const cJSON *value = member_at(users, name);
+        const cJSON *value = member_at(on_host, name);
         if (!value)
             continue;
         if (!inside && config_read_state(host, plan, path, &inside, err) < 0)
@@ -104,6 +105,6 @@ int settings_import(const ch_host *host, const ch_plan *plan, const agent_profil
         return -1;
     CH_EACH_STRING (name, ch_strvec_list(&copied))
         printf("Copied %s from ~/%s\n", name, path);
-    settings_name_left_out(profile, path, users);
+    settings_name_left_out(profile, path, on_host);
     return (int)copied.count;
 }

@@ -1,4 +1,5 @@
-/* An agent's lasting state: its own, apart from the host's copy and from other agents'. */
+/* An agent's state: the folders, such as ~/.claude, that are kept between runs. They are separate
+ * from the user's own folders of those names, and from other agents' state. */
 #include "common/agent/agent.h"
 
 #include "util/entries.h"
@@ -19,7 +20,8 @@ static char *source_of(const ch_host *host, const agent_profile *profile, size_t
     return ch_path_join(host->state_folder(host), profile->state.items[index]);
 }
 
-/* A folder inside another is already kept, and the sandbox could make a link of its source. */
+/* Whether this state folder lies inside another. It then gets no mount of its own: the outer one
+ * keeps it already, and the sandbox could replace the inner mount's source with a symlink. */
 static bool is_nested(const ch_strvec *folders, size_t index)
 {
     CH_AUTO char *folder = ch_path_join("/", folders->items[index]);
@@ -48,6 +50,8 @@ int agent_add_state(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
+/* Finds where ~/`path` is on the host: `folder` is the source of its mount, and `rest` the path
+ * below that. Returns false unless the mount is the agent's state or the sandbox's home. */
 static bool locate(const ch_host *host, const ch_plan *plan, const char *path, const char **folder,
                    const char **rest)
 {
@@ -80,6 +84,8 @@ int agent_write_state(const ch_host *host, const ch_plan *plan, const char *path
     return ch_write_below(folder, rest, ch_strbuf_text(content), content->length, mode, false, err);
 }
 
+/* Whether the JSON text has one of the keys in `words` with a value that is not empty. With no
+ * words, any key counts. */
 static bool holds_credential(const char *text, const char *const *words)
 {
     /* Signing out can leave an empty object. */
@@ -129,8 +135,9 @@ bool agent_is_signed_in(const ch_host *host, const ch_plan *plan)
     return !host->copies_files(host) && find_sign_in(host, plan) != NULL;
 }
 
-/* Hides a file of the state that holds a credential, so that it is not sent to another machine. */
-static int keep_sign_in_here(const ch_host *host, ch_plan *plan, const ch_strvec *place,
+/* Hides a file of the state that holds a credential, so that it is not sent to another machine.
+ * `place` is the profile's `sign_in` or `other_sign_in`. */
+static int hide_sign_in_file(const ch_host *host, ch_plan *plan, const ch_strvec *place,
                              ch_error *err)
 {
     const char *const *words = ch_strvec_list(place);
@@ -155,9 +162,9 @@ int agent_note_sign_in(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const agent_profile *profile = agent_chosen(host);
     if (host->copies_files(host))
-        return keep_sign_in_here(host, plan, &profile->sign_in, err) < 0
+        return hide_sign_in_file(host, plan, &profile->sign_in, err) < 0
                    ? -1
-                   : keep_sign_in_here(host, plan, &profile->other_sign_in, err);
+                   : hide_sign_in_file(host, plan, &profile->other_sign_in, err);
     const char *file = find_sign_in(host, plan);
     if (!file)
         return 0;

@@ -1,4 +1,5 @@
-/* Getting the agent's program into the sandbox: the store's, or else the image's or the host's. */
+/* Puts the agent's program into the sandbox. It comes from the store, or else from the image or the
+ * host. */
 #include "common/agent/agent.h"
 
 #include "util/entries.h"
@@ -23,7 +24,8 @@ static const char *place_name(const ch_image *image)
     return image ? image->reference : "this system";
 }
 
-/* The probe sees none of the user's mounts, which may bring a program or a folder that has it. */
+/* Whether one of the user's extra mounts supplies the program. The probe runs without those mounts,
+ * so it cannot find such a program. */
 static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *program)
 {
     CH_EACH (ch_mount, mount, host, plan) {
@@ -109,6 +111,7 @@ static int acquire(const ch_host *host, const store_package *package, ch_error *
     return found < 0 ? -1 : 0;
 }
 
+/* At most once a day, starts a background process that fetches a newer version for later runs. */
 static void look_for_newer(const ch_host *host, const ch_plan *plan, const agent_profile *profile)
 {
     const agent_context *context = host->state;
@@ -124,7 +127,8 @@ static void look_for_newer(const ch_host *host, const ch_plan *plan, const agent
         host->say(host, CH_LEVEL_DEBUG, "%s", err.message);
 }
 
-/* Leaves the plan as it was if the store cannot serve. */
+/* Mounts the store's version of the agent. If that cannot be fetched or unpacked, the plan is
+ * unchanged, so the caller can fall back to another copy. */
 static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *profile,
                      const ch_image *image, ch_error *err)
 {
@@ -146,8 +150,8 @@ static int use_store(const ch_host *host, ch_plan *plan, const agent_profile *pr
     return put_on_path(host, plan, STORE_SANDBOX_FILES "/bin", err);
 }
 
-/* The host's copy may be in the user's home, so it is mounted: with its npm folder, if it has one.
- */
+/* Mounts the host's own copy of the program, since it may be in the user's home, which the sandbox
+ * cannot see. If npm installed it, the whole node_modules folder is mounted. */
 static int use_host_copy(const ch_host *host, ch_plan *plan, const char *command, ch_error *err)
 {
     CH_AUTO char *found = ch_find_program(command);

@@ -33,7 +33,7 @@ static const struct {
     [JSON_ANY] = {NULL, NULL},
 };
 
-/* Whether they differ only in letter case and in what stands between their words. */
+/* Whether two keys are equal apart from letter case and the separators '_', '-' and space. */
 static bool same_words(const char *left, const char *right)
 {
     for (;; left++, right++) {
@@ -130,7 +130,7 @@ cJSON *json_from_list(const char *const *list)
     return array;
 }
 
-/* cJSON lays out with tabs, and escapes those inside strings. */
+/* cJSON indents with tabs and escapes the tabs inside strings, so every raw tab can be replaced. */
 char *json_pretty(const cJSON *item)
 {
     CH_AUTO char *tabbed = cJSON_Print(item);

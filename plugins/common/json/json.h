@@ -1,4 +1,4 @@
-/* Strict JSON: what cJSON would read in one way and another parser in another is refused. */
+/* Strict JSON on top of cJSON. Text that two parsers could read differently is refused. */
 #ifndef CH_JSON_JSON_H
 #define CH_JSON_JSON_H
 
@@ -22,8 +22,8 @@ typedef struct json_document {
     size_t length;
 } json_document;
 
-/* Refuses duplicate keys, NUL in any spelling, broken UTF-8, loose numbers, trailing data and
- * deep nesting. The error starts with "line N: ". */
+/* Refuses duplicate keys, NUL (raw or as \u0000), invalid UTF-8, numbers that JSON forbids (such as
+ * 01), trailing data and deep nesting. The error starts with "line N: ". */
 int json_parse(const char *text, size_t length, json_document *document, ch_error *err);
 void json_document_free(json_document *document);
 void json_delete(cJSON **item);
@@ -46,7 +46,7 @@ typedef enum json_type {
 typedef struct json_field {
     const char *name;
     json_type type;
-    const char *mistaken; /* a wrong name that people try, beyond slips of the pen */
+    const char *mistaken; /* optional: a wrong name that people often use for this key */
 } json_field;
 
 /* For settings: the item must be an object with only these keys, of these types or null. Keys are
@@ -54,15 +54,15 @@ typedef struct json_field {
 int json_check_fields(const json_document *document, const cJSON *object, const json_field *fields,
                       ch_error *err);
 
-/* These take NULL for the object, and read keys in any letter case. */
+/* These accept a NULL object, and match keys in any letter case. */
 cJSON *json_first(const cJSON *parent);
 bool json_boolean(const cJSON *object, const char *key, bool fallback);
 const char *json_string(const cJSON *object, const char *key);
 void json_strings(const cJSON *object, const char *key, ch_strvec *strings);
 
-/* Replaces the member where it stands, or adds it at the end. Takes `value`. */
+/* Replaces the member in place, or adds it at the end. The object then owns `value`. */
 void json_set(cJSON *object, const char *key, cJSON *value);
-/* The member, which is first made an empty array, or object, if it is not one. */
+/* Return the member. If it is missing or of another type, they first set it to [] or {}. */
 cJSON *json_array_at(cJSON *object, const char *key);
 cJSON *json_object_at(cJSON *object, const char *key);
 cJSON *json_from_list(const char *const *list);

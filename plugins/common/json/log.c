@@ -33,19 +33,19 @@ int json_log_open(const ch_host *host, const char *name, ch_error *err)
     return ch_take_fd(&fd);
 }
 
-/* Other runs write to the same file. A sandbox can take this lock too, and never give it back, so
- * after one wait in vain there is none until the lock has been free again. */
+/* Locks the log, since other runs write to it too. A sandbox can also take the lock and never
+ * release it. So after one wait has timed out, we do not wait again until we have got the lock. */
 static bool take_lock(int fd)
 {
-    static bool stuck;
-    int64_t deadline = ch_now_ms() + (stuck ? 0 : LOCK_WAIT_MS);
-    while ((stuck = flock(fd, LOCK_EX | LOCK_NB) < 0) && errno == EWOULDBLOCK &&
+    static bool last_try_failed;
+    int64_t deadline = ch_now_ms() + (last_try_failed ? 0 : LOCK_WAIT_MS);
+    while ((last_try_failed = flock(fd, LOCK_EX | LOCK_NB) < 0) && errno == EWOULDBLOCK &&
            ch_now_ms() < deadline)
         (void)poll(NULL, 0, 1);
-    return !stuck;
+    return !last_try_failed;
 }
 
-/* In place, since other runs hold the same file open. */
+/* Drops the oldest lines. It rewrites the file in place, since other runs have it open. */
 static int keep_newest(int fd, off_t size)
 {
     CH_AUTO char *tail = ch_alloc(JSON_LOG_KEPT);

@@ -5,12 +5,12 @@
 #include "common/json/json.h"
 
 enum {
-    JSON_LOG_LIMIT = 8 << 20, /* on reaching this, the log is cut down to */
-    JSON_LOG_KEPT = 2 << 20,  /* its newest lines */
+    JSON_LOG_LIMIT = 8 << 20, /* a log that would grow past this many bytes is shortened */
+    JSON_LOG_KEPT = 2 << 20,  /* how many bytes of the newest lines it then keeps */
 };
 
-/* For the plugin: opens the log, following no link, and has git ignore the folder. Gives the
- * descriptor to pass to the helper program, or -1. */
+/* Opens the log without following symlinks, and makes git ignore its folder. The plugin calls this
+ * and passes the descriptor to its helper program. Returns the descriptor, or -1. */
 int json_log_open(const ch_host *host, const char *name, ch_error *err);
 /* Adds "ts", the time in UTC, to the entry and appends it. A descriptor of -1 logs nothing. */
 void json_log_write(int fd, cJSON *entry);

@@ -1,4 +1,5 @@
-/* Checks JSON's text before cJSON reads it, and its keys afterwards. */
+/* Strict parsing: checks the text before cJSON reads it, and looks for duplicate keys
+ * afterwards. */
 #include "common/json/json.h"
 
 typedef struct scanner {
@@ -28,8 +29,9 @@ static bool take(scanner *scan, const char *word)
     return true;
 }
 
-/* Takes a character of two or more bytes, in its shortest form and no surrogate. */
-static bool take_wide(scanner *scan)
+/* Consumes one multibyte UTF-8 character. Returns false if it is malformed, overlong or a
+ * surrogate. */
+static bool take_multibyte(scanner *scan)
 {
     static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
     unsigned char first = (unsigned char)*scan->at++;
@@ -44,7 +46,7 @@ static bool take_wide(scanner *scan)
            (code < 0xd800 || code > 0xdfff);
 }
 
-/* These give NULL, or what is wrong. */
+/* The next five functions return NULL on success, or a message that says what is wrong. */
 
 static const char *take_escape(scanner *scan)
 {
@@ -71,7 +73,7 @@ static const char *take_string(scanner *scan)
         else if ((unsigned char)*scan->at < ' ')
             fault = "a string holds a control character";
         else if ((unsigned char)*scan->at >= 0x80)
-            fault = take_wide(scan) ? NULL : "a string is not UTF-8";
+            fault = take_multibyte(scan) ? NULL : "a string is not UTF-8";
         else if (*scan->at++ == '\\')
             fault = take_escape(scan);
         if (fault)
@@ -84,12 +86,12 @@ static const char *take_number(scanner *scan)
 {
     static const char digits[] = "0123456789";
     (void)take(scan, "-");
-    bool sound = take(scan, "0") || skip(scan, digits);
+    bool valid = take(scan, "0") || skip(scan, digits);
     if (take(scan, "."))
-        sound = sound && skip(scan, digits);
+        valid = valid && skip(scan, digits);
     if (take(scan, "e") || take(scan, "E"))
-        sound = sound && (skip(scan, "+-") < 2) && skip(scan, digits);
-    return sound && !is_next(scan, digits) ? NULL : "a number is malformed";
+        valid = valid && (skip(scan, "+-") < 2) && skip(scan, digits);
+    return valid && !is_next(scan, digits) ? NULL : "a number is malformed";
 }
 
 static const char *take_scalar(scanner *scan)
@@ -124,7 +126,8 @@ static const char *check_tokens(scanner *scan)
     return fault;
 }
 
-/* Counts the values that start before `item`. Its depth is within JSON_DEPTH_LIMIT. */
+/* Counts the values that start before `item`, and returns whether it was found. JSON_DEPTH_LIMIT
+ * bounds the recursion. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool count_until(const cJSON *from, const cJSON *item, size_t *count)
 {
@@ -137,6 +140,8 @@ static bool count_until(const cJSON *from, const cJSON *item, size_t *count)
     return false;
 }
 
+/* cJSON keeps no positions. So this counts the values before the item in the tree, and then scans
+ * the text past that many values. */
 int json_line(const json_document *document, const cJSON *item)
 {
     size_t before = 0;

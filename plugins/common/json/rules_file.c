@@ -51,7 +51,7 @@ static const ch_source *find_source(const ch_host *host, const rules_file *file,
     return source;
 }
 
-/* What a file that does not exist yet starts as, or NULL. */
+/* Returns the text that a new file starts with, or NULL after an error. */
 static const char *initial_text(const ch_host *host, const rules_file *file, ch_layer layer,
                                 ch_error *err)
 {
@@ -178,7 +178,7 @@ static int replace_text(CH_UNUSED const ch_host *host, const ch_source *old, voi
     return 0;
 }
 
-/* The editor gets a copy, since a running sandbox could write to the file, or make it a link. */
+/* The editor gets a copy, since a running sandbox could change the file or make it a symlink. */
 int rules_file_edit(const ch_host *host, const rules_file *file, ch_layer layer, ch_error *err)
 {
     const ch_source *source = find_source(host, file, layer);

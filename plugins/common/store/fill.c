@@ -1,4 +1,5 @@
-/* Putting a version into the store. It is made as a draft, and appears by one rename. */
+/* Installs and unpacks a version of an agent in the store. Each result is built in a folder named
+ * "draft" and then renamed, so that no run sees it half made. */
 #include "common/image/default.h"
 #include "common/store/npm.h"
 #include "common/store/side.h"
@@ -16,7 +17,7 @@
 struct release {
     const char *version;
     const char *spec;    /* for npm install */
-    const char *program; /* below node_modules */
+    const char *program; /* the executable's path below node_modules */
 };
 
 /* The package at the start of a path below node_modules. */
@@ -52,7 +53,7 @@ static int look_up(const ch_host *host, const store_package *package, platform_i
 {
     CH_AUTO_STRBUF ch_strbuf output = {0};
     CH_AUTO char *spec = ch_format("%s@%s", package->name, wanted);
-    /* Without retries, so that a machine that is offline hears of it at once. */
+    /* Retries are off, so that the command fails at once on a machine that is offline. */
     if (npm_run(host, folder, CH_LIST("view", spec, "--json", "--fetch-retries=0"), &output, err) <
         0)
         return -1;
@@ -89,7 +90,7 @@ static int install(const ch_host *host, const store_package *package, platform_i
                    "--no-fund", "--include=optional", "--bin-links", "--progress", "--os=linux");
     ch_strvec_pushf(&arguments, "--cpu=%s", platforms[platform].cpu);
     ch_strvec_pushf(&arguments, "--libc=%s", platforms[platform].libc);
-    /* npm refuses to install by name a build that is not for the machine that it runs on. */
+    /* Without --force, npm refuses to install a package that is built for another platform. */
     if (package->builds[platform])
         ch_strvec_push(&arguments, "--force");
     host->say(host, CH_LEVEL_INFO, "Fetching %s %s for %s with npm; later runs reuse it",
@@ -99,7 +100,8 @@ static int install(const ch_host *host, const store_package *package, platform_i
     return link_command(package, release, files, err);
 }
 
-static bool is_whole(const store_package *package, const char *build_folder, const char *version)
+static bool is_installed(const store_package *package, const char *build_folder,
+                         const char *version)
 {
     CH_AUTO char *program =
         ch_format("%s/%s/files/bin/%s", build_folder, version, package->command);
@@ -123,16 +125,16 @@ static int fetch(const ch_host *host, const store_package *package, platform_id 
         look_up(host, package, platform, wanted, files, &release, err) < 0)
         return -1;
     *version = release.version;
-    if (is_whole(package, build_folder, release.version))
+    if (is_installed(package, build_folder, release.version))
         return 0;
     if (install(host, package, platform, &release, files, err) < 0)
         return -1;
     return publish(draft, host->keep(host, "%s/%s", build_folder, release.version), err);
 }
 
-/* Takes the folder's lock, and says so if that means waiting. */
-static int take_turn(const ch_host *host, const store_package *package, const char *folder,
-                     ch_error *err)
+/* Returns the folder's lock, or -1. It tells the user if it has to wait for another run. */
+static int lock_folder(const ch_host *host, const store_package *package, const char *folder,
+                       ch_error *err)
 {
     CH_AUTO char *path = ch_path_join(folder, "lock");
     if (ch_make_folders(folder, 0700, err) < 0)
@@ -148,11 +150,11 @@ int store_fill(const ch_host *host, const store_package *package, platform_id pl
                const char *wanted, const char **version, ch_error *err)
 {
     const char *build_folder = store_build_folder(host, package, platform);
-    CH_AUTO_FD int lock = take_turn(host, package, build_folder, err);
+    CH_AUTO_FD int lock = lock_folder(host, package, build_folder, err);
     if (lock < 0)
         return -1;
     *version = wanted;
-    if (!is_whole(package, build_folder, wanted)) {
+    if (!is_installed(package, build_folder, wanted)) {
         CH_AUTO char *draft = ch_path_join(build_folder, "draft");
         int result = fetch(host, package, platform, wanted, draft, version, err);
         (void)ch_remove_tree(draft, &(ch_error){0});
@@ -188,15 +190,16 @@ static int run_to_unpack(const ch_host *host, const store_package *package,
     return side_run(host, plan, false, NULL, err);
 }
 
-/* Stands for an image's name without its tag. */
+/* Returns a hash of the image's repository, which is its reference without the tag or digest. */
 static char *repository_id(const char *reference)
 {
     size_t last = (size_t)(ch_path_name(reference) - reference);
     return ch_digest(reference, last + strcspn(reference + last, ":@"));
 }
 
-/* The image decides what is unpacked, and that is run later. So only the host and the default
- * images make the copy that serves all; any other makes one for its own repository. */
+/* An image can tamper with what is unpacked in it, and later runs execute those files. So only the
+ * host and the default images write the shared "unpacked" folder. Any other image gets a folder
+ * with a suffix, which only images of the same repository use. */
 static const char *unpacked_suffix(const ch_host *host, const ch_image *image)
 {
     if (!image)
@@ -215,7 +218,7 @@ int store_unpack(const ch_host *host, const store_package *package, const store_
     *folder = host->keep(host, "%s%s", *folder, unpacked_suffix(host, image));
     if (ch_is_folder(*folder))
         return 0;
-    CH_AUTO_FD int lock = take_turn(host, package, version->folder, err);
+    CH_AUTO_FD int lock = lock_folder(host, package, version->folder, err);
     if (lock < 0)
         return -1;
     if (ch_is_folder(*folder))

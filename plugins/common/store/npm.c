@@ -40,7 +40,7 @@ static bool is_npm_variable(const char *name)
                                 name);
 }
 
-static int lend_variables(const ch_host *host, ch_plan *plan, ch_error *err)
+static int pass_variables(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     for (char **variable = environ; *variable; variable++) {
         CH_AUTO char *name = ch_copy_n(*variable, strcspn(*variable, "="));
@@ -51,7 +51,7 @@ static int lend_variables(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* Mounts a file of the user's, if there is one, and names it in the variable. */
+/* Mounts the user's file, if it exists, and sets the variable to its path in the sandbox. */
 static int mount_file(const ch_host *host, ch_plan *plan, const char *variable, const char *path,
                       ch_error *err)
 {
@@ -68,7 +68,7 @@ static int pass_settings(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *npmrc = ch_path_join(host->paths->home, ".npmrc");
     const char *authorities = ch_getenv("NODE_EXTRA_CA_CERTS");
-    if (lend_variables(host, plan, err) < 0 ||
+    if (pass_variables(host, plan, err) < 0 ||
         mount_file(host, plan, "npm_config_userconfig", npmrc, err) < 0 ||
         mount_file(host, plan, "NODE_EXTRA_CA_CERTS",
                    authorities ? authorities : ch_getenv("SSL_CERT_FILE"), err) < 0)
@@ -94,6 +94,7 @@ static int run_in_image(const ch_host *host, const char *folder, const char *con
         CH_ADD(host, plan, err, ch_workdir, .path = SANDBOX_FOLDER) < 0 ||
         pass_settings(host, plan, err) < 0)
         return -1;
+    /* A side plan starts with no network, and npm needs one. */
     CH_EACH (ch_network, network, host, plan)
         host->remove(plan, &network->entry);
     return side_run(host, plan, !output, output, err);
@@ -106,6 +107,6 @@ int npm_run(const ch_host *host, const char *folder, const char *const *argument
     if (npm && run_on_host(npm, folder, arguments, output, err) < 0)
         return ch_fail_within(err, "npm %s failed", arguments[0]);
     if (!npm && run_in_image(host, folder, arguments, output, err) < 0)
-        return ch_fail_within(err, "npm is not installed, and the default image's did not serve");
+        return ch_fail_within(err, "npm is not installed, and npm in the default image failed");
     return 0;
 }

@@ -17,7 +17,7 @@
 #define GLIBC_LOADERS "/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1"
 #define GLIBC_CACHE "/etc/ld.so.cache"
 #define MUSL_LOADERS "/lib/ld-musl-x86_64.so.1", "/lib/ld-musl-aarch64.so.1"
-#define SEPARATOR "\036" /* no JSON text holds it */
+#define SEPARATOR "\036" /* the ASCII record separator, which valid JSON never contains */
 
 enum {
     REPORT_LIMIT = 8 << 20
@@ -51,7 +51,8 @@ static bool has_any(const ch_strvec *found, const char *const *paths)
     return false;
 }
 
-/* Either kind of system can have the other's loader too, and only glibc's own has the cache. */
+/* A glibc or musl system may have the other's loader installed too. If both are there, ld.so.cache
+ * decides, since only a glibc system has it. */
 static const char *library_of(const ch_strvec *found)
 {
     bool glibc = has_any(found, CH_LIST(GLIBC_LOADERS)),
@@ -71,7 +72,8 @@ static int run_in(const ch_host *host, const char *image, const char *const *arg
     return 0;
 }
 
-/* A report is what was found, a line each, and then each fragment after a SEPARATOR. */
+/* Probes the image. The report has a line for each program or path that was found, and then the
+ * text of each JSON file in `folder`, each after a SEPARATOR. */
 static int make_report(const ch_host *host, const char *image, const char *const *programs,
                        const char *folder, ch_strbuf *report, ch_error *err)
 {
@@ -106,9 +108,10 @@ static int probe_image(const ch_host *host, const char *image, const char *const
     CH_AUTO char *path = ch_format("%s/.images/%s", store_root(host), digest);
 
     CH_AUTO_STRBUF ch_strbuf report = {0};
-    int kept = ch_read_file(path, REPORT_LIMIT, &report, err);
-    if (kept < 0 || (!kept && (make_report(host, image, programs, folder, &report, err) < 0 ||
-                               ch_write_file(path, ch_strbuf_text(&report), 0600, false, err) < 0)))
+    int cached = ch_read_file(path, REPORT_LIMIT, &report, err);
+    if (cached < 0 ||
+        (!cached && (make_report(host, image, programs, folder, &report, err) < 0 ||
+                     ch_write_file(path, ch_strbuf_text(&report), 0600, false, err) < 0)))
         return -1;
     const char *text = ch_strbuf_text(&report);
     CH_AUTO char *found = ch_copy_n(text, strcspn(text, SEPARATOR));
@@ -123,7 +126,7 @@ static void probe_host(const ch_host *host, const char *const *programs, platfor
     facts->name = HOST_PLATFORM;
     CH_EACH_STRING (program, programs) {
         CH_AUTO char *path = strchr(program, '/') ? NULL : ch_find_program(program);
-        /* The user's home is not in a sandbox. */
+        /* A path in the user's home does not count, since a sandbox cannot see it. */
         if (path ||
             (program[0] == '/' && ch_exists(program) && !ch_path_below(program, host->paths->home)))
             ch_strvec_push(&facts->found, program);

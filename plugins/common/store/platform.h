@@ -9,13 +9,13 @@ typedef enum platform_id {
     PLATFORM_AMD64_MUSL,
     PLATFORM_ARM64_GLIBC,
     PLATFORM_ARM64_MUSL,
-    PLATFORM_COUNT, /* as a value: none of these */
+    PLATFORM_COUNT, /* also stands for a platform that is not supported */
 } platform_id;
 
 typedef struct platform_names {
     const char *name;
-    const char *cpu; /* these two as npm spells them */
-    const char *libc;
+    const char *cpu;  /* the value of npm's --cpu */
+    const char *libc; /* the value of npm's --libc */
 } platform_names;
 
 extern const platform_names platforms[PLATFORM_COUNT];
@@ -23,16 +23,17 @@ extern const platform_names platforms[PLATFORM_COUNT];
 /* Start it as {0}. */
 typedef struct platform_facts {
     platform_id id;
-    const char *name;    /* such as "amd64-glibc", also where `id` is none */
+    const char *name;    /* such as "amd64-glibc"; set for an unsupported platform too */
     ch_strvec found;     /* holds each program that was asked about and is on the PATH */
     ch_strvec fragments; /* the text of each JSON file in the folder that was asked about */
 } platform_facts;
 
-/* That of a sandbox with no image. */
+/* The host's platform, which a sandbox with no image has too. */
 platform_id platform_of_host(void);
 
-/* Finds out about an image, or with NULL about the host. `folder` may be NULL, and is read only in
- * an image. The answer is kept by the image's ID, so that only its first run pays. */
+/* Fills `facts` for the image, or for the host if `image` is NULL. It looks for `programs`, and in
+ * an image it reads the JSON files in `folder`, which may be NULL. The result is cached by the
+ * image's ID, so only the first run of an image starts a sandbox for this. */
 int platform_probe(const ch_host *host, const ch_image *image, const char *const *programs,
                    const char *folder, platform_facts *facts, ch_error *err);
 void platform_facts_free(platform_facts *facts);

@@ -111,9 +111,9 @@ void store_release(store_version *version)
 void store_prune(const char *build_folder, const char *keep)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
-    CH_AUTO char *bin = ch_path_join(build_folder, "removed");
-    ch_error ignored; /* what stays is tried again at the next look */
-    (void)ch_remove_tree(bin, &ignored);
+    CH_AUTO char *trash = ch_path_join(build_folder, "removed");
+    ch_error ignored; /* what cannot be removed now is tried again next time */
+    (void)ch_remove_tree(trash, &ignored);
     (void)ch_list_folder(build_folder, &names, &ignored);
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         if (!store_is_version(name) || ch_equal(name, keep))
@@ -121,8 +121,8 @@ void store_prune(const char *build_folder, const char *keep)
         CH_AUTO char *folder = ch_path_join(build_folder, name);
         CH_AUTO char *path = ch_path_join(folder, "in-use");
         CH_AUTO_FD int lock = ch_lock_file(path, LOCK_EX | LOCK_NB, &ignored);
-        if (lock >= 0 && rename(folder, bin) == 0)
-            (void)ch_remove_tree(bin, &ignored);
+        if (lock >= 0 && rename(folder, trash) == 0)
+            (void)ch_remove_tree(trash, &ignored);
     }
 }
 
