@@ -11,10 +11,10 @@ enum meaning {
     VARIABLE,
     NETWORK,
     LIMIT,
-    HARMLESS
+    HARMLESS /* passed on to the engine, and known not to open the network */
 };
 
-/* Each takes a value. */
+/* Each of these flags takes a value. `resource` and `type` are only for a LIMIT. */
 static const struct known_flag {
     const char *name;
     enum meaning meaning;
@@ -36,7 +36,7 @@ static const struct known_flag {
     {"--memory-swap", HARMLESS},
 };
 
-/* The core has already added those of --env, which win. */
+/* A variable from copilot_here's own --env wins over this one. The core has added those already. */
 static int add_variable(const ch_host *host, ch_plan *plan, const ch_value *value, ch_error *err)
 {
     CH_AUTO char *name = ch_copy_n(value->text, strcspn(value->text, "="));
@@ -69,7 +69,8 @@ static int add_known(const ch_host *host, ch_plan *plan, const struct known_flag
                         : 0;
 }
 
-/* Sets `*attached` for "--env=A", "-e=A" and "-eA". */
+/* Finds the known flag that the word starts with. `*attached` is the value if it is part of the
+ * word, as in "--env=A", "-e=A" and "-eA", and otherwise NULL. */
 static const struct known_flag *recognise(const char *word, const char **attached)
 {
     for (const struct known_flag *flag = known_flags; flag < known_flags + CH_COUNT(known_flags);

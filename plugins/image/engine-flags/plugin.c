@@ -1,7 +1,6 @@
-/*
- * SANDBOX_FLAGS: extra flags for a container engine's `run`. It is an image plugin because those
- * contribute first, and the agent must already see a network that these flags close.
- */
+/* SANDBOX_FLAGS: extra flags for a container engine's `run`. This is an image plugin only because
+ * image plugins run first, and the agent plugin must know whether these flags turn off the
+ * network. */
 #include "engine_flags.h"
 
 #include "util/text.h"

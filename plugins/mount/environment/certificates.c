@@ -1,5 +1,5 @@
-/* On an open network, has the sandbox trust the user's own certificate authorities. On any other
- * network the policer makes the connections, and supplies the certificates. */
+/* Makes the sandbox trust the user's own certificate authorities when the network is open. In the
+ * other network modes, the policer's proxy makes the connections and supplies the certificates. */
 #include "environment.h"
 
 #include "util/ca_files.h"
@@ -9,8 +9,10 @@
 
 #define BEGIN "-----BEGIN CERTIFICATE-----"
 #define END "-----END CERTIFICATE-----"
-#define OWN "certificates/own.pem" /* these two are in the share folder */
-#define ALL "certificates/all.pem"
+
+/* Files in the share folder: the user's certificates alone, and those with the public roots. */
+#define USER_BUNDLE "certificates/own.pem"
+#define FULL_BUNDLE "certificates/all.pem"
 
 enum {
     FILE_LIMIT = 16 << 20
@@ -39,9 +41,11 @@ int certificates_add(const ch_host *host, ch_plan *plan, ch_error *err)
         ch_ca_files_in(folder, &state->ca_files);
     CH_EACH_STRING (name, state->ca_files.count ? ch_ca_variables : NULL) {
         /* Node.js adds this file to its own roots, and reads all of it at each start. */
-        bool adds = ch_equal(name, "NODE_EXTRA_CA_CERTS");
+        bool adds_to_roots = ch_equal(name, "NODE_EXTRA_CA_CERTS");
         if (ch_add_variable(host, plan, name,
-                            adds ? CH_SANDBOX_SHARE "/" OWN : CH_SANDBOX_SHARE "/" ALL, err) < 0)
+                            adds_to_roots ? CH_SANDBOX_SHARE "/" USER_BUNDLE
+                                          : CH_SANDBOX_SHARE "/" FULL_BUNDLE,
+                            err) < 0)
             return -1;
     }
     return 0;
@@ -80,11 +84,13 @@ int certificates_write(const ch_host *host, const ch_plan *plan, ch_error *err)
                       "the sandbox does not trust the certificate file %s, as %s; correct the "
                       "file, or the setting that names it",
                       path, err->message);
-    if (ch_write_below(share, OWN, ch_strbuf_text(&bundle), bundle.length, 0644, false, err) < 0)
+    if (ch_write_below(share, USER_BUNDLE, ch_strbuf_text(&bundle), bundle.length, 0644, false,
+                       err) < 0)
         return -1;
     CH_EACH_STRING (path, public_roots)
         if (ch_list_has(ch_strvec_list(&state->ca_files), path) ||
             copy_certificates(path, &bundle, err) > 0)
             break;
-    return ch_write_below(share, ALL, ch_strbuf_text(&bundle), bundle.length, 0644, false, err);
+    return ch_write_below(share, FULL_BUNDLE, ch_strbuf_text(&bundle), bundle.length, 0644, false,
+                          err);
 }

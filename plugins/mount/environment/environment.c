@@ -1,5 +1,5 @@
-/* Carries in what makes the user's machine work: certificates, package mirrors, the time zone,
- * the umask and limits. None of it is a credential. */
+/* Passes the host's certificates, package mirrors, time zone, umask and resource limits into the
+ * sandbox. It passes no credential. */
 #include "environment.h"
 
 #include "util/entries.h"
@@ -16,14 +16,14 @@ static int add_umask(const ch_host *host, ch_plan *plan, ch_error *err)
                            host->keep(host, "%03o", (unsigned)mask), err);
 }
 
-/* The guest applies these in the same way. Other systems' defaults are too low for Linux's tools.
- */
+/* Passes the user's ulimits in variables, which the guest applies and removes. Most are passed only
+ * from Linux, since other systems' defaults are too low for Linux's tools. */
 static int add_limits(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     static const struct {
         const char *variable;
         int resource;
-        rlim_t usual; /* a value that the user did not choose leaves the runtime's own */
+        rlim_t usual; /* a limit with this value is not passed, so the runtime's default applies */
     } limits[] = {
 #ifdef __linux__
         {"COPILOT_HERE_ULIMIT_FILES", RLIMIT_NOFILE, 1024},
@@ -43,7 +43,8 @@ static int add_limits(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* Agents run commands in login shells, where /etc/profile may set the PATH afresh. */
+/* Agents run commands in login shells, where /etc/profile may reset PATH. This ~/.profile puts our
+ * folders back. */
 static void keep_path_in_login_shells(const ch_host *host, const ch_plan *plan)
 {
     if (!home_is_mounted_at(host, plan, ".profile"))

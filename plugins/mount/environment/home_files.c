@@ -6,8 +6,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* Starts each file that is ours to replace. A named sandbox keeps its home, and the user's edits.
- */
+/* The first line of each file that we write. A named sandbox keeps its home between starts, and we
+ * replace a file there only if it still has this line, or is empty. */
 #define HEADER                                                                                     \
     "# Written by copilot_here at each start. Remove this line to keep your own changes.\n"
 

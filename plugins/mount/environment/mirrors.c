@@ -1,7 +1,6 @@
-/*
- * Carries in the addresses of the user's package mirrors, and no credential. A variable stays a
- * variable and a file stays a file, so that a project's own settings rank as they do on the host.
- */
+/* Passes the addresses of the user's package mirrors into the sandbox, without credentials. What is
+ * a variable on the host stays a variable, and what is in a file stays in a file, so that a
+ * project's own settings have the same precedence as on the host. */
 #include "environment.h"
 
 #include "util/entries.h"
@@ -16,23 +15,28 @@
 
 enum {
     FILE_LIMIT = 1 << 20,
-    TOKEN_LENGTH = 16,
-    TOKEN_CHANGES = 4,
+    TOKEN_LENGTH = 16, /* a shorter part of a URL's path is not taken for a token */
+    TOKEN_CHANGES = 4, /* the fewest changes between kinds of character that look random */
 };
 
 /* A settings file whose lines are a key and a value. */
 typedef struct settings_file {
-    const char *inside;           /* below the sandbox's home */
-    const char *const *on_host;   /* the later ones win; $NAME stands for a variable's value */
-    const char *const *keys;      /* patterns in lower case, with - for _ */
-    const char *heading, *format; /* of what is written */
+    const char *inside; /* the file to write, relative to the sandbox's home */
+    /* the files to read, of which later ones win; $NAME is a variable */
+    const char *const *on_host;
+    /* patterns for the keys to copy, in lower case and with - in place of _ */
+    const char *const *keys;
+    const char *heading;   /* written before the first key */
+    const char *separator; /* written between a key and its value */
 } settings_file;
 
 typedef struct package_manager {
     const char *const *projects; /* files that show that a project uses it */
     const char *const *variables;
     const settings_file *files;
-    const char *const *unread; /* pairs of a file in another format and a word for a mirror in it */
+    /* Pairs of a settings file that we cannot parse, and a word whose presence suggests that it
+     * sets a mirror. The banner tells the user about such a file. */
+    const char *const *unread;
 } package_manager;
 
 #define FILES(...) ((const settings_file[]){__VA_ARGS__, {0}})
@@ -69,20 +73,20 @@ static const package_manager managers[] = {
      .unread = CH_LIST("~/.nuget/NuGet/NuGet.Config", "<clear")},
 };
 
-typedef struct carrier {
+typedef struct mirror_job {
     const ch_host *host;
     ch_plan *plan;
     const package_manager *manager;
     ch_error *err;
-} carrier;
+} mirror_job;
 
-/* The banner speaks only of package managers that this project uses. */
-static int tell(const carrier *to, const char *text)
+/* Adds a line to the banner, but only if this project uses the package manager. */
+static int note_if_project_uses(const mirror_job *job, const char *text)
 {
-    CH_EACH_STRING (name, to->manager->projects) {
-        CH_AUTO char *path = ch_path_join(to->host->paths->current, name);
+    CH_EACH_STRING (name, job->manager->projects) {
+        CH_AUTO char *path = ch_path_join(job->host->paths->current, name);
         if (ch_exists(path))
-            return CH_ADD(to->host, to->plan, to->err, ch_note, .text = text);
+            return CH_ADD(job->host, job->plan, job->err, ch_note, .text = text);
     }
     return 0;
 }
@@ -99,7 +103,7 @@ static bool looks_random(const char *text, size_t length)
     return length >= TOKEN_LENGTH && changes >= TOKEN_CHANGES;
 }
 
-/* Some services put the token in the path, where only its looks give it away. */
+/* Some services put a token in the URL's path, where we can only guess at it from how it looks. */
 static bool may_hold_token(const char *path)
 {
     size_t length = 0;
@@ -114,18 +118,19 @@ static bool may_hold_token(const char *path)
     return false;
 }
 
-static bool is_forwarded(const carrier *to, uint32_t port)
+static bool is_forwarded(const mirror_job *job, uint32_t port)
 {
-    CH_EACH (ch_gate, gate, to->host, to->plan)
+    CH_EACH (ch_gate, gate, job->host, job->plan)
         if (gate->use == CH_GATE_HOST_PORT && gate->port == port)
             return true;
     return false;
 }
 
-/* Adds the address without its user, password and query. Gives what keeps it out, or NULL. */
-static const char *add_address(const carrier *to, const char *word, ch_strbuf *clean)
+/* Appends the address to `clean` without its user name, password and query, and returns NULL. If
+ * the address cannot be passed in, returns the reason. */
+static const char *add_address(const mirror_job *job, const char *word, ch_strbuf *clean)
 {
-    const ch_host *host = to->host;
+    const ch_host *host = job->host;
     const char *scheme = strstr(word, "http");
     ch_url_parts url;
     if (!strstr(word, "://") && !strpbrk(word, "@$")) { /* a host, a pattern or a keyword */
@@ -134,11 +139,12 @@ static const char *add_address(const carrier *to, const char *word, ch_strbuf *c
     }
     if (!scheme || ch_url_split(host, scheme, &url, &(ch_error){0}) < 0 || strchr(url.host, '$'))
         return "it is no plain HTTP address; set it for the sandbox with --env";
-    /* A password with one of these three in it would pass for the host. */
+    /* If a password contains '/', '?' or '#', the text before it is parsed as the host. A later '@'
+     * shows that this may have happened. */
     const char *authority = strstr(scheme, "://") + strlen("://");
     if (may_hold_token(url.path) || strchr(authority + strcspn(authority, "/?#"), '@'))
         return "its path may hold a token; set it for the sandbox with --env";
-    if (url.loopback && !is_forwarded(to, url.port))
+    if (url.loopback && !is_forwarded(job, url.port))
         return host->keep(host, "it is on the host's loopback; pass --host-port %u", url.port);
     size_t length = strcspn(word, "?#");
     ch_strbuf_printf(clean, "%.*s%s://%s", (int)(scheme - word), word,
@@ -149,19 +155,21 @@ static const char *add_address(const carrier *to, const char *word, ch_strbuf *c
     return NULL;
 }
 
-/* Cleans each address of a list. Gives 1, or 0 if the value stays out, or -1. */
-static int clean_value(const carrier *to, const char *source, const char *value, ch_strbuf *clean)
+/* Cleans each address in a list. Returns 1, or 0 if the value must not be passed in, or -1. */
+static int clean_value(const mirror_job *job, const char *source, const char *value,
+                       ch_strbuf *clean)
 {
     static const char separators[] = " \t,|";
     while (*value) {
         CH_AUTO char *word = ch_copy_n(value, strcspn(value, separators));
-        const char *reason = add_address(to, word, clean);
+        const char *reason = add_address(job, word, clean);
         char next = value[strlen(word)];
         if (!reason && strpbrk(word, "?#") && (next == ',' || next == '|'))
             reason = "its query may hold a token; set it for the sandbox with --env";
         if (reason)
-            return tell(to, to->host->keep(to->host, "The package mirror in %s is not used: %s",
-                                           source, reason));
+            return note_if_project_uses(
+                job, job->host->keep(job->host, "The package mirror in %s is not used: %s", source,
+                                     reason));
         value += strlen(word);
         ch_strbuf_add(clean, value, strspn(value, separators));
         value += strspn(value, separators);
@@ -169,21 +177,21 @@ static int clean_value(const carrier *to, const char *source, const char *value,
     return clean->length > 0;
 }
 
-static bool has_variable(const carrier *to, const char *name)
+static bool has_variable(const mirror_job *job, const char *name)
 {
-    CH_EACH (ch_variable, variable, to->host, to->plan)
+    CH_EACH (ch_variable, variable, job->host, job->plan)
         if (ch_equal_any_case(variable->name, name) && variable->entry.layer > CH_LAYER_DEFAULT)
             return true;
     return false;
 }
 
-static int carry_variable(const carrier *to, const char *name)
+static int pass_variable(const mirror_job *job, const char *name)
 {
     CH_AUTO_STRBUF ch_strbuf clean = {0};
-    if (!ch_getenv(name) || has_variable(to, name))
+    if (!ch_getenv(name) || has_variable(job, name))
         return 0;
-    int result = clean_value(to, name, getenv(name), &clean);
-    return result > 0 ? ch_add_variable(to->host, to->plan, name, clean.data, to->err) : result;
+    int result = clean_value(job, name, getenv(name), &clean);
+    return result > 0 ? ch_add_variable(job->host, job->plan, name, clean.data, job->err) : result;
 }
 
 static bool is_wanted(const settings_file *file, const char *key)
@@ -205,58 +213,59 @@ static bool is_set_again(const ch_strvec *pairs, size_t index)
     return false;
 }
 
-static int carry_file(const carrier *to, const settings_file *file)
+static int pass_file(const mirror_job *job, const settings_file *file)
 {
     CH_AUTO_STRVEC ch_strvec pairs = {0};
     CH_AUTO_STRBUF ch_strbuf text = {0};
-    if (home_is_mounted_at(to->host, to->plan, file->inside))
+    if (home_is_mounted_at(job->host, job->plan, file->inside))
         return 0;
-    CH_EACH_STRING (place, ch_setting_on(to->host, "environment.mirrors") ? file->on_host : NULL)
-        if (ch_read_settings_file(place, &pairs, to->err) < 0)
-            to->host->say(to->host, CH_LEVEL_WARNING, "no package mirror is read from %s",
-                          to->err->message);
+    CH_EACH_STRING (place, ch_setting_on(job->host, "environment.mirrors") ? file->on_host : NULL)
+        if (ch_read_settings_file(place, &pairs, job->err) < 0)
+            job->host->say(job->host, CH_LEVEL_WARNING, "no package mirror is read from %s",
+                           job->err->message);
     for (size_t i = 0; i < pairs.count; i += 2) {
         CH_AUTO_STRBUF ch_strbuf clean = {0};
         if (!is_wanted(file, pairs.items[i]) || is_set_again(&pairs, i))
             continue;
-        int result = clean_value(to, ch_path_name(file->inside), pairs.items[i + 1], &clean);
+        int result = clean_value(job, ch_path_name(file->inside), pairs.items[i + 1], &clean);
         if (result < 0)
             return -1;
         if (result)
             ch_strbuf_printf(&text, "%s%s%s%s\n", text.length ? "" : file->heading, pairs.items[i],
-                             file->format, clean.data);
+                             file->separator, clean.data);
     }
-    home_files_add(to->host, file->inside, ch_strbuf_text(&text));
+    home_files_add(job->host, file->inside, ch_strbuf_text(&text));
     return 0;
 }
 
-static int name_unread_file(const carrier *to, const char *place, const char *word)
+static int note_unread_file(const mirror_job *job, const char *place, const char *word)
 {
-    CH_AUTO char *path = ch_path_expand(place, to->host->paths->home, "/");
+    CH_AUTO char *path = ch_path_expand(place, job->host->paths->home, "/");
     CH_AUTO_STRBUF ch_strbuf text = {0};
     if (ch_read_file(path, FILE_LIMIT, &text, &(ch_error){0}) <= 0 ||
         !strstr(ch_strbuf_text(&text), word) ||
-        home_is_mounted_at(to->host, to->plan, place + strlen("~/")))
+        home_is_mounted_at(job->host, job->plan, place + strlen("~/")))
         return 0;
-    return tell(to, to->host->keep(to->host,
-                                   "The package mirror in %s is not used; if that file holds no "
-                                   "credential, pass --mount %s",
-                                   place, place));
+    return note_if_project_uses(
+        job, job->host->keep(job->host,
+                             "The package mirror in %s is not used; if that file holds no "
+                             "credential, pass --mount %s",
+                             place, place));
 }
 
-static int carry(const carrier *to)
+static int pass_mirrors(const mirror_job *job)
 {
-    const package_manager *manager = to->manager;
+    const package_manager *manager = job->manager;
     for (const settings_file *file = manager->files; file && file->inside; file++)
-        if (carry_file(to, file) < 0)
+        if (pass_file(job, file) < 0)
             return -1;
-    if (!ch_setting_on(to->host, "environment.mirrors"))
+    if (!ch_setting_on(job->host, "environment.mirrors"))
         return 0;
     CH_EACH_STRING (name, manager->variables)
-        if (carry_variable(to, name) < 0)
+        if (pass_variable(job, name) < 0)
             return -1;
     for (const char *const *pair = manager->unread; pair && *pair; pair += 2)
-        if (name_unread_file(to, pair[0], pair[1]) < 0)
+        if (note_unread_file(job, pair[0], pair[1]) < 0)
             return -1;
     return 0;
 }
@@ -264,7 +273,7 @@ static int carry(const carrier *to)
 int mirrors_add(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     for (size_t i = 0; i < CH_COUNT(managers); i++)
-        if (carry(&(carrier){host, plan, &managers[i], err}) < 0)
+        if (pass_mirrors(&(mirror_job){host, plan, &managers[i], err}) < 0)
             return -1;
     return 0;
 }

@@ -1,5 +1,5 @@
-/* Gives the sandbox the host's time zone. Many images have no zone files, so the one file that is
- * needed goes in too. The zone keeps its name, since Node.js and Java look only at that. */
+/* Gives the sandbox the host's time zone. Many images have no zone files, so the zone's file is
+ * copied in. TZ holds the zone's name where possible, since Node.js and Java look only at that. */
 #include "environment.h"
 
 #include "util/entries.h"
@@ -14,7 +14,7 @@ enum {
     FILE_LIMIT = 1 << 20
 };
 
-/* The zone's name, such as Europe/Berlin, if the path tells it. */
+/* Returns the zone's name, such as Europe/Berlin, from a path below zoneinfo/, or else NULL. */
 static const char *name_in(const char *path)
 {
     const char *folder = strstr(path, "/zoneinfo");
@@ -54,7 +54,8 @@ int time_zone_add(const ch_host *host, ch_plan *plan, ch_error *err)
     return ch_add_variable(host, plan, "TZ", name ? name : ":" CH_SANDBOX_SHARE "/" COPY, err);
 }
 
-/* It is copied, since an engine in a virtual machine cannot see the host's system folders. */
+/* The file is copied and not mounted from the host, since an engine in a virtual machine cannot see
+ * the host's system folders. */
 int time_zone_write(const ch_host *host, ch_error *err)
 {
     const environment *state = host->state;

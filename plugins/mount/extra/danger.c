@@ -1,4 +1,5 @@
-/* Places whose mounting would undo the sandbox, and so needs the user's word each time. */
+/* Asks the user, on every run, before mounting a path that would defeat the sandbox, such as the
+ * whole home, ~/.ssh or an engine's socket. */
 #include "common/tree/mounts.h"
 #include "mount/extra/extra.h"
 #include "util/engine_sockets.h"
@@ -26,7 +27,8 @@ static const char *const credentials[] = {
     NULL,
 };
 
-/* Variables that name such places; `rest` goes after the value. */
+/* Variables that name dangerous paths. `rest` is a path below the value, and `what` is the
+ * description that the user sees. */
 static const struct {
     const char *name, *rest, *what;
 } variables[] = {
@@ -36,26 +38,27 @@ static const struct {
 };
 
 typedef struct danger_list {
-    ch_strvec paths; /* resolved */
-    ch_strvec whats;
+    ch_strvec paths;        /* resolved */
+    ch_strvec descriptions; /* what each path holds, for the message */
 } danger_list;
 
 static void free_dangers(danger_list *dangers)
 {
     ch_strvec_free(&dangers->paths);
-    ch_strvec_free(&dangers->whats);
+    ch_strvec_free(&dangers->descriptions);
 }
 
-/* Our own places count before they exist, since a sandbox could make them. */
+/* A path that does not exist is skipped unless `even_if_missing` is true. That is for
+ * copilot_here's own folders, which a sandbox could create and fill. */
 static void add_dangers(const ch_host *host, danger_list *dangers, const char *const *paths,
-                        const char *what, bool if_missing)
+                        const char *what, bool even_if_missing)
 {
     CH_EACH_STRING (path, paths) {
         CH_AUTO char *whole = ch_path_expand(path, host->paths->home, "/");
-        if (!if_missing && !ch_exists(whole))
+        if (!even_if_missing && !ch_exists(whole))
             continue;
         ch_strvec_adopt(&dangers->paths, ch_path_resolve(whole));
-        ch_strvec_push(&dangers->whats, what);
+        ch_strvec_push(&dangers->descriptions, what);
     }
 }
 
@@ -78,7 +81,8 @@ static void list_dangers(const ch_host *host, danger_list *dangers)
     add_dangers(host, dangers, own->plugins, "copilot_here's plugins", true);
 }
 
-/* ~/.ssh also holds files that are no secret. Only the name tells, so a file is required. */
+/* Whether `place` is ~/.ssh and `path` is a file in it that is not secret. This goes by the name,
+ * so it must be a regular file: a folder of that name could hold anything. */
 static bool is_public_ssh_file(const ch_host *host, const char *path, const char *place)
 {
     CH_AUTO char *written = ch_path_join(host->paths->home, ".ssh");
@@ -105,7 +109,7 @@ static const char *danger_of(const ch_host *host, const danger_list *dangers, co
         const char *place = dangers->paths.items[i];
         if (ch_path_below(place, path) ||
             (ch_path_below(path, place) && !(read_only && is_public_ssh_file(host, path, place))))
-            return host->keep(host, "%s, at %s", dangers->whats.items[i], place);
+            return host->keep(host, "%s, at %s", dangers->descriptions.items[i], place);
     }
     struct stat status;
     return stat(path, &status) == 0 && S_ISSOCK(status.st_mode) ? "the socket of a service" : NULL;

@@ -1,7 +1,5 @@
-/*
- * Names the symlinks that work on the host and lead nowhere in the sandbox, as those into a folder
- * of dotfiles do. They are never followed for the user, since a sandbox could have made them.
- */
+/* Warns about symlinks that work on the host but are broken in the sandbox, such as those into a
+ * dotfiles folder. We never mount their targets unasked, since a sandbox could have made them. */
 #include "mount/extra/extra.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -14,18 +12,19 @@
 
 /* Only the top of a mount is searched, so that a large one does not slow the start. */
 enum {
-    FOLDER_LIMIT = 48,
-    NAME_LIMIT = 200, /* in one folder */
-    CROWDED = 24,     /* the subfolders of a folder with more are searched last */
-    LINE_LIMIT = 3
+    FOLDER_LIMIT = 48, /* folders searched in one mount */
+    NAME_LIMIT = 200,  /* entries read in one folder */
+    CROWDED = 24,      /* if a folder has more subfolders than this, they are searched last */
+    LINE_LIMIT = 3     /* warnings in the banner */
 };
 
 typedef struct search {
     const ch_host *host;
     ch_plan *plan;
     const ch_mount *mount;
-    ch_strvec folders, later; /* relative to the mount */
-    ch_strvec advice;         /* the mounts that were suggested */
+    /* the queue, and the folders put off until last; relative to the mount */
+    ch_strvec folders, later;
+    ch_strvec advice; /* the mounts that were suggested */
 } search;
 
 static int check_symlink(search *s, const char *relative, ch_error *err)

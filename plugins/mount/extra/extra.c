@@ -7,14 +7,15 @@
 #include "util/sandbox_path.h"
 #include "util/text.h"
 
-/* Where a spec came from, and where it goes. */
-typedef struct reading {
+/* The context for handling mount specs: their layer and base folder, and the plan or the list of
+ * effects that receives them. */
+typedef struct spec_context {
     const ch_host *host;
     ch_layer layer;
     const char *base;
     ch_plan *plan;
     ch_effects *effects;
-} reading;
+} spec_context;
 
 static const char *const flag_settings[] = {
     [CH_ACCESS_READ_ONLY] = "mounts.read_only",
@@ -43,7 +44,8 @@ int extra_check_destination(const ch_host *host, const mount_spec *spec, bool re
 {
     CH_AUTO char *written = extra_written_path(host, spec, host->paths->current);
     CH_AUTO char *resolved = extra_resolved_path(host, spec, host->paths->current);
-    /* A relative line meets each project afresh, so there is no first value to trust. */
+    /* A relative path means something else in each project, so no earlier value can be trusted. Ask
+     * if a symlink leads it out of the current folder. */
     bool relative = spec->host[0] != '/' && spec->host[0] != '~';
     if (relative && !ch_equal(written, resolved) && !ch_path_below(resolved, host->paths->current))
         return danger_confirm(host, resolved, "what a link in this project leads to", err);
@@ -53,8 +55,9 @@ int extra_check_destination(const ch_host *host, const mount_spec *spec, bool re
     return host->pin(host, &pin, err);
 }
 
-/* A named sandbox gives its flags again at each start, and may have put a symlink in the way. */
-static int check_remembered(const reading *from, const mount_spec *spec, const char *source,
+/* A named sandbox reuses its --mount flags at each start, and may have replaced part of the path
+ * with a symlink since the last one. So a change in the resolved path needs approval. */
+static int check_remembered(const spec_context *from, const mount_spec *spec, const char *source,
                             ch_error *err)
 {
     const ch_host *host = from->host;
@@ -67,7 +70,8 @@ static int check_remembered(const reading *from, const mount_spec *spec, const c
         host, &(ch_pin){.size = sizeof(ch_pin), .key = key, .value = source, .global = true}, err);
 }
 
-static int add_mount(const reading *from, const mount_spec *spec, const char *origin, ch_error *err)
+static int add_mount(const spec_context *from, const mount_spec *spec, const char *origin,
+                     ch_error *err)
 {
     const ch_host *host = from->host;
     CH_AUTO char *source = extra_resolved_path(host, spec, from->base);
@@ -104,7 +108,7 @@ static int add_mount(const reading *from, const mount_spec *spec, const char *or
 static int add_spec(void *data, const mount_spec *spec, CH_UNUSED const char *line,
                     const char *origin, ch_error *err)
 {
-    const reading *from = data;
+    const spec_context *from = data;
     if (spec && spec->access == CH_ACCESS_HIDDEN)
         return CH_ADD(from->host, from->plan, err, ch_hide, .entry.layer = from->layer,
                       .entry.origin = origin, .pattern = spec->host, .base = from->base);
@@ -113,7 +117,7 @@ static int add_spec(void *data, const mount_spec *spec, CH_UNUSED const char *li
 
 static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    reading from = {.host = host, .plan = plan};
+    spec_context from = {.host = host, .plan = plan};
     CH_EACH_SOURCE (source, host, MOUNTS_FILE) {
         from.layer = source->layer;
         from.base = extra_base_of(host, source);
@@ -137,7 +141,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 static int describe_spec(void *data, const mount_spec *spec, CH_UNUSED const char *line,
                          CH_UNUSED const char *origin, CH_UNUSED ch_error *err)
 {
-    const reading *from = data;
+    const spec_context *from = data;
     if (spec && spec->access == CH_ACCESS_HIDDEN) {
         from->host->effect(from->effects, CH_EFFECT_PROTECTION, "hide %s", spec->host);
     } else if (spec && from->layer != CH_LAYER_PARENT) {
@@ -152,10 +156,10 @@ static int describe_spec(void *data, const mount_spec *spec, CH_UNUSED const cha
 static int describe(const ch_host *host, const ch_source *source, ch_effects *effects,
                     ch_error *err)
 {
-    reading from = {.host = host,
-                    .layer = source->layer,
-                    .base = extra_base_of(host, source),
-                    .effects = effects};
+    spec_context from = {.host = host,
+                         .layer = source->layer,
+                         .base = extra_base_of(host, source),
+                         .effects = effects};
     return spec_each_line(source, describe_spec, &from, err);
 }
 

@@ -44,7 +44,8 @@ int saved_list(const ch_host *host, CH_UNUSED const ch_option *option,
     return 0;
 }
 
-/* Puts `line` in place of the lines for the same path, or with no line removes them. */
+/* An edit of mounts.conf: `line` replaces the lines for the same mount as `spec`. If `line` is
+ * NULL, they are removed. */
 typedef struct change {
     const ch_host *host;
     const mount_spec *spec;
@@ -53,7 +54,7 @@ typedef struct change {
     ch_strbuf text;
 } change;
 
-static bool is_changed(const change *edit, const mount_spec *spec)
+static bool is_same_mount(const change *edit, const mount_spec *spec)
 {
     const char *base = edit->host->paths->current;
     CH_AUTO char *wanted = extra_resolved_path(edit->host, edit->spec, base);
@@ -66,7 +67,7 @@ static int change_line(void *data, const mount_spec *spec, const char *line,
                        CH_UNUSED const char *origin, CH_UNUSED ch_error *err)
 {
     change *edit = data;
-    if (spec && is_changed(edit, spec))
+    if (spec && is_same_mount(edit, spec))
         line = edit->matches++ ? NULL : edit->line;
     if (line)
         ch_strbuf_printf(&edit->text, "%s\n", line);
@@ -120,11 +121,11 @@ int saved_remove(const ch_host *host, CH_UNUSED const ch_option *option, const c
     static const ch_layer layers[] = {CH_LAYER_LOCAL, CH_LAYER_GLOBAL};
     bool saved[CH_LAYER_POLICY + 1] = {0};
     for (const ch_source *at = NULL; (at = host->next_source(host, MOUNTS_FILE, true, at));) {
-        change trial = {.host = host, .spec = &spec};
+        change dry_run = {.host = host, .spec = &spec};
         CH_AUTO char *text = NULL;
-        if (change_file(host, at, &trial, &text, err) < 0)
+        if (change_file(host, at, &dry_run, &text, err) < 0)
             return -1;
-        saved[at->layer] = trial.matches > 0;
+        saved[at->layer] = dry_run.matches > 0;
     }
     if (!saved[CH_LAYER_LOCAL] && !saved[CH_LAYER_GLOBAL])
         return ch_fail(err, "%s is not saved here or globally; see --list-mounts", argument);

@@ -29,7 +29,8 @@ static void cut_suffix(mount_spec *spec)
     }
 }
 
-/* Only a colon before an absolute path parts the two, so a host's name may hold one. */
+/* Splits off the target. Only a colon before / or ~ separates it, so a host path may contain
+ * colons. */
 static void cut_target(mount_spec *spec)
 {
     for (size_t i = strlen(spec->host); i-- > 0;) {
@@ -72,8 +73,9 @@ int spec_parse(const char *text, ch_access access, mount_spec *spec, ch_error *e
 
 char *spec_format(const mount_spec *spec)
 {
-    bool mistakable = strchr("# \t", spec->host[0]);
-    return ch_format("%s%s%s%s%s", mistakable ? "./" : "", spec->host, spec->target ? ":" : "",
+    /* Without "./" in front, the line would be read as a comment or lose its first spaces. */
+    bool needs_prefix = strchr("# \t", spec->host[0]);
+    return ch_format("%s%s%s%s%s", needs_prefix ? "./" : "", spec->host, spec->target ? ":" : "",
                      spec->target ? spec->target : "", levels[spec->access].suffix);
 }
 

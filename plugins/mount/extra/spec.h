@@ -18,14 +18,14 @@ typedef struct mount_spec {
 
 #define AUTO_SPEC CH_CLEANUP(spec_free)
 
-/* `access` holds unless there is a suffix. */
+/* `access` is the default, which a suffix such as :rw overrides. */
 int spec_parse(const char *text, ch_access access, mount_spec *spec, ch_error *err);
-/* The text that parses to this spec in a file. */
+/* Returns the spec as a line for mounts.conf. */
 char *spec_format(const mount_spec *spec);
 const char *spec_access_name(ch_access access);
 void spec_free(mount_spec *spec);
 
-/* Given each line of a file. `spec` is NULL for a blank line or a comment. */
+/* Called for each line of a file. `spec` is NULL for a blank line or a comment. */
 typedef int spec_handler(void *data, const mount_spec *spec, const char *line, const char *origin,
                          ch_error *err);
 int spec_each_line(const ch_source *source, spec_handler *handler, void *data, ch_error *err);

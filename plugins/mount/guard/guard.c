@@ -1,7 +1,8 @@
-/* Hides paths in every mount, and keeps hidden and read-only files so while the sandbox runs. */
+/* Hides paths in every mount, and keeps files hidden or read-only while the sandbox runs. */
 #include "mount/guard/guard.h"
 
-/* A run searches in `prepare`, when every mount is real and slow work is under way. */
+/* A real run searches for the paths later, in `prepare`, when no mount is pending and slow work
+ * such as a pull has started. A dry run never gets there, so it searches here. */
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_EACH (ch_hide, hide, host, plan)
@@ -9,7 +10,7 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return host->request->dry_run ? hide_expand(host, plan, err) : 0;
 }
 
-/* An earlier run may have been unable to clear its marks, as when the disk was full. */
+/* An earlier run may have failed to clear its skip-worktree marks, as when the disk was full. */
 static int prefetch(const ch_host *host, CH_UNUSED ch_plan *plan, ch_error *err)
 {
     if (tracked_unmark(host, err) < 0)

@@ -1,4 +1,5 @@
-/* First finds the host's paths that the rules match, then hides each in every mount that has it. */
+/* Turns the plan's hide rules (ch_hide) into mounts. It first finds the host paths that the rules
+ * match, and then adds a hidden mount wherever the sandbox would see one of them. */
 #include "common/git/glob.h"
 #include "common/tree/hidden.h"
 #include "common/tree/search.h"
@@ -9,17 +10,17 @@
 #include "util/text.h"
 
 enum {
-    MATCH_LIMIT = 1000 /* each is a mount */
+    MATCH_LIMIT = 1000 /* each match becomes a mount */
 };
 
 typedef struct rule {
     const ch_hide *hide;
-    char *pattern; /* absolute, and resolved up to its first wildcard */
-    bool everywhere;
+    char *pattern;   /* absolute, and resolved up to its first wildcard */
+    bool everywhere; /* it starts with a wildcard, and so applies in each of the user's mounts */
 } rule;
 
 typedef struct match {
-    char *path; /* in a copy, the path that it stands for */
+    char *path; /* on the host; for a match in a private copy, the path of the original */
     const rule *rule;
 } match;
 
@@ -30,8 +31,8 @@ typedef struct hiding {
     size_t rule_count;
     match matches[MATCH_LIMIT];
     size_t match_count;
-    const ch_mount *searched;
-    const rule **searching; /* by the index of the search's pattern */
+    const ch_mount *searched; /* the mount that is being searched */
+    const rule **searching;   /* the rule of each pattern in that search */
 } hiding;
 
 static void free_hiding(hiding *h)
@@ -43,7 +44,7 @@ static void free_hiding(hiding *h)
     free(h->rules);
 }
 
-static const char *known_as(const ch_mount *mount)
+static const char *original_path(const ch_mount *mount)
 {
     return mount->stands_for ? mount->stands_for : mount->source;
 }
@@ -64,7 +65,8 @@ static void add_rules(hiding *h, const ch_hide *hide)
     CH_AUTO_STRVEC ch_strvec patterns = {0};
     tree_hide_patterns(h->host, hide, &patterns);
     CH_EACH_STRING (pattern, ch_strvec_list(&patterns)) {
-        /* Its first name has a wildcard. One with a backslash is a quoted, literal name. */
+        /* Whether the first path component has a wildcard. A backslash before it means that the
+         * component is an escaped literal name. */
         bool everywhere = strcspn(pattern + 1, "*?[") < strcspn(pattern + 1, "/\\");
         h->rules = ch_resize(h->rules, h->rule_count + 1, sizeof *h->rules);
         h->rules[h->rule_count++] = (rule){hide, ch_copy(pattern), everywhere};
@@ -87,8 +89,9 @@ static int add_match(hiding *h, const char *path, const rule *by, ch_error *err)
     return 0;
 }
 
-/* A link hides what it leads to. A folder that cannot be searched is hidden whole, since the
- * sandbox may have closed it in an earlier run, and could open it again. */
+/* Records one result of the search. If a symlink matches, its target is hidden. A folder that
+ * cannot be read is hidden whole, since a sandbox may have removed its permissions in an earlier
+ * run, and could restore them. */
 static int on_finding(void *data, tree_finding finding, const char *path, size_t pattern,
                       ch_error *err)
 {
@@ -98,7 +101,7 @@ static int on_finding(void *data, tree_finding finding, const char *path, size_t
     CH_AUTO char *found = ch_path_join(h->searched->source, path);
     CH_AUTO char *real = ch_path_resolve(found);
     const char *rest = ch_path_below(real, h->searched->source);
-    CH_AUTO char *known = rest ? ch_path_join(known_as(h->searched), rest) : ch_copy(real);
+    CH_AUTO char *known = rest ? ch_path_join(original_path(h->searched), rest) : ch_copy(real);
     return add_match(h, known, h->searching[pattern], err);
 }
 
@@ -107,7 +110,7 @@ static int search_mount(hiding *h, const ch_mount *mount, ch_error *err)
     CH_AUTO const char **patterns = ch_alloc((h->rule_count + 1) * sizeof(const char *));
     CH_AUTO const rule **rules = ch_alloc(h->rule_count * sizeof(const rule *));
     size_t count = 0;
-    /* The search names the first pattern that matches, which must be of the highest layer. */
+    /* The search reports the first pattern that matches, so the highest layer goes first. */
     for (int layer = CH_LAYER_POLICY; layer >= 0; layer--) {
         for (const rule *at = h->rules; at < h->rules + h->rule_count; at++) {
             if ((int)at->hide->entry.layer == layer && (!at->everywhere || tree_is_users(mount))) {
@@ -118,7 +121,7 @@ static int search_mount(hiding *h, const ch_mount *mount, ch_error *err)
     }
     h->searched = mount;
     h->searching = rules;
-    tree_search search = {mount->source, known_as(mount), patterns, on_finding, h};
+    tree_search search = {mount->source, original_path(mount), patterns, on_finding, h};
     int result = tree_run_search(&search, err);
     h->searching = NULL;
     return result;
@@ -127,38 +130,41 @@ static int search_mount(hiding *h, const ch_mount *mount, ch_error *err)
 static int refuse(const ch_mount *mount, const rule *by, ch_error *err)
 {
     const ch_hide *hide = by->hide;
-    return ch_fail(err, "%s cannot be mounted: %s hides %s%s", known_as(mount), hide->entry.origin,
-                   hide->pattern,
+    return ch_fail(err, "%s cannot be mounted: %s hides %s%s", original_path(mount),
+                   hide->entry.origin, hide->pattern,
                    hide->entry.layer == CH_LAYER_POLICY ? " (the policy's rule \"hide\")"
                                                         : "; start elsewhere, or remove that rule");
 }
 
-/* Whether the rule matches a folder above the path. One for every mount starts at its base. */
+/* Whether the rule matches an ancestor folder of `path`. For an `everywhere` rule that is not the
+ * policy's, only the ancestors below the rule's base folder count. */
 static bool matches_above(const rule *by, const char *path)
 {
     const char *base = by->hide->base;
-    bool bounded = by->everywhere && by->hide->entry.layer != CH_LAYER_POLICY;
+    bool only_below_base = by->everywhere && by->hide->entry.layer != CH_LAYER_POLICY;
     CH_AUTO char *folder = ch_copy(path);
     for (char *slash; (slash = strrchr(folder, '/')) && slash != folder;) {
         *slash = '\0';
         const char *rest = base ? ch_path_below(folder, base) : NULL;
-        if ((!bounded || (rest && *rest)) && git_glob_match(by->pattern, folder))
+        if ((!only_below_base || (rest && *rest)) && git_glob_match(by->pattern, folder))
             return true;
     }
     return false;
 }
 
-/* The deeper rule wins, so what the user mounts from inside a hidden folder shows. That is no way
- * round the policy, nor round a project's rule for one who merely starts further down. */
-static int judge_depth(const hiding *h, const ch_mount *mount, ch_error *err)
+/* Checks a mount whose source is inside a hidden folder. Normally the more specific path wins, and
+ * the mount is visible. But the policy's rules always win, and a parent folder's rules win over a
+ * default mount, so that starting in a hidden subfolder does not expose it. Such a mount is an
+ * error if the user chose it, and is dropped if a plugin added it. */
+static int check_mount_in_hidden_folder(const hiding *h, const ch_mount *mount, ch_error *err)
 {
     if (has_role(mount, CH_LIST(CH_ROLE_STATE, CH_ROLE_SYSTEM, CH_ROLE_COVER)))
         return 0;
     for (const rule *by = h->rules; by < h->rules + h->rule_count; by++) {
         ch_layer layer = by->hide->entry.layer;
-        bool unasked = mount->entry.layer == CH_LAYER_DEFAULT;
-        bool binding = layer == CH_LAYER_POLICY || (layer == CH_LAYER_PARENT && unasked);
-        if (!binding || !matches_above(by, known_as(mount)))
+        bool is_default = mount->entry.layer == CH_LAYER_DEFAULT;
+        bool rule_wins = layer == CH_LAYER_POLICY || (layer == CH_LAYER_PARENT && is_default);
+        if (!rule_wins || !matches_above(by, original_path(mount)))
             continue;
         if (tree_is_asked_for(mount))
             return refuse(mount, by, err);
@@ -168,12 +174,14 @@ static int judge_depth(const hiding *h, const ch_mount *mount, ch_error *err)
     return 0;
 }
 
+/* Whether a plugin added the mount only to protect or complete another one. */
 static bool is_incidental(const ch_mount *mount)
 {
     return has_role(mount, CH_LIST(CH_ROLE_COVER, TREE_ROLE_REPOSITORY));
 }
 
-/* Whether a mount inside the hidden folder shows the path all the same. */
+/* Whether `path` is still visible, through a mount inside the hidden folder that is not
+ * incidental. */
 static bool shows_again(const hiding *h, const char *folder, const char *path)
 {
     CH_EACH (ch_mount, mount, h->host, h->plan) {
@@ -184,7 +192,7 @@ static bool shows_again(const hiding *h, const char *folder, const char *path)
     return false;
 }
 
-/* Covers and the like that lie in a hidden folder would show parts of it again. */
+/* Removes the incidental mounts inside a hidden folder, since they would expose parts of it. */
 static void drop_covers_in(const hiding *h, const char *target)
 {
     CH_EACH (ch_mount, mount, h->host, h->plan) {
@@ -197,7 +205,7 @@ static void drop_covers_in(const hiding *h, const char *target)
 
 static int hide_in(const hiding *h, const ch_mount *mount, const match *found, ch_error *err)
 {
-    const char *rest = ch_path_below(found->path, known_as(mount));
+    const char *rest = ch_path_below(found->path, original_path(mount));
     CH_AUTO char *source = rest ? ch_path_join(mount->source, rest) : NULL;
     CH_AUTO char *real = source ? realpath(source, NULL) : NULL;
     CH_AUTO char *target = real ? tree_target_through(h->host, h->plan, mount, source) : NULL;
@@ -232,7 +240,7 @@ int hide_expand(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_EACH (ch_hide, hide, host, plan)
         add_rules(&h, hide);
     CH_EACH (ch_mount, mount, host, plan)
-        if (can_hide_in(mount) && judge_depth(&h, mount, err) < 0)
+        if (can_hide_in(mount) && check_mount_in_hidden_folder(&h, mount, err) < 0)
             return -1;
     CH_EACH (ch_mount, mount, host, plan)
         if (can_hide_in(mount) && !has_role(mount, CH_LIST(CH_ROLE_COVER)) &&

@@ -1,4 +1,5 @@
-/* A hidden file is never sent to another machine, but the repository's history is. */
+/* A runtime on another machine is never sent a hidden file, but it is sent the repository's
+ * history. This warns if that history contains the file. */
 #include "common/git/command.h"
 #include "common/git/repository.h"
 #include "common/tree/hidden.h"

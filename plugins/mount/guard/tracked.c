@@ -1,4 +1,5 @@
-/* Keeps the sandbox's git from taking a hidden file for an emptied or a new one. */
+/* A hidden file looks empty in the sandbox, and git there must not commit it that way. So a tracked
+ * one is marked skip-worktree for the run, and an untracked one is ignored. */
 #include "common/git/glob.h"
 #include "common/git/marks.h"
 #include "common/git/repository.h"
@@ -35,7 +36,7 @@ static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *pat
     return false;
 }
 
-/* The work tree that would track the path, or "". */
+/* Returns the work tree that holds the path, or "" if the sandbox sees no repository for it. */
 static char *work_tree_of(const ch_host *host, const ch_plan *plan, const char *path)
 {
     GIT_AUTO_REPOSITORY git_repository repository = {0};
@@ -47,8 +48,9 @@ static char *work_tree_of(const ch_host *host, const ch_plan *plan, const char *
     return CH_TAKE(repository.work_tree);
 }
 
-/* One that is not tracked must not be added, as the empty file that it seems. And in a sparse
- * checkout git would take the mark off a file that is there. */
+/* Makes git in the sandbox ignore the paths, so that an untracked one is not added as an empty
+ * file. It also sets sparse.expectFilesOutsideOfPatterns, without which git in a sparse checkout
+ * removes the skip-worktree mark from a file that exists. */
 static int ignore(const ch_host *host, ch_plan *plan, const ch_strvec *paths, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
@@ -76,6 +78,7 @@ int tracked_mark(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_AUTO_STRVEC ch_strvec all = {0};
     CH_EACH_STRING (path, ch_strvec_list(hidden))
         ch_strvec_adopt(&trees, work_tree_of(host, plan, path));
+    /* Handle all the paths of one work tree together, and blank their entries in `trees`. */
     for (size_t first = 0; first < trees.count; first++) {
         GIT_AUTO_REPOSITORY git_repository repository = {0};
         if (!*trees.items[first] || git_repository_open(trees.items[first], &repository, err) <= 0)

@@ -33,7 +33,7 @@ static bool has_any(const guard_state *state, const bool *flags)
     return memchr(flags, true, state->watched_count) != NULL;
 }
 
-/* Reads changes into `changed` for that long, and then all that are still queued. */
+/* Sets `changed[i]` for each watched file that changes within that time, or had changed before. */
 static void collect_changes(guard_state *state, bool *changed, int milliseconds)
 {
     int64_t end = ch_now_ms() + milliseconds;
@@ -43,21 +43,21 @@ static void collect_changes(guard_state *state, bool *changed, int milliseconds)
     tree_watch_read(&state->watch, changed);
 }
 
-/* Mounts over each changed file that exists, all in one call. A mount over a folder buries the
- * mounts that were in it, so those count as changed too; they directly follow it in the list. */
+/* Mounts over each changed file that exists, all in one call. A new mount on a folder hides the
+ * mounts inside it, so those are made again too. They directly follow it in the list. */
 static int mount_again(const ch_host *host, bool *changed, ch_error *err)
 {
     guard_state *state = host->state;
     CH_AUTO const ch_mount **mounts = ch_alloc((state->watched_count + 1) * sizeof(ch_mount *));
     size_t count = 0;
-    const char *buried = NULL;
+    const char *remounted_folder = NULL;
     const char *first = NULL;
     for (size_t i = 0; i < state->watched_count; i++) {
         const struct watched_mount *item = &state->watched[i];
-        if (buried && ch_path_below(item->mount->target, buried))
+        if (remounted_folder && ch_path_below(item->mount->target, remounted_folder))
             changed[i] = true;
         else if (changed[i])
-            buried = item->mount->target;
+            remounted_folder = item->mount->target;
         if (changed[i] && add_watch(state, i, err) < 0)
             return -1;
         if (changed[i] && ch_exists(item->path)) {
@@ -74,8 +74,8 @@ static int mount_again(const ch_host *host, bool *changed, ch_error *err)
     return 0;
 }
 
-/* Goes on until no change is left to handle. A failure counts only if nothing changed meanwhile,
- * since a file that was replaced once more explains it. */
+/* Mounts again until no more files change. A failure is final only if nothing changed meanwhile,
+ * since replacing a file during the mount can make it fail. */
 static int catch_up(const ch_host *host, bool *changed, bool paused, ch_error *err)
 {
     guard_state *state = host->state;
@@ -104,8 +104,8 @@ static int on_change(const ch_host *host, CH_UNUSED int fd, CH_UNUSED void *data
     tree_watch_read(&state->watch, changed);
     if (!has_any(state, changed))
         return 0;
-    ch_error unable; /* mounting without a pause is still better than stopping the sandbox */
-    bool paused = host->pause(host, state->sandbox, true, &unable) == 0;
+    ch_error ignored; /* mounting without a pause is better than stopping the sandbox */
+    bool paused = host->pause(host, state->sandbox, true, &ignored) == 0;
     if (catch_up(host, changed, paused, err) < 0)
         return -1;
     return paused ? host->pause(host, state->sandbox, false, err) : 0;

@@ -14,8 +14,9 @@
 typedef struct cache {
     const char *name;
     const char *usual; /* where the tool keeps it, below the home */
-    /* Moves the cache and nothing else. Where a tool has no such variable, a link leads from the
-     * usual place, so that its settings and credentials stay in the home, which is thrown away. */
+    /* A variable that moves only the cache. If the tool has none, this is NULL and we put a symlink
+     * at the usual place. Either way, the tool's settings and credentials stay in the sandbox's
+     * home, and are not kept with the cache. */
     const char *variable;
 } cache;
 
@@ -38,7 +39,7 @@ static const char *project_folder(const ch_host *host, const char *name)
     return host->keep(host, "%s/%s/%s", caches_root(host), host->paths->project_id, name);
 }
 
-/* Whether a mount lies on the path, in it, or above it within the home. */
+/* Whether a mount inside the sandbox's home is at the path, below it or above it. */
 static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_EACH (ch_mount, mount, host, plan)
@@ -49,13 +50,14 @@ static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *pat
     return false;
 }
 
-static bool is_ours(const ch_host *host, const ch_plan *plan, const cache *item)
+/* Whether we supply this cache, which we do unless something is mounted at its usual place. */
+static bool is_left_to_us(const ch_host *host, const ch_plan *plan, const cache *item)
 {
     CH_AUTO char *usual = ch_path_join(CH_SANDBOX_HOME, item->usual);
     return !is_mounted(host, plan, usual);
 }
 
-/* An image's own CARGO_HOME is root's, and would lead past the links. */
+/* An image may set CARGO_HOME to a folder that root owns, which would also bypass our symlinks. */
 static int move_cargo_home(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     if (ch_add_variable(host, plan, "CARGO_HOME", CARGO_HOME, err) < 0)
@@ -71,7 +73,7 @@ int caches_add(const ch_host *host, ch_plan *plan, ch_error *err)
         return 0;
     for (const cache *item = caches; item < caches + CH_COUNT(caches); item++) {
         CH_AUTO char *path = ch_path_join(CACHES, item->name);
-        if (item->variable && is_ours(host, plan, item) &&
+        if (item->variable && is_left_to_us(host, plan, item) &&
             ch_add_variable(host, plan, item->variable, path, err) < 0)
             return -1;
     }
@@ -84,7 +86,7 @@ int caches_add(const ch_host *host, ch_plan *plan, ch_error *err)
 
 static int link_cache(const char *home, int folder, const cache *item, ch_error *err)
 {
-    /* A sandbox may have put anything at this name, and then it gets what it asked for. */
+    /* A sandbox may have put something else at this name. We leave it, and never follow it. */
     if (mkdirat(folder, item->name, 0755) < 0 && errno != EEXIST)
         return ch_fail_errno(err, "cannot make the package cache %s", item->name);
     CH_AUTO char *link = ch_path_join("/", item->usual);
@@ -106,7 +108,7 @@ static int link_caches(const ch_host *host, const ch_plan *plan, const char *sou
     if (folder < 0)
         return ch_fail_errno(err, "cannot open %s", source);
     for (const cache *item = caches; item < caches + CH_COUNT(caches); item++)
-        if (!item->variable && is_ours(host, plan, item) &&
+        if (!item->variable && is_left_to_us(host, plan, item) &&
             link_cache(host->place(plan)->home, folder, item, err) < 0)
             return -1;
     return 0;
@@ -120,7 +122,7 @@ int caches_prepare(const ch_host *host, const ch_plan *plan, ch_error *err)
             continue;
         if (ch_make_folders(mount->source, 0700, err) < 0)
             return -1;
-        /* The last sandbox may have locked the folder. */
+        /* The last sandbox may have removed the folder's permissions. */
         (void)chmod(mount->source, 0700);
         if (ch_equal(mount->target, CACHES) && link_caches(host, plan, mount->source, err) < 0)
             return ch_fail_adding(err, "; delete %s, or set toolchain.caches = false",
@@ -148,7 +150,8 @@ int private_check(CH_UNUSED const ch_host *host, const char *path, ch_error *err
                    path);
 }
 
-/* What is installed in one image is of no use in another. */
+/* Names the image, or "" for none. Each image gets its own private folders, since what was
+ * installed in one may not run in another. */
 static const char *system_name(const ch_host *host, const ch_plan *plan)
 {
     const ch_image *image = CH_FIRST(ch_image, host, plan);
@@ -175,7 +178,7 @@ static int add_private(const ch_host *host, ch_plan *plan, const ch_value *value
 
 int private_add(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    /* A copy of the project has none of the host's folders to begin with. */
+    /* When the workspace is a copy of the project, its folders are private already. */
     const ch_mount *workspace =
         (const ch_mount *)host->find(plan, ch_mount_kind, CH_ROLE_WORKSPACE);
     if (!workspace || workspace->stands_for)

@@ -12,15 +12,17 @@
 
 typedef struct toolchain {
     const char *pattern;            /* how its folder on the PATH ends, once links are resolved */
-    bool parent;                    /* its own folder is the one above that */
-    const char *variable;           /* tells the tool where its own folder is */
-    const char *const *credentials; /* patterns in its own folder, beside the usual ones */
-    /* A second folder: the variable that names it, its usual place below the home, and the parts
-     * to show. It may be one that other tools use too. */
+    bool parent;                    /* the toolchain's root is the parent of that folder */
+    const char *variable;           /* a variable to set to the root, or NULL */
+    const char *const *credentials; /* files to hide in the root, besides usual_credentials */
+    /* An optional second folder, such as ~/.rustup: the variable that names it, its default path in
+     * the home, and the parts of it to mount. The rest is not mounted, since other tools may use it
+     * too. */
     const char *store_variable, *store, *const *store_parts;
 } toolchain;
 
-/* The first match counts. A folder that no row knows may hold anything, so it stays out. */
+/* The first row that matches is used. Any other folder on the PATH could hold anything, and is not
+ * mounted. */
 static const toolchain toolchains[] = {
     {"*nvm/versions/node/*/bin", true},
     {"node-versions/*/installation/bin", true},
@@ -47,7 +49,8 @@ static const toolchain toolchains[] = {
 
 #define MAVEN_SETTINGS "conf/settings.xml"
 
-/* Where installations lie in a toolchain's folder, and what in one may hold a credential. */
+/* The places in a toolchain's root where a version may be installed, and the files in each such
+ * place that may hold a credential. */
 static const char *const installations[] = {
     "", "versions/*/", "versions/*/envs/*/", "envs/*/", "plugins/*/", "Cellar/*/*/libexec/", NULL};
 static const char *const usual_credentials[] = {"etc/npmrc",
@@ -80,7 +83,7 @@ static const ch_mount *readable_mount(const ch_host *host, const ch_plan *plan, 
                : NULL;
 }
 
-/* Whether showing the folder would show the home, the project or the launcher's own files. */
+/* Whether the folder overlaps the project, or contains the home or copilot_here's own files. */
 static bool holds_too_much(const ch_host *host, const char *folder)
 {
     const ch_paths *paths = host->paths;
@@ -91,7 +94,8 @@ static bool holds_too_much(const ch_host *host, const char *folder)
     return ch_path_below(folder, paths->project) != NULL;
 }
 
-/* A deeper mount would win over a rule that hides a folder, but nobody has asked for ours. */
+/* Whether a hide rule covers the folder. A mount inside a hidden folder is normally visible, but
+ * the user did not ask for this one, so we must leave it out. */
 static bool is_denied(const ch_host *host, const ch_plan *plan, const char *folder)
 {
     const ch_paths *paths = host->paths;
@@ -106,8 +110,8 @@ static bool is_denied(const ch_host *host, const ch_plan *plan, const char *fold
     return false;
 }
 
-static int show(const ch_host *host, ch_plan *plan, const char *folder, const char *origin,
-                ch_error *err)
+static int mount_read_only(const ch_host *host, ch_plan *plan, const char *folder,
+                           const char *origin, ch_error *err)
 {
     if (readable_mount(host, plan, folder))
         return 0;
@@ -116,7 +120,7 @@ static int show(const ch_host *host, ch_plan *plan, const char *folder, const ch
                   .target = folder, .access = CH_ACCESS_READ_ONLY);
 }
 
-/* Maven does not start with an empty file, so it gets settings of ours. */
+/* Hides a credential file. Maven fails on an empty settings.xml, so it gets a minimal one. */
 static int mask(const ch_host *host, ch_plan *plan, const char *path, bool maven, ch_error *err)
 {
     CH_AUTO char *plain = ch_path_join(host->paths->data, "toolchain/maven-settings.xml");
@@ -126,7 +130,8 @@ static int mask(const ch_host *host, ch_plan *plan, const char *path, bool maven
                   .stands_for = maven ? path : NULL);
 }
 
-/* A link is left alone: what it leads to is in the sandbox only if something else puts it there. */
+/* Hides the files in `folder` that match. A symlink that leads out of the folder is skipped, since
+ * this mount does not expose its target. */
 static int hide_matches(const ch_host *host, ch_plan *plan, const char *folder, const char *pattern,
                         ch_error *err)
 {
@@ -169,7 +174,7 @@ static int add_store(const ch_host *host, ch_plan *plan, const toolchain *row, c
         CH_AUTO char *part = ch_path_join(folder, name);
         CH_AUTO char *real = realpath(part, NULL);
         if (ch_equal(real, part) && !holds_too_much(host, part) && !is_denied(host, plan, part) &&
-            show(host, plan, part, NULL, err) < 0)
+            mount_read_only(host, plan, part, NULL, err) < 0)
             return -1;
     }
     return ch_add_variable(host, plan, row->store_variable, folder, err);
@@ -183,7 +188,7 @@ static int add_toolchain(const ch_host *host, ch_plan *plan, const char *bin, ch
     CH_AUTO char *folder = row->parent ? ch_path_parent(bin) : ch_copy(bin);
     if (holds_too_much(host, folder) || is_denied(host, plan, folder))
         return 0;
-    if (show(host, plan, folder, NULL, err) < 0 ||
+    if (mount_read_only(host, plan, folder, NULL, err) < 0 ||
         (row->variable && ch_add_variable(host, plan, row->variable, folder, err) < 0) ||
         (row->store && add_store(host, plan, row, err) < 0))
         return -1;
@@ -208,12 +213,12 @@ static int add_named_folder(const ch_host *host, ch_plan *plan, const ch_value *
                        "%s: %s overlaps the home, the project or copilot_here's own files; "
                        "name the toolchain's own folder",
                        value->origin, folder);
-    if (show(host, plan, folder, value->origin, err) < 0)
+    if (mount_read_only(host, plan, folder, value->origin, err) < 0)
         return -1;
     return hide_usual_credentials(host, plan, folder, err);
 }
 
-/* Gives 1 if any of the folder's tools is shown. */
+/* If the folder is ~/.local/bin, mounts its known tools. Returns 1 if it has any, or 0, or -1. */
 static int add_local_bin(const ch_host *host, ch_plan *plan, const char *folder, ch_error *err)
 {
     CH_CLEANUP(local_bin_free) local_bin found = {0};
@@ -225,7 +230,7 @@ static int add_local_bin(const ch_host *host, ch_plan *plan, const char *folder,
         if (holds_too_much(host, path) || is_denied(host, plan, path))
             continue;
         /* pipx records the arguments that it gave pip, which may hold an index's password. */
-        if (show(host, plan, path, NULL, err) < 0 ||
+        if (mount_read_only(host, plan, path, NULL, err) < 0 ||
             hide_matches(host, plan, path, "*/pipx_metadata.json", err) < 0)
             return -1;
     }

@@ -4,7 +4,8 @@
 
 #include "util/base.h"
 
-/* Mounts those on the PATH read-only, where they are on the host: their scripts name that path. */
+/* Mounts the toolchains on the user's PATH read-only. Each keeps its host path, since its scripts
+ * contain that path. */
 int installed_add(const ch_host *host, ch_plan *plan, ch_error *err);
 
 #endif

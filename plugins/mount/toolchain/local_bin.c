@@ -4,12 +4,12 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* Single programs whose installers put them here. */
+/* Standalone programs whose installers put them in ~/.local/bin. */
 static const char *const known_programs[] = {"uv",   "uvx",  "ruff", "ty",         "mise",
                                              "just", "task", "pixi", "micromamba", "rg",
                                              "fd",   "jq",   "yq",   NULL};
 
-/* Folders below XDG_DATA_HOME whose programs have a symlink here. */
+/* Folders below XDG_DATA_HOME whose programs have a symlink in ~/.local/bin. */
 static const char *const tool_folders[] = {"uv/python", "uv/tools", "pipx/venvs", "pypoetry", NULL};
 
 static char *tool_folder(const ch_host *host, const char *name)
@@ -26,7 +26,7 @@ static void show_once(local_bin *found, const char *path)
         ch_strvec_push(&found->shown, path);
 }
 
-static void consider(const ch_host *host, const char *path, local_bin *found)
+static void add_if_known_tool(const ch_host *host, const char *path, local_bin *found)
 {
     CH_AUTO char *real = realpath(path, NULL);
     if (ch_equal(real, path) && ch_list_has(known_programs, ch_path_name(path)))
@@ -46,7 +46,7 @@ void local_bin_list(const ch_host *host, const char *folder, local_bin *found)
     (void)ch_list_folder(folder, &names, &(ch_error){0});
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO char *path = ch_path_join(folder, name);
-        consider(host, path, found);
+        add_if_known_tool(host, path, found);
     }
     /* uv's tools, and the virtual environments that it made, run on the Pythons that it fetched. */
     CH_AUTO char *pythons = found->shown.count ? tool_folder(host, "uv/python") : NULL;

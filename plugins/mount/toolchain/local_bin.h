@@ -4,8 +4,9 @@
 
 #include "util/strvec.h"
 
-/* What to show of the folder. It may hold the user's own scripts with tokens in them, so only known
- * programs and the tools that uv and pipx installed are listed. Start it as {0}. */
+/* The parts of ~/.local/bin to mount. The user's own scripts there may contain tokens, so only
+ * known programs and the tools that uv, pipx and Poetry installed are listed. Initialise it with
+ * {0}. */
 typedef struct local_bin {
     ch_strvec shown;    /* files and folders to mount, resolved */
     ch_strvec symlinks; /* pairs of a path in the folder and what it leads to */

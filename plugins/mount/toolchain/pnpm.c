@@ -1,8 +1,7 @@
-/*
- * pnpm records its store's path in node_modules, and refuses to go on with another. Left to itself
- * it also puts a store in the project, as the sandbox's home is another mount. So it is told the
- * path that the host's store has, and in the sandbox that path leads to the sandbox's own store.
- */
+/* pnpm records its store's path in node_modules, and refuses to work with a different one. By
+ * default it would also create a store in the project, since the sandbox's home is another mount.
+ * So we give pnpm the path of the host's store, and in the sandbox make that path a symlink to the
+ * sandbox's own store. */
 #include "pnpm.h"
 
 #include "util/entries.h"
@@ -13,8 +12,8 @@
 #include "util/text.h"
 
 #define STORE_INSIDE CH_SANDBOX_HOME "/" PNPM_STORE
-#define VARIABLE "pnpm_config_store_dir" /* read since pnpm 11 */
-#define SETTINGS ".config/pnpm/rc"       /* read before that */
+#define VARIABLE "pnpm_config_store_dir" /* pnpm 11 and later read this variable */
+#define SETTINGS ".config/pnpm/rc"       /* older versions read this file */
 
 #ifdef __APPLE__
 #define USUAL_ON_HOST "~/Library/pnpm/store"
@@ -48,7 +47,8 @@ static bool may_be_used_on_host(const ch_host *host)
     return program || ch_exists(manifest);
 }
 
-/* The host's store is elsewhere if, for example, the project is on another disk than the home. */
+/* Warns if node_modules was made with a store other than the one we expect. That happens when, for
+ * example, the project is on another disk than the home. */
 static int note_other_store(const ch_host *host, ch_plan *plan, const char *store, ch_error *err)
 {
     CH_AUTO char *path = ch_path_join(host->paths->current, "node_modules");
@@ -75,7 +75,7 @@ int pnpm_add(const ch_host *host, ch_plan *plan, ch_error *err)
     return note_other_store(host, plan, store, err);
 }
 
-/* A named sandbox keeps its home, where the user may have made other settings. Those stay. */
+/* Writes the settings file only if it is missing, since a named sandbox keeps the user's edits. */
 int pnpm_prepare(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const char *home = host->place(plan)->home;

@@ -1,5 +1,5 @@
-/* Mounts the current folder read-write and starts the command there. It also makes the host's path
- * and the usual sandbox path of each of the user's mounts lead to the same files. */
+/* Mounts the current folder read-write and starts the command there. For each of the user's mounts
+ * it also adds symlinks, so that both its host path and its usual sandbox path work inside. */
 #include "common/tree/mounts.h"
 #include "util/entries.h"
 #include "util/path.h"
@@ -24,8 +24,9 @@ static int add_symlink(const ch_host *host, ch_plan *plan, const char *path, con
     return CH_ADD(host, plan, err, ch_symlink, .path = path, .target = target);
 }
 
-/* A shell or an editor reports the folder as the user reached it, which may be through a symlink.
- * `written` is such a name for the folder `real`, which holds the host path `path`. */
+/* $HOME and $PWD may reach a folder through a symlink, and shells and editors use that spelling. If
+ * `written` is such a name for a folder that holds `path`, this makes that spelling of `path` lead
+ * to `target` too. */
 static int add_written_name(const ch_host *host, ch_plan *plan, const char *written,
                             const char *path, const char *target, ch_error *err)
 {

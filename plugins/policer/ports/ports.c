@@ -1,4 +1,6 @@
-/* --host-port and --publish: single ports between the host's loopback and the sandbox's. */
+/* --host-port and --publish, which forward single TCP ports between the host's loopback and the
+ * sandbox's. Each forwarded port is a gate in the plan. This file checks them, and serve.c serves
+ * them. */
 #include "serve.h"
 
 #include "util/entries.h"
@@ -17,7 +19,7 @@ static bool parse_port(const char *text, uint32_t *port)
     return valid;
 }
 
-/* HOST[:SANDBOX] */
+/* Parses HOST[:SANDBOX]. The sandbox's port defaults to the host's. */
 static int parse_ports(const char *text, ch_gate *gate, ch_error *err)
 {
     const char *colon = strchr(text, ':');
@@ -54,18 +56,19 @@ static bool is_repeat(const ch_gate *gate, const ch_gate *other)
            gate->host_port == other->host_port;
 }
 
-/* Two gates cannot listen at one port. Nor may one lead into another: that makes a loop, or opens
- * a service of the sandbox, such as its proxy, to every user of the host. */
+/* Two gates cannot listen on the same port. Nor may one gate connect to the port on which another
+ * listens: that makes a loop, or exposes a service of the sandbox, such as its proxy, to every user
+ * of the host. */
 static int check_pair(const ch_gate *gate, const ch_gate *other, ch_error *err)
 {
     bool both_publish = gate->use == CH_GATE_PUBLISH && other->use == CH_GATE_PUBLISH;
     bool either_publishes = gate->use == CH_GATE_PUBLISH || other->use == CH_GATE_PUBLISH;
-    bool inside = gate->port == other->port && !both_publish;
-    if (!inside && !(gate->host_port == other->host_port && either_publishes))
+    bool clash_inside = gate->port == other->port && !both_publish;
+    if (!clash_inside && !(gate->host_port == other->host_port && either_publishes))
         return 0;
     return ch_fail(err, "%s and %s both use port %u of the %s; move one with HOST:SANDBOX",
-                   gate->entry.origin, other->entry.origin, inside ? gate->port : gate->host_port,
-                   inside ? "sandbox" : "host");
+                   gate->entry.origin, other->entry.origin,
+                   clash_inside ? gate->port : gate->host_port, clash_inside ? "sandbox" : "host");
 }
 
 static int claim_gate(const ch_host *host, ch_plan *plan, const ch_gate *gate, ch_error *err)
@@ -85,7 +88,8 @@ static int claim_gate(const ch_host *host, ch_plan *plan, const ch_gate *gate, c
     return CH_ADD(host, plan, err, ch_note, .text = note);
 }
 
-/* Any plugin may have added these, as an agent does for a model on the host. */
+/* Claims every port gate in the plan, including other plugins'. An agent adds one for a model
+ * server on the host. */
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     size_t count = 0;
@@ -101,7 +105,8 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* A port that is open already is fine. Any other must not clash with a gate of the sandbox. */
+/* Adds a port to a running sandbox, unless it clashes with another gate. Returns 1 if the port is
+ * now open or already was, 0 if the gate is not a port, or -1. */
 static int add_gate(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err)
 {
     const struct ports *ports = host->state;

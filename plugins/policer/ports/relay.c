@@ -1,8 +1,6 @@
-/*
- * ports-relay: copies bytes both ways between pairs of sockets, which arrive on standard input, the
- * sandbox's first. When standard input ends, so has the sandbox: its last bytes get a moment to
- * arrive.
- */
+/* ports-relay copies bytes both ways between pairs of sockets. The monitor passes each pair over
+ * standard input, the sandbox's socket first. When standard input closes, the sandbox has ended,
+ * and the relay has LAST_BYTES_MS to deliver what is left. */
 #include "util/confine.h"
 #include "util/copier.h"
 #include "util/socket.h"
@@ -13,8 +11,8 @@ enum {
     LAST_BYTES_MS = 2000,
 };
 
-/* Past the limit, the pair is closed at once. */
-static void take_pair(ch_copier *copier, size_t limit)
+/* Receives one pair of sockets. If `limit` pairs are open already, it closes the new one. */
+static void receive_pair(ch_copier *copier, size_t limit)
 {
     int pair[2] = {-1, -1};
     for (int i = 0; i < 2; i++)
@@ -25,14 +23,14 @@ static void take_pair(ch_copier *copier, size_t limit)
         ch_copier_add(copier, ch_take_fd(&inside), ch_take_fd(&outside), NULL);
 }
 
-static void take_turn(ch_copier *copier, size_t limit, struct pollfd *waits, int milliseconds)
+static void poll_once(ch_copier *copier, size_t limit, struct pollfd *waits, int milliseconds)
 {
     waits[0] = (struct pollfd){.fd = copier->draining ? -1 : STDIN_FILENO, .events = POLLIN};
     ch_copier_waits(copier, waits + 1);
     (void)poll(waits, (nfds_t)(1 + 2 * copier->count), milliseconds);
     ch_copier_serve(copier, waits + 1);
     if (waits[0].revents)
-        take_pair(copier, limit);
+        receive_pair(copier, limit);
 }
 
 int main(void)
@@ -46,10 +44,10 @@ int main(void)
     CH_AUTO struct pollfd *waits = ch_resize(NULL, 2 * limit + 1, sizeof *waits);
     CH_CLEANUP(ch_copier_free) ch_copier copier = {0};
     while (!copier.draining)
-        take_turn(&copier, limit, waits, -1);
+        poll_once(&copier, limit, waits, -1);
     int64_t deadline = ch_now_ms() + LAST_BYTES_MS;
-    /* The first turn does not wait, so that it closes the pairs that have nothing left to send. */
+    /* The first poll does not wait, so that it closes the pairs that have nothing left to send. */
     for (int64_t left = 0; copier.count && left >= 0; left = deadline - ch_now_ms())
-        take_turn(&copier, limit, waits, (int)left);
+        poll_once(&copier, limit, waits, (int)left);
     return 0;
 }

@@ -6,7 +6,7 @@
 #include "util/tcp.h"
 
 enum {
-    ACCEPTS_AT_ONCE = 64, /* then the launcher sees to its other duties */
+    ACCEPTS_AT_ONCE = 64, /* after this many, the monitor's event loop gets to run again */
 };
 
 static void end_relay(const ch_host *host)
@@ -129,7 +129,8 @@ static int serve_port(const ch_host *host, struct open_port *port, ch_error *err
     return 0;
 }
 
-/* The host's ports are taken before the launch, so that one in use costs no sandbox. */
+/* Listens on the host's ports before the launch, so that a port in use fails the run before a
+ * sandbox is started. */
 int ports_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const struct ports *ports = host->state;

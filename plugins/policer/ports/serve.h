@@ -1,5 +1,5 @@
-/* Serves the gates: accepts each connection, dials the other side, and gives both to ports-relay.
- */
+/* Serves the forwarded ports. It accepts each connection, connects to the other side, and passes
+ * both sockets to the helper program ports-relay. */
 #ifndef CH_PORTS_SERVE_H
 #define CH_PORTS_SERVE_H
 
@@ -12,12 +12,12 @@ enum {
 struct ports {
     struct open_port {
         ch_gate gate;
-        int listener; /* -1 for a port in a sandbox that is not up yet */
+        int listener; /* -1 for a --host-port until the sandbox is running */
     } open[PORTS_LIMIT];
     size_t count;
     ch_sandbox *sandbox;
-    pid_t relay; /* 0 if there is none */
-    int to_relay;
+    pid_t relay;  /* 0 if there is none */
+    int to_relay; /* the socket over which connections are passed to the relay */
 };
 
 static inline bool ports_serves(const ch_gate *gate)
