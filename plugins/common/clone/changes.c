@@ -35,7 +35,8 @@ static bool can_copy(const draft *clone, const char *path)
     return !draft_hides(clone, clone->project->work_tree, path);
 }
 
-/* Each path's index entry is set afresh, so that git in the clone compares the file's content. */
+/* Adds the paths in git's raw diff to `found`. Each also gets a new index entry with no cached
+ * timestamps, so that git in the clone compares the file's content. */
 static int read_raw_diff(const draft *clone, const ch_strbuf *diff, bool staged, changes *found,
                          ch_error *err)
 {
@@ -90,7 +91,8 @@ static int copy_index(const draft *clone, const char *folder, ch_error *err)
             continue;
         if (draft_copy(clone, from, folder, name, err) < 0)
             return -1;
-        /* By the index's time git knows which files may have changed with no trace in theirs. */
+        /* Keep the index's mtime. Git compares it with the files' to find those that may have
+         * changed without a new timestamp ("racy git"). */
         const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = status.st_mtime}};
         (void)utimensat(AT_FDCWD, copy, times, AT_SYMLINK_NOFOLLOW);
     }
@@ -158,7 +160,7 @@ int changes_copy_files(const draft *clone, const changes *found, ch_error *err)
     CH_EACH_STRING (path, ch_strvec_list(&found->paths))
         remove_from_clone(clone, path);
     CH_EACH_STRING (path, ch_strvec_list(&found->paths)) {
-        /* Where a file has become a folder, git has listed what it wants of that folder. */
+        /* Skip a file that has become a folder. Git lists that folder's files separately. */
         CH_AUTO char *source = ch_path_join(top, path);
         struct stat status;
         if (lstat(source, &status) == 0 && !S_ISDIR(status.st_mode) &&

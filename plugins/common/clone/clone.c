@@ -101,7 +101,8 @@ static int check_out(const draft *clone, ch_error *err)
     return draft_run(clone, CH_LIST("update-ref", "HEAD", clone->start), NULL, NULL, err);
 }
 
-/* Copies the history and checks it out, both at once. A partial clone's gaps stay gaps. */
+/* Copies the history and checks out the files, in parallel. Objects that a partial clone has not
+ * fetched stay missing. */
 static int copy_history(const draft *clone, const char *wanted, ch_error *err)
 {
     CH_AUTO char *pack = ch_path_join(clone->git_dir, "objects/pack/pack");
@@ -122,8 +123,9 @@ static int copy_history(const draft *clone, const char *wanted, ch_error *err)
     return ch_job_finish(&copying, 0, NULL, err) == 0 ? 0 : -1;
 }
 
-/* Lets git read the project's objects, and nothing else of the project. The quotes are C's. */
-static char *borrowing_variable(const branch *item)
+/* Returns the variable that lets git read the project's objects, and nothing else of the project.
+ * The path is quoted like a C string, as git expects. */
+static char *alternates_variable(const branch *item)
 {
     ch_strbuf text = {0};
     ch_strbuf_puts(&text, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
@@ -133,7 +135,8 @@ static char *borrowing_variable(const branch *item)
     return ch_strbuf_take(&text);
 }
 
-/* The settings that decide how a file is checked out or ignored, and that run no program. */
+/* Builds git's environment. It passes only the settings that decide how a file is checked out or
+ * ignored, none of which runs a program. */
 static void list_variables(const ch_host *host, const branch *item, const git_repository *project,
                            const git_config *config, ch_strvec *env)
 {
@@ -148,6 +151,7 @@ static void list_variables(const ch_host *host, const branch *item, const git_re
     };
     size_t count = 0;
     for (size_t i = 0; i < CH_COUNT(settings); i++) {
+        /* The first setting is always ours. For the others, the table has only the default. */
         const char *value = i ? git_config_get(config, settings[i][0]) : NULL;
         value = value ? value : settings[i][1];
         if (!value)
@@ -162,7 +166,7 @@ static void list_variables(const ch_host *host, const branch *item, const git_re
         ch_strvec_pushf(env, "GIT_CONFIG_VALUE_%zu=%s", count++, path ? path : value);
     }
     ch_strvec_pushf(env, "GIT_CONFIG_COUNT=%zu", count);
-    ch_strvec_adopt(env, borrowing_variable(item));
+    ch_strvec_adopt(env, alternates_variable(item));
 }
 
 static int start_records(const draft *clone, const char *known, ch_error *err)
@@ -185,7 +189,8 @@ static int start_records(const draft *clone, const char *known, ch_error *err)
     return 0;
 }
 
-/* No filter runs on the host, so the files that have one are left for exchange_prepare(). */
+/* No filter may run on the host, so this lists the files that have one. exchange_prepare() later
+ * checks them out again in a sandbox. */
 static int record_unfiltered(const draft *clone, const changes *copied, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec filters = {0};
@@ -197,7 +202,8 @@ static int record_unfiltered(const draft *clone, const changes *copied, ch_error
                   NULL, &listing, err) < 0)
         return -1;
     for (size_t at = 0; at < listing.length; at += strlen(listing.data + at) + 1) {
-        const char *path = ch_skip_prefix(listing.data + at, "H "); /* not outside a sparse set */
+        /* files outside a sparse checkout have the tag S */
+        const char *path = ch_skip_prefix(listing.data + at, "H ");
         if (path && !changes_include(copied, path))
             ch_strbuf_add(&paths, path, strlen(path) + 1);
     }
@@ -243,7 +249,8 @@ int clone_make(const ch_host *host, const branch *item, const git_repository *pr
             ch_strbuf_printf(&branches, "%.*s\n", digits, line);
     }
 
-    /* A killed run's git may still be writing to its own draft, so each has its own name. */
+    /* Each run has its own draft folder, since a killed run's git may still be writing to its
+     * own. */
     const char *tree = host->keep(host, "%s/scratch/%ld", item->folder, (long)getpid());
     CH_AUTO_STRVEC ch_strvec env = {0};
     list_variables(host, item, project, &config, &env);

@@ -1,4 +1,5 @@
-/* Making a private clone. Until a sandbox has had it, any of git's commands is safe in it. */
+/* Makes a private clone of the project. Any git command is safe to run in it on the host until a
+ * sandbox has used it. */
 #ifndef CH_CLONE_CLONE_H
 #define CH_CLONE_CLONE_H
 
@@ -11,8 +12,8 @@ typedef struct clone_options {
     bool no_files;             /* fill the index, and leave the work tree to the caller */
 } clone_options;
 
-/* The clone appears whole or not at all. It starts at the project's branch of that name, among the
- * project_refs(), or else at the commit that is checked out. Call exchange_prepare() next. */
+/* Makes the clone in a temporary folder and then renames it. It starts at the branch item->name if
+ * `refs`, from project_refs(), has that, and otherwise at HEAD. Call exchange_prepare() next. */
 int clone_make(const ch_host *host, const branch *item, const git_repository *project,
                const ch_strvec *refs, const clone_options *options, ch_error *err);
 

@@ -1,4 +1,5 @@
-/* A clone in the making. No sandbox has had it, so the host's git may run in it. */
+/* A draft is a clone that is still being made. No sandbox has used it, so the host's git may run in
+ * it. */
 #ifndef CH_CLONE_DRAFT_H
 #define CH_CLONE_DRAFT_H
 
@@ -27,9 +28,11 @@ int draft_run(const draft *clone, const char *const *arguments, const ch_strbuf 
  * symlink on either side. What is missing or hidden is left out. */
 int draft_copy(const draft *clone, const char *from, const char *to, const char *relative,
                ch_error *err);
+/* Whether `folder`/`relative` is one of the hidden paths, or lies in one. */
 bool draft_hides(const draft *clone, const char *folder, const char *relative);
 
-/* settings.c: what the checkout needs, and then what only git in a sandbox may see. */
+/* settings.c: the first copies the settings that the checkout needs. The second copies remotes,
+ * hooks and keys, after which the host's git must not run in the clone. */
 int settings_for_checkout(const draft *clone, ch_error *err);
 int settings_for_sandbox(const draft *clone, ch_error *err);
 

@@ -12,25 +12,25 @@
 #include "util/text.h"
 
 #define CLONE_IN_SANDBOX "/work/clone"
-/* The clone's config can name a filter that never ends. */
-#define VISIT_SECONDS "600"
+/* A script's time limit. The clone's config can name a filter that never ends. */
+#define SCRIPT_SECONDS "600"
 
 enum {
-    FILTER_FAILED = 3,
-    NOT_FOUND = 127,
+    FILTER_FAILED = 3, /* an exit code of smudge.sh */
+    NOT_FOUND = 127,   /* the shell's exit code for a missing program */
     SCRIPT_LIMIT = 64 << 10,
     REPORT_LIMIT = 1024,
-    COMPLAINT_LIMIT = 1024
+    STDERR_LIMIT = 1024
 };
 
-/* One run of a script of ours on the clone. */
-typedef struct visit {
+/* One run of one of our scripts, such as collect.sh, on the clone in a side sandbox. */
+typedef struct script_job {
     const char *script;
     const char *commit; /* its argument after the branch's name */
     const char *shared; /* the commits that the project has, one a line */
     ch_access access;
     int in, out;
-} visit;
+} script_job;
 
 static int share(const ch_host *host, const ch_plan *plan, const char *name, const char *text,
                  ch_error *err)
@@ -62,8 +62,8 @@ static int write_settings(const ch_host *host, const branch *item, const ch_plan
 }
 
 /* The clone's config and hooks are not trusted, so git gets the run's image and no network. */
-static int plan_visit(const ch_host *host, const branch *item, const visit *job, ch_plan **plan,
-                      ch_error *err)
+static int plan_script(const ch_host *host, const branch *item, const script_job *job,
+                       ch_plan **plan, ch_error *err)
 {
     CH_AUTO char *path = ch_format("%s/clone/%s", host->paths->data, job->script);
     CH_AUTO_STRBUF ch_strbuf script = {0};
@@ -80,35 +80,36 @@ static int plan_visit(const ch_host *host, const branch *item, const visit *job,
         CH_ADD(host, *plan, err, ch_workdir, .path = CLONE_IN_SANDBOX) < 0)
         return -1;
     return CH_ADD(host, *plan, err, ch_command,
-                  .argv = CH_LIST("timeout", "-s", "KILL", VISIT_SECONDS, "sh", "-c",
+                  .argv = CH_LIST("timeout", "-s", "KILL", SCRIPT_SECONDS, "sh", "-c",
                                   ch_strbuf_text(&script), job->script, item->name, job->commit,
                                   CH_SANDBOX_SHARE));
 }
 
-/* Gives the script's exit code, or -1. After any code but 0 the error holds its complaint. */
-static int run_visit(const ch_host *host, const branch *item, const visit *job, ch_error *err)
+/* Returns the script's exit code, or -1. For any code but 0, `err` says what went wrong. */
+static int run_script(const ch_host *host, const branch *item, const script_job *job, ch_error *err)
 {
-    CH_AUTO_FD int complaints = scratch_file(item, "", err);
+    CH_AUTO_FD int errors = scratch_file(item, "", err);
     ch_plan *plan = NULL;
     ch_sandbox *sandbox = NULL;
     int code = 0;
-    if (complaints < 0 || plan_visit(host, item, job, &plan, err) < 0 ||
-        host->launch(host, plan, (const int[]){job->in, job->out, complaints}, &sandbox, err) < 0 ||
+    if (errors < 0 || plan_script(host, item, job, &plan, err) < 0 ||
+        host->launch(host, plan, (const int[]){job->in, job->out, errors}, &sandbox, err) < 0 ||
         host->wait(host, sandbox, false, &code, err) < 0)
         return -1;
-    char words[COMPLAINT_LIMIT] = "";
+    char words[STDERR_LIMIT] = "";
     if (code == NOT_FOUND)
         (void)ch_fail(err, "the sandbox lacks git, sh or timeout; use an image that has them");
-    else if (code && pread(complaints, words, sizeof words - 1, 0) > 0)
+    else if (code && pread(errors, words, sizeof words - 1, 0) > 0)
         (void)ch_fail(err, "%s", ch_trim(words));
     else if (code)
-        (void)ch_fail(err, "git ended with the code %d, or took over " VISIT_SECONDS " seconds",
+        (void)ch_fail(err, "git ended with the code %d, or took over " SCRIPT_SECONDS " seconds",
                       code);
     return code;
 }
 
 /* ---- From the clone -------------------------------------------------------------------------- */
 
+/* The words in collect.sh's report, and how each is described to the user. */
 static const char *const kinds_of_work[][2] = {
     {"edits", "uncommitted changes"},
     {"stashes", "stashes"},
@@ -170,7 +171,7 @@ static void take_back_upstream(const ch_host *host, const branch *item, const ch
                   err.message);
 }
 
-/* The commit that needs no delivering, or "". */
+/* Returns the commit that the project is known to have as the branch's tip already, or "". */
 static const char *settled_commit(const ch_host *host, const branch *item, const char *shared,
                                   bool last_time)
 {
@@ -191,26 +192,27 @@ int exchange_collect(const ch_host *host, const branch *item, bool last_time, ch
     if (record_get(host, item, RECORD_EARLIER) ||
         (!shared.length && record_get(host, item, RECORD_KNOWN)))
         return ch_fail(err, "it was made from an earlier repository at %s", item->repository);
-    const visit job = {.script = "collect.sh",
-                       .commit = settled_commit(host, item, ch_strbuf_text(&shared), last_time),
-                       .shared = shared.data,
-                       .access = CH_ACCESS_READ_ONLY,
-                       .in = -1,
-                       .out = output};
-    int code = run_visit(host, item, &job, err);
+    const script_job job = {.script = "collect.sh",
+                            .commit =
+                                settled_commit(host, item, ch_strbuf_text(&shared), last_time),
+                            .shared = shared.data,
+                            .access = CH_ACCESS_READ_ONLY,
+                            .in = -1,
+                            .out = output};
+    int code = run_script(host, item, &job, err);
     if (code != 0)
         return code == NOT_FOUND ? EXCHANGE_NO_GIT : -1;
     CH_AUTO_STRVEC ch_strvec report = {0};
     if (read_report(output, &report, err) < 0)
         return -1;
-    /* The content comes first, so that no branch ever has a pointer without it. */
+    /* The LFS content is copied first, so that no branch ever has a pointer to missing content. */
     const char *tip = report.items[0];
-    int strays = lfs_receive(item, err);
-    if (strays < 0 ||
+    int has_damaged_lfs = lfs_receive(item, err);
+    if (has_damaged_lfs < 0 ||
         (!ch_equal(tip, job.commit) && project_receive(host, item, output, tip, err) < 0))
         return -1;
     take_back_upstream(host, item, &report);
-    if (strays)
+    if (has_damaged_lfs)
         ch_strvec_push(&report, "lfs");
     return record_kept(item, &report, err);
 }
@@ -222,12 +224,12 @@ int exchange_prepare(const ch_host *host, const branch *item, ch_error *err)
     if (!record_get(host, item, RECORD_UNFILTERED))
         return 0;
     CH_AUTO_FD int paths = ch_open_below(item->folder, RECORD_UNFILTERED, O_RDONLY, 0, err);
-    const visit job = {.script = "smudge.sh",
-                       .commit = "",
-                       .access = CH_ACCESS_READ_WRITE,
-                       .in = paths,
-                       .out = -1};
-    int code = paths < 0 ? -1 : run_visit(host, item, &job, err);
+    const script_job job = {.script = "smudge.sh",
+                            .commit = "",
+                            .access = CH_ACCESS_READ_WRITE,
+                            .in = paths,
+                            .out = -1};
+    int code = paths < 0 ? -1 : run_script(host, item, &job, err);
     if (code != 0 && code != FILTER_FAILED && code != NOT_FOUND)
         return ch_fail_within(err, "cannot check out the files that have a filter");
     if (code != 0)
@@ -238,7 +240,7 @@ int exchange_prepare(const ch_host *host, const branch *item, ch_error *err)
     return record_set(item, RECORD_UNFILTERED, NULL, err);
 }
 
-/* Writes a pack of what leads to the commit, but for what the clone is known to have. */
+/* Writes a pack of the commit and its history, without what the clone is known to have. */
 static int pack_for_clone(const ch_host *host, const branch *item, const char *commit, int pack,
                           ch_error *err)
 {
@@ -268,12 +270,12 @@ int exchange_catch_up(const ch_host *host, const branch *item, const ch_strvec *
     if (pack < 0 || pack_for_clone(host, item, commit, pack, err) < 0 ||
         lfs_send(item, item->tree, host->keep(host, "%s\n", commit), err) < 0)
         return -1;
-    const visit job = {.script = "catch-up.sh",
-                       .commit = commit,
-                       .access = CH_ACCESS_READ_WRITE,
-                       .in = pack,
-                       .out = -1};
-    if (run_visit(host, item, &job, err) != 0)
+    const script_job job = {.script = "catch-up.sh",
+                            .commit = commit,
+                            .access = CH_ACCESS_READ_WRITE,
+                            .in = pack,
+                            .out = -1};
+    if (run_script(host, item, &job, err) != 0)
         return -1;
     return record_tip(host, item, commit, err);
 }

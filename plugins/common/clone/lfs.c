@@ -29,9 +29,9 @@ static bool has_room(int folder, off_t size)
            (uint64_t)size <= (uint64_t)disk.f_bavail * disk.f_frsize / 2;
 }
 
-/* Copies an object from below one root to below another, unless it is there or cannot be found.
- * Both sides are hostile, so no symlink is followed and the content must match the ID. Gives 0,
- * MISMATCH or -1. */
+/* Copies an LFS object from one store to another, unless it is there already. A sandbox may have
+ * written to either, so no symlink is followed, and the content must match the ID. Returns 0 or -1,
+ * or MISMATCH if the source is missing or has other content. */
 static int copy_object(const char *from, const char *from_prefix, const char *to,
                        const char *to_prefix, const char *id, ch_error *err)
 {
@@ -65,7 +65,7 @@ static int copy_object(const char *from, const char *from_prefix, const char *to
     return result;
 }
 
-static int run_between(const branch *item, const char *const *arguments, int in, ch_error *err)
+static int run_git_to_file(const branch *item, const char *const *arguments, int in, ch_error *err)
 {
     CH_AUTO_FD int out = scratch_file(item, "", err);
     const git_command command = {
@@ -75,20 +75,20 @@ static int run_between(const branch *item, const char *const *arguments, int in,
     return ch_take_fd(&out);
 }
 
-/* Gives a file with the content of every object in the commits that is small enough to be a
- * pointer.
- */
+/* Returns a descriptor for the content of each object in the commits that is small enough to be an
+ * LFS pointer. */
 static int read_small_objects(const branch *item, const char *commits, ch_error *err)
 {
     CH_AUTO_FD int tips = scratch_file(item, commits, err);
     CH_AUTO_FD int ids =
         tips < 0
             ? -1
-            : run_between(item,
-                          CH_LIST("rev-list", "--objects", "--no-object-names", "--no-walk",
-                                  "--filter=blob:limit=1024", "--missing=allow-any", "--stdin"),
-                          tips, err);
-    return ids < 0 ? -1 : run_between(item, CH_LIST("cat-file", "--batch", "--buffer"), ids, err);
+            : run_git_to_file(item,
+                              CH_LIST("rev-list", "--objects", "--no-object-names", "--no-walk",
+                                      "--filter=blob:limit=1024", "--missing=allow-any", "--stdin"),
+                              tips, err);
+    return ids < 0 ? -1
+                   : run_git_to_file(item, CH_LIST("cat-file", "--batch", "--buffer"), ids, err);
 }
 
 int lfs_send(const branch *item, const char *tree, const char *commits, ch_error *err)

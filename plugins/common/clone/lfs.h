@@ -4,8 +4,8 @@
 
 #include "common/clone/store.h"
 
-/* Copies into the clone at `tree` what the project has of the files in these commits, which are
- * given one a line. */
+/* Copies the LFS objects that these commits refer to from the project into the clone at `tree`.
+ * `commits` has one ID on each line. Objects that the project lacks are skipped. */
 int lfs_send(const branch *item, const char *tree, const char *commits, ch_error *err);
 /* Copies into the project each object that it lacks. Gives 0, or 1 if the clone also holds files
  * whose content does not match their name, or -1. */

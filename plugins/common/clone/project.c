@@ -12,7 +12,7 @@
 #define HEADS "refs/heads/"
 
 enum {
-    MOST_NAMES = 1000
+    MOST_NAMES = 1000 /* the highest number that is tried in NAME-2, NAME-3 and so on */
 };
 
 int project_git(const branch *item, const char *const *arguments, int input, ch_strbuf *output,
@@ -52,6 +52,7 @@ int copy_content(int in, int out, char **digest)
     return 0;
 }
 
+/* Fails for a symlink. Otherwise returns 1 for a folder, and 0 for anything else. */
 static int check_no_link(const char *path, ch_error *err)
 {
     struct stat status;
@@ -65,7 +66,8 @@ static int check_no_link(const char *path, ch_error *err)
     return S_ISDIR(status.st_mode);
 }
 
-/* Loose objects are many, and a link among them takes knowing the object's ID. */
+/* Folders of loose objects are not searched. They hold many files, and a symlink there helps only
+ * someone who already knows the object's ID. */
 static bool holds_loose_objects(const branch *item, const char *folder)
 {
     const char *rest = ch_skip_prefix(ch_path_below(folder, item->repository), "objects/");
@@ -190,7 +192,7 @@ bool project_is_ancestor(const branch *item, const char *older, const char *newe
                        &unrelated) == 0;
 }
 
-/* Checked out in any work tree, or the subject of a rebase or bisection there. */
+/* Whether the branch is checked out, being rebased or being bisected in any work tree. */
 static bool is_in_use(const branch *item, const char *name)
 {
     CH_AUTO char *ref = ch_format(HEADS "%s", name);
@@ -218,8 +220,8 @@ static bool is_in_use(const branch *item, const char *name)
 
 /* Gives 1 if the branch now holds the commit, 0 if it cannot, or -1. Only a branch that is `ours`
  * is moved, and only forward. */
-static int offer(const branch *item, const ch_strvec *refs, const char *name, bool ours,
-                 const char *commit, ch_error *err)
+static int try_branch(const branch *item, const ch_strvec *refs, const char *name, bool ours,
+                      const char *commit, ch_error *err)
 {
     CH_AUTO char *old = commit_of_branch(refs, name);
     if (ch_equal(old, commit) || (old && ours && project_is_ancestor(item, commit, old)))
@@ -244,7 +246,7 @@ static int find_branch(const ch_host *host, const branch *item, const char *comm
     if (project_refs(item, &refs, err) < 0)
         return -1;
     CH_EACH_STRING (ours, CH_LIST(item->name, record_get(host, item, RECORD_TARGET))) {
-        int taken = offer(item, &refs, *name = ours, true, commit, err);
+        int taken = try_branch(item, &refs, *name = ours, true, commit, err);
         if (taken)
             return taken < 0 ? -1 : 0;
     }
@@ -254,7 +256,7 @@ static int find_branch(const ch_host *host, const branch *item, const char *comm
             *slash = '-';
     for (int number = 2; number <= MOST_NAMES; number++) {
         *name = host->keep(host, "%s-%d", stem, number);
-        int taken = offer(item, &refs, *name, false, commit, err);
+        int taken = try_branch(item, &refs, *name, false, commit, err);
         if (taken)
             return taken < 0 ? -1 : 0;
     }

@@ -1,4 +1,5 @@
-/* The user's repository, reached only through plumbing that runs none of its programs. */
+/* Reads and updates the user's own repository, using only git commands that run no hooks, filters
+ * or other programs from it. */
 #ifndef CH_CLONE_PROJECT_H
 #define CH_CLONE_PROJECT_H
 
@@ -15,27 +16,29 @@ int scratch_file(const branch *item, const char *text, ch_error *err);
  * for the caller to free. Sets errno only. */
 int copy_content(int in, int out, char **digest);
 
-/* Fails if git would read or write outside the repository, as any earlier sandbox may have
- * arranged: by a link among its objects, refs and logs, or by borrowing objects. */
+/* Fails if git would read or write outside the repository, because of a symlink among its objects,
+ * refs and logs, or an alternates file. An earlier sandbox could have made either. */
 int project_check(const branch *item, ch_error *err);
 
 /* Adds a line "ID REF" for each branch, tag and remote branch. */
 int project_refs(const branch *item, ch_strvec *refs, ch_error *err);
-/* Among such lines: a branch's commit for the caller to free, or NULL; and the name of a branch
- * that keeps it from existing, as "a" does "a/b", or NULL. */
+/* These search the lines from project_refs(). The first returns a branch's commit, for the caller
+ * to free. The second returns a branch that prevents creating `name`, as "a" prevents "a/b". Both
+ * return NULL if there is none. */
 char *commit_of_branch(const ch_strvec *refs, const char *name);
 const char *clashing_branch(const ch_strvec *refs, const char *name);
 
-/* Adds those of the known commits that the project still has, one a line. */
+/* Adds the commits in RECORD_KNOWN that the project still has, one on each line. */
 int project_shared_commits(const ch_host *host, const branch *item, ch_strbuf *commits,
                            ch_error *err);
-/* Gives 1 if the project has any of those commits, 0 if it has none and so is another repository
- * than the one that the clone was made from, or -1. */
+/* Whether the project is still the repository that the clone was made from. Returns 1 if it has any
+ * of those commits, 0 if it has none, or -1. */
 int project_is_original(const ch_host *host, const branch *item, ch_error *err);
 bool project_is_ancestor(const branch *item, const char *older, const char *newer);
 /* Whether any of the project's refs leads to the commit. */
 bool project_reaches(const branch *item, const char *commit);
-/* Takes in the pack at the descriptor, and gives the commit a branch, whose name it tells. */
+/* Imports the pack that `pack` reads, points a branch at the commit, and tells the user its
+ * name. */
 int project_receive(const ch_host *host, const branch *item, int pack, const char *commit,
                     ch_error *err);
 

@@ -1,7 +1,5 @@
-/*
- * What a new clone gets from the project's git dir. The settings that shape a commit are not here:
- * every run gives those to the sandbox afresh.
- */
+/* Copies what a new clone needs from the project's git dir. The settings that affect commits are
+ * not copied here, since each run gives those to the sandbox again (common/git/carry.h). */
 #include "common/clone/draft.h"
 #include "common/clone/upstream.h"
 #include "common/git/carry.h"

@@ -72,7 +72,8 @@ int record_tip(const ch_host *host, const branch *item, const char *commit, ch_e
     return record_set(item, RECORD_TIP, commit, err);
 }
 
-/* A lock lies beside the folder and outlives it, so that all who wait mean the same file. */
+/* The lock file is next to the folder and is never removed, so that all processes lock one
+ * inode. */
 static int take_lock(const branch *item, const char *kind, int operation, ch_error *err)
 {
     CH_AUTO char *root = ch_path_parent(item->folder);
@@ -124,7 +125,8 @@ const char *store_set_aside(const ch_host *host, const branch *item, ch_error *e
 
 int store_remove(const branch *item, ch_error *err)
 {
-    /* Half a clone must never pass for one whose files were deleted on purpose. */
+    /* Rename the clone first. If it were left half deleted, the next run would take the missing
+     * files for the agent's own deletions. */
     CH_AUTO char *mark = ch_random_hex(12);
     CH_AUTO char *doomed = ch_format("%s/scratch/%s", item->folder, mark);
     if (ch_make_folders(doomed, 0700, err) < 0)

@@ -1,13 +1,11 @@
-/*
- * Where private clones are kept. Each has a folder with the clone in tree/ and, beside that and so
- * out of any sandbox's reach, small files that record what is known about it.
- */
+/* Where private clones are kept. Each has a folder, with the clone itself in tree/. Next to that,
+ * where no sandbox can reach them, are "records": small files named by the RECORD_ macros below. */
 #ifndef CH_CLONE_STORE_H
 #define CH_CLONE_STORE_H
 
 #include "util/strvec.h"
 
-/* The strings last until the program ends. */
+/* One private clone, and the branch that it is for. The strings last until the program ends. */
 typedef struct branch {
     const char *name;
     const char *repository; /* the project's common git dir */
@@ -21,14 +19,12 @@ typedef struct branch {
 #define RECORD_KNOWN "known"   /* commits that came from the project or went to it, one a line */
 #define RECORD_TIP "tip"       /* the last commit that the clone and the project agreed on */
 #define RECORD_TARGET "target" /* the branch that commits last arrived as */
-#define RECORD_KEPT "kept"     /* words for the work that only the clone holds */
-#define RECORD_UPSTREAM "upstream" /* the branch's settings, as they last went either way */
+#define RECORD_KEPT "kept"     /* describes the work that only the clone has */
+#define RECORD_UPSTREAM "upstream" /* the branch's settings at the last exchange */
 #define RECORD_PUSHED "pushed"     /* the remote-tracking ref that we last set, and its commit */
 #define RECORD_UNFILTERED "unfiltered"     /* the files that a new clone has yet to filter */
 #define RECORD_WITH_CHANGES "with-changes" /* set if it started from uncommitted work */
-#define RECORD_EARLIER                                                                             \
-    "earlier" /* set if another repository has since taken the project's path                      \
-               */
+#define RECORD_EARLIER "earlier"           /* set if a new repository has replaced the project */
 
 const char *store_root(const ch_host *host);
 branch store_branch(const ch_host *host, const char *repository, const char *name);
@@ -45,12 +41,13 @@ int record_tip(const ch_host *host, const branch *item, const char *commit, ch_e
 /* Whoever works on a clone holds this lock. Gives its descriptor, or -1 with errno EWOULDBLOCK if
  * it is taken. */
 int store_lock(const branch *item, ch_error *err);
-/* For a run: fails if another run has the branch, but waits for anything shorter. */
+/* Locks the clone for a whole run. Fails if another run has it, but waits for a short operation
+ * such as --remove-branch. Close both descriptors in `locks` to unlock. */
 int store_lock_for_run(const branch *item, int locks[2], ch_error *err);
 /* Whether a run or a command holds that lock. */
 bool store_is_busy(const branch *item);
-/* Moves a clone to a folder of another name, where it stays listed, and gives that folder or NULL.
- */
+/* Renames a clone's folder and sets RECORD_EARLIER, so that it is still listed but no longer used.
+ * Returns the new folder, or NULL. */
 const char *store_set_aside(const ch_host *host, const branch *item, ch_error *err);
 int store_remove(const branch *item, ch_error *err);
 

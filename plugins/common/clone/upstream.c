@@ -46,8 +46,9 @@ int upstream_start(const branch *item, const git_repository *repository, const g
     return record(item, &safe, item->name, err);
 }
 
-/* Without this ref, git would call the new upstream "gone". One that the user has fetched is never
- * moved, since only the sandbox says what was pushed. */
+/* Sets the project's remote-tracking ref after a push from the clone, or git would report the new
+ * upstream as "gone". Only the sandbox says what was pushed, so a ref that the user has fetched is
+ * never moved. */
 static void note_push(const ch_host *host, const branch *item, const git_config *clone,
                       const char *name, const char *pushed)
 {

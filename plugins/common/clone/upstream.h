@@ -1,4 +1,5 @@
-/* The upstream of a clone's branch: it starts as the project's, and changes to it come back. */
+/* The branch.NAME.* settings of a clone, such as its upstream. They start as the project's, and
+ * safe changes to them are copied back. */
 #ifndef CH_CLONE_UPSTREAM_H
 #define CH_CLONE_UPSTREAM_H
 
@@ -8,8 +9,8 @@
 /* Appends the settings that a new clone's branch starts with, and records them. */
 int upstream_start(const branch *item, const git_repository *repository, const git_config *project,
                    ch_strbuf *text, ch_error *err);
-/* Takes back the settings of the clone's branch `name`, whose commit `tip` the project has.
- * `pushed` is the commit that the clone last saw on that upstream, or NULL. */
+/* Copies the settings of the clone's branch `name` back to the project, which must already have its
+ * commit `tip`. `pushed` is the commit that the clone last saw on the upstream, or NULL. */
 int upstream_take_back(const ch_host *host, const branch *item, const char *name, const char *tip,
                        const char *pushed, ch_error *err);
 

@@ -14,6 +14,7 @@ enum {
 };
 
 /* clang-format off */
+/* The settings that are copied as they are, unless the value seems to hold a credential. */
 static const char *const plain_keys[] = {
     /* Who commits, and how the message is made. */
     "user.name", "user.email", "user.useconfigonly", "author.name", "author.email",
@@ -23,7 +24,7 @@ static const char *const plain_keys[] = {
     "core.autocrlf", "core.eol", "core.safecrlf", "core.checkroundtripencoding", "core.whitespace",
     "core.precomposeunicode", "apply.*", "am.*", "add.ignoreerrors",
     "lfs.fetchinclude", "lfs.fetchexclude", "lfs.*locksverify", "lfs.url", "lfs.pushurl",
-    /* Branches, and how they meet. */
+    /* Branches, fetching, pushing, merging and rebasing. */
     "init.defaultbranch", "init.defaultobjectformat", "branch.autosetupmerge",
     "branch.autosetuprebase", "branch.sort", "tag.sort", "checkout.defaultremote", "checkout.guess",
     "clone.defaultremotename", "worktree.guessremote", "remote.pushdefault", "pull.*",
@@ -35,20 +36,21 @@ static const char *const plain_keys[] = {
     "merge.*.name", "merge.*.recursive", "rebase.*", "rerere.*", "revert.reference",
     "notes.rewrite*", "notes.mergestrategy", "stash.*", "clean.requireforce",
     "diff.algorithm", "diff.renames", "diff.renamelimit", "pretty.*",
-    /* Command lines, which run only inside. */
+    /* Commands. These are safe to copy, since they run only inside the sandbox. */
     "alias.*", "filter.*", "merge.*.driver",
     NULL,
 };
 /* clang-format on */
 
-/* Settings that name a file, and the name of its copy. Other plugins add lines to git/ignore. */
+/* Settings that name a file, each with the name of that file's copy in the share folder. Other
+ * plugins add lines to git/ignore. put_user_settings() relies on the order of the first two. */
 static const char *const file_keys[][2] = {
     {"core.excludesfile", "ignore"},         {"core.attributesfile", "attributes"},
     {"commit.template", "commit-template"},  {"mailmap.file", "mailmap"},
     {"blame.ignorerevsfile", "ignore-revs"}, {"gpg.ssh.allowedsignersfile", "allowed-signers"},
 };
 
-/* One config file in the making. */
+/* A config file that is being generated. */
 typedef struct output {
     const git_carry *carry;
     const char *folder; /* below the share folder, for the files that it names */
@@ -72,9 +74,8 @@ bool git_has_credential(const char *text)
         "[[:alnum:]_]{8}|(bearer|basic|authorization: *token) +[[:alnum:]+/=._-]{12}|"
         "(token|passw(or)?d|secret|api[_-]?key)[\"']?([=:] *| +[\"'])[\"']?[^$ \"'`]{4}|"
         " (-u|--user|-pass) +[\"']?[^ :$]+:[^ $]|--(token|password) +[^$ \"'`-]";
-    /* Compiling takes longer than all the rest of this file, so it is done once, and only if
-     * needed.
-     */
+    /* Compiling the pattern is slow, so it is done once, and only if a quick search finds a
+     * hint. */
     bool suspect = strstr(text, "://") && strchr(text, '@');
     CH_EACH_STRING (hint, CH_LIST("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat", "xox",
                                   "bearer", "basic", "token", "pass", "secret", "api"))
@@ -104,13 +105,15 @@ static const char *name_of_copy(const char *key)
 
 static void put_value(const output *out, const git_setting *item)
 {
-    /* A key may hold a URL, as lfs.URL.locksverify does. A warning would show the credential. */
+    /* A key may contain a URL, as lfs.URL.locksverify does. If that has a credential, the setting
+     * is dropped silently, since a warning would print the key. */
     if (strstr(item->key, "://") && git_has_credential(item->key))
         return;
     if (!git_has_credential(item->value)) {
         git_config_put(out->text, item->key, item->value);
         return;
     }
+    /* The command `false` makes the filter fail, so that git does not commit the raw file. */
     if (ch_skip_prefix(item->key, "filter."))
         git_config_put(out->text, item->key, "false");
     if (out->carry->left_out)
@@ -120,7 +123,8 @@ static void put_value(const output *out, const git_setting *item)
                         item->key);
 }
 
-/* A rewrite from HTTPS to SSH would break a remote that works inside with a token or with none. */
+/* Copies url.*.insteadOf, unless it has a credential. A rewrite from HTTPS to SSH is left out if
+ * the sandbox cannot use SSH, since it would break a remote that works over HTTPS. */
 static void put_url_rewrite(const output *out, const git_setting *item)
 {
     const char *base = ch_skip_prefix(item->key, "url.");
@@ -166,7 +170,7 @@ static int put_file(const output *out, const char *key, const char *value, ch_er
         return 0;
     }
     CH_AUTO_STRBUF ch_strbuf content = {0};
-    ch_error unreadable; /* git too does without such a file */
+    ch_error unreadable; /* like git, we go on without a file that cannot be read */
     if (ch_equal(key, "core.attributesfile") && !ch_getenv("GIT_ATTR_NOSYSTEM") &&
         ch_read_file("/etc/gitattributes", FILE_LIMIT, &content, &unreadable) > 0)
         ch_strbuf_puts(&content, "\n");
@@ -188,7 +192,8 @@ static int put_setting(const output *out, const git_setting *item, ch_error *err
     bool hooks = ch_equal(item->key, "core.hookspath");
     if (names_file && !item->local)
         return put_file(out, item->key, item->value, err);
-    /* The user's own folder of hooks is carried only if it is mounted, which the caller knows. */
+    /* The user's own absolute core.hooksPath is left to the caller, which knows whether that folder
+     * is mounted. */
     if (names_file || is_plain(item->key) || (hooks && (item->local || !strspn(item->value, "/~"))))
         put_value(out, item);
     else
@@ -214,7 +219,7 @@ static int put_branch_include(const output *out, const git_setting *include, siz
     CH_AUTO char *base = ch_path_parent(include->origin ? include->origin : "/");
     CH_AUTO char *path = ch_path_expand(include->value, carry->home, base);
     GIT_AUTO_CONFIG git_config included = {0};
-    ch_error ignored; /* git would report it on the host, once that branch is checked out */
+    ch_error ignored; /* the host's git reports such an error when that branch is checked out */
     (void)git_config_load_file(&included, carry->home, carry->repository, path, &ignored);
     ch_strvec_extend(handled, ch_strvec_list(&included.files));
 
@@ -255,7 +260,7 @@ bool git_setting_is_in(const git_setting *setting, const git_repository *reposit
 {
     CH_AUTO_STRVEC ch_strvec symlinks = {0};
     CH_AUTO char *real = setting->origin ? git_follow_path(setting->origin, &symlinks) : NULL;
-    /* A path through /proc/self led git to another file than it leads us to. */
+    /* A path through /proc/self may have named a different file for git than it does for us. */
     for (size_t i = 0; i < symlinks.count; i += 2)
         if (ch_path_below(symlinks.items[i], "/proc"))
             return false;
@@ -274,7 +279,8 @@ static int put_project_settings(const output *out, const git_config *config, ch_
             continue;
         if (put_setting(&inner, item, err) < 0)
             return -1;
-        /* A file of the work tree is included from the copy, where hidden paths apply. */
+        /* An included file of the work tree is read from the sandbox's copy of the project, so that
+         * hiding that file still works. */
         if (work_tree && ch_equal(item->key, "include.path")) {
             CH_AUTO char *base = ch_path_parent(item->origin);
             CH_AUTO char *whole = ch_path_expand(item->value, carry->home, base);
@@ -336,7 +342,8 @@ void git_require_filters(const git_config *config, ch_strbuf *file)
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO char *required = ch_format("filter.%s.required", name);
         CH_AUTO char *smudge = ch_format("filter.%s.smudge", name);
-        /* Even if it is required already: that may be in a file which the sandbox does not have. */
+        /* Set this even if it is set already, since the sandbox may not get the file that sets
+         * it. */
         git_config_put(file, required, "true");
         /* Git refuses a checkout if a required filter has no command for it. */
         if (!git_config_on(config, required) && !filter_setting(config, name, "smudge") &&

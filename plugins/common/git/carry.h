@@ -1,4 +1,5 @@
-/* Which of the host's git settings a sandbox gets: those that shape a commit, and no credential. */
+/* Copies ("carries") the host's git settings into a sandbox's global git config. Only the settings
+ * that affect commits and branches are copied, and never a credential. */
 #ifndef CH_GIT_CARRY_H
 #define CH_GIT_CARRY_H
 
@@ -12,12 +13,14 @@ typedef struct git_carry {
     const char *home;
     const char *share; /* ch_place.share, where the files that settings name are copied */
     const git_repository *repository; /* may be NULL */
-    /* Where the sandbox has a clone or copy of the repository, which then gets the repository's own
-     * settings too. NULL if it has the repository itself. */
+    /* If the sandbox works on a clone or copy of the repository, this is its path in the sandbox,
+     * and the repository's own settings are copied too. NULL if the repository itself is
+     * mounted. */
     const char *copy_at;
     const char *const *writable; /* folders in which a sandbox may have planted a symlink */
     bool ssh;                    /* the sandbox can use SSH */
-    ch_strvec *left_out;         /* gets a sentence for each setting that stays out; may be NULL */
+    /* receives a warning for each setting that is left out; may be NULL */
+    ch_strvec *left_out;
 } git_carry;
 
 /* Appends the text of the sandbox's global config. */
@@ -29,8 +32,8 @@ void git_list_filters(const git_config *config, ch_strvec *names);
 const char *git_filter_command(const git_config *config, const char *name);
 /* Appends settings that make `git add` fail, and not add the raw file, if a filter cannot run. */
 void git_require_filters(const git_config *config, ch_strbuf *file);
-/* Whether the setting is from a file in the git dir. A repository's config may include any file of
- * the host's, and nothing from such a file may reach a sandbox. */
+/* Whether the setting comes from a file inside the git dir. A repository's config can include any
+ * file on the host, and nothing from such a file may reach a sandbox. */
 bool git_setting_is_in(const git_setting *setting, const git_repository *repository);
 /* Whether the text seems to hold a password or token. */
 bool git_has_credential(const char *text);

@@ -20,8 +20,8 @@ static const char *const variables[] = {
     "GIT_CONFIG_NOSYSTEM=1",
     "GIT_CONFIG_GLOBAL=/dev/null",
     "GIT_ATTR_NOSYSTEM=1",
-    "GIT_ALLOW_PROTOCOL=", /* a partial clone would fetch what it lacks, by a program of its choice
-                            */
+    /* A partial clone would fetch missing objects, with a program that its config names. */
+    "GIT_ALLOW_PROTOCOL=",
     "GIT_NO_REPLACE_OBJECTS=1",
     "GIT_OPTIONAL_LOCKS=0",
     "GIT_TERMINAL_PROMPT=0",

@@ -4,16 +4,16 @@
 
 #include "util/spawn.h"
 
-/*
- * Git gets none of the user's variables and settings, and no hooks, monitor, transport or
- * housekeeping. A hostile config can still name filters, drivers and signers, so only plumbing that
- * starts none of those is let through: see the table in command.c.
- */
+/* Git runs without the user's variables and settings, and with hooks, fsmonitor, network transports
+ * and automatic maintenance switched off. A hostile config can still name filters, diff drivers and
+ * signing programs, so only the plumbing commands that start none of those are allowed: see the
+ * table in command.c. */
 typedef struct git_command {
     const char *const *arguments; /* from the subcommand on */
     const char *git_dir;          /* NULL for a command that needs none, such as init */
     const char *work_tree;        /* also where it starts; may be NULL */
-    /* We made this repository and no sandbox has had it yet, so any subcommand will do. */
+    /* True if we made this repository and no sandbox has used it yet. Any subcommand is then
+     * allowed. */
     bool own;
     const char *const *env; /* more variables, as NAME=VALUE */
     ch_stream in, out;

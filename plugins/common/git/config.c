@@ -16,8 +16,7 @@ typedef struct source {
     const char *home;
     const char *path, *folder;
     const ch_strvec *urls; /* of the repository's remotes */
-    bool local;
-    bool dormant;
+    bool local, dormant;   /* as in git_setting */
 } source;
 
 int git_config_collect(void *data, const char *key, const char *value, ch_error *err)
@@ -25,6 +24,7 @@ int git_config_collect(void *data, const char *key, const char *value, ch_error 
     git_config *config = data;
     if (config->count == SETTING_LIMIT)
         return ch_fail(err, "there are more than %d settings", SETTING_LIMIT);
+    /* The array holds 2^n - 1 items, so it is full when the count is such a number. */
     if ((config->count & (config->count + 1)) == 0)
         config->items = ch_resize(config->items, 2 * config->count + 1, sizeof *config->items);
     config->items[config->count++] = (git_setting){.key = ch_copy(key), .value = ch_copy(value)};
@@ -74,7 +74,7 @@ static int read_file(source from, const char *path, ch_error *err)
     if (from.config->files.count == GIT_CONFIG_FILES)
         return ch_fail(err, "more than %d files are included; look for a loop", GIT_CONFIG_FILES);
     ch_strvec_push(&from.config->files, path);
-    /* Like git, do without a file of the user's that is /dev/null or out of reach. */
+    /* Like git, skip /dev/null, and a file of the user's that cannot be read. */
     if (ch_equal(path, "/dev/null") || (!from.local && access(path, R_OK) < 0))
         return 0;
     CH_AUTO_STRBUF ch_strbuf text = {0};
@@ -106,7 +106,7 @@ static int add_setting(void *data, const char *key, const char *value, ch_error 
         return 0;
     from.dormant = from.dormant || (condition && !condition_holds(&from, condition));
     CH_AUTO char *path = ch_path_expand(value, from.home, from.folder);
-    ch_error ignored; /* git does not read a dormant file, so a fault in it harms nobody yet */
+    ch_error ignored; /* git does not read an inactive include, so its errors do not count */
     if (read_file(from, path, from.dormant ? &ignored : err) < 0 && !from.dormant)
         return -1;
     return from.config->files.count == GIT_CONFIG_FILES
@@ -145,7 +145,8 @@ int git_config_load(git_config *config, const char *home, const git_repository *
     source from = {.config = config, .repository = repository, .home = home, .urls = &urls};
     CH_AUTO char *shared = repository ? ch_path_join(repository->common_dir, "config") : NULL;
     CH_AUTO_STRBUF ch_strbuf text = {0};
-    /* The user's includes may depend on the remotes, which come later. Faults show below. */
+    /* The user's includes may depend on the remotes' URLs, so read those first. Errors in that file
+     * are reported when it is read again below. */
     if (shared && ch_read_file(shared, GIT_CONFIG_LIMIT, &text, err) > 0)
         (void)git_config_parse(text.data, collect_url, &urls, err);
 

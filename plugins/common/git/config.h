@@ -11,10 +11,10 @@ enum {
 };
 
 typedef struct git_setting {
-    char *key;    /* "remote.origin.url": in lower case, but for the middle part */
-    char *value;  /* "true" for a key that stands alone */
+    char *key;    /* such as "remote.origin.url"; in lower case, except for the subsection */
+    char *value;  /* "true" for a key with no value */
     char *origin; /* the file that holds it, or NULL */
-    bool local;   /* from the repository, and so hostile */
+    bool local;   /* from the repository's config, and so not trusted */
     bool dormant; /* from an include whose condition does not hold now */
 } git_setting;
 
@@ -43,7 +43,7 @@ bool git_config_on(const git_config *config, const char *key);
 char *git_config_remote_url(const git_config *config, const char *remote);
 void git_config_free(git_config *config);
 
-/* The syntax alone. A handler's failure ends the parse. */
+/* Parses the text, without following includes. It stops if the handler fails. */
 typedef int git_config_handler(void *data, const char *key, const char *value, ch_error *err);
 int git_config_parse(const char *text, git_config_handler *handler, void *data, ch_error *err);
 /* A handler that adds to the git_config in `data`. */

@@ -15,8 +15,8 @@ static const char *start_folder(const git_repository *repository)
 void git_effective_start(ch_job *job, const git_repository *repository)
 {
     CH_AUTO char *git = ch_find_program("git");
-    /* A relative name lets `includeIf gitdir:` match the path in $PWD too, as it does in a shell.
-     */
+    /* With a relative GIT_DIR, `includeIf gitdir:` also matches the path in $PWD, as it does when
+     * the user runs git. */
     CH_AUTO char *git_dir = ch_format("GIT_DIR=%s", !repository             ? "/dev/null"
                                                     : repository->work_tree ? ".git"
                                                                             : repository->git_dir);
@@ -31,8 +31,7 @@ void git_effective_start(ch_job *job, const git_repository *repository)
         (void)ch_job_start(job, &process, &ignored);
 }
 
-/* Each setting is three strings: its scope, its origin, and its key with "\nVALUE" if it has one.
- */
+/* Each setting is three strings: its scope, its origin, and "KEY" or "KEY\nVALUE". */
 static int parse_listing(ch_strbuf *listing, const char *folder, git_config *config)
 {
     for (size_t at = 0; at < listing->length;) {

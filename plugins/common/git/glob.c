@@ -27,7 +27,8 @@ static bool name_matches(const char *pattern, const char *path)
 
 bool git_glob_match(const char *pattern, const char *path)
 {
-    /* Only the latest "**" ever needs to take more names, so there is one point to go back to. */
+    /* On a mismatch, only the latest "**" needs to match more names, so one retry point is
+     * enough. */
     const char *retry_pattern = NULL, *retry_path = NULL;
     while (path) {
         if (is_any_folders(pattern)) {

@@ -19,7 +19,7 @@ enum {
     PAUSE_MICROSECONDS = 100000,
 };
 
-/* By the layout alone, since a sandbox may have rewritten the file that says so. */
+/* Finds the common dir from the folder layout, since a sandbox may have rewritten "commondir". */
 static char *common_dir_of(const char *git_dir)
 {
     CH_AUTO char *parent = ch_path_parent(git_dir);
@@ -27,7 +27,8 @@ static char *common_dir_of(const char *git_dir)
     return linked ? ch_path_parent(parent) : ch_copy(git_dir);
 }
 
-/* Even to read a sparse index git may write objects, and it would follow a link to do so. */
+/* Refuses a symlink at or directly in objects/. Git may write objects even when it only reads a
+ * sparse index, and it would follow the symlink. */
 static int check_objects(const char *common_dir, ch_error *err)
 {
     CH_AUTO char *objects = ch_path_join(common_dir, "objects");
@@ -65,7 +66,8 @@ static int run_on_index(const ch_host *host, const char *git_dir, const char *co
     return git_run(&command, output, err) == 0 ? 0 : -1;
 }
 
-/* Adds the entries below `paths`, or all, whose tag is `tag`: H, or S if marked. */
+/* Adds the index entries that have this tag in `git ls-files -t`: H for a normal entry, S for
+ * skip-worktree. If `paths` is not NULL, only the entries below those are listed. */
 static int list_entries(const ch_host *host, const char *git_dir, const char *const *paths,
                         char tag, ch_strvec *entries, ch_error *err)
 {
@@ -104,7 +106,8 @@ static int update_index(const ch_host *host, const char *git_dir, const char *fl
         if (lseek(input, 0, SEEK_SET) == 0 &&
             run_on_index(host, git_dir, CH_LIST("update-index", flag, "-z", "--stdin"), input, NULL,
                          err) == 0) {
-            /* By this time git knows which files may have changed with no trace in theirs. */
+            /* Restore the index's mtime. Git compares it with the files' to find those that may
+             * have changed without a new timestamp ("racy git"). */
             const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, before.st_mtim};
             (void)utimensat(AT_FDCWD, index, times, AT_SYMLINK_NOFOLLOW);
             return 0;
@@ -152,7 +155,7 @@ int git_marks_set(const ch_host *host, int record, const char *git_dir, const ch
     if (fcntl(record, F_SETFL, O_APPEND) < 0 ||
         ch_write_all(record, bytes.data, bytes.length) < 0) {
         ch_error_from_errno(err, "cannot write in %s", host->paths->state);
-        (void)!ftruncate(record, length); /* half a path would spoil what is added later */
+        (void)!ftruncate(record, length); /* a partial entry would corrupt later ones */
         return -1;
     }
     return update_index(host, git_dir, "--skip-worktree", &plain, err);

@@ -125,8 +125,8 @@ char *git_follow_path(const char *path, ch_strvec *symlinks)
         CH_AUTO char *here = ch_path_normalise(next);
         char target[PATH_MAX] = "";
         ssize_t length = readlink(here, target, sizeof target - 1);
-        /* A sandbox could make an unreadable folder readable again, so the result is that folder.
-         */
+        /* Stop at an unreadable folder and return it, since a sandbox could make it readable
+         * again. */
         if (length < 0 && errno == EACCES)
             break;
         if (length < 0 || ++followed > SYMLINK_LIMIT) {

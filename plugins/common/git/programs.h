@@ -12,8 +12,8 @@ typedef struct git_programs {
 
 #define GIT_AUTO_PROGRAMS CH_CLEANUP(git_programs_free)
 
-/* Adds the config's files, and the hooks and scripts that it names. `base` is where git runs them.
- */
+/* Adds the config's own files, and the hooks and scripts that it names. `base` is the folder in
+ * which git runs them. */
 int git_list_programs(const git_config *config, const char *home, const char *base,
                       git_programs *programs, ch_error *err);
 void git_programs_free(git_programs *programs);
@@ -24,11 +24,13 @@ void git_list_hooks(const char *folder, ch_strvec *paths);
 char *git_follow_path(const char *path, ch_strvec *symlinks);
 /* Adds the resolved path, and each symlink on the way to it. */
 void git_add_resolved(const char *path, ch_strvec *paths);
-/* Does that for all the programs of a repository or, with NULL, of the user's own config. */
+/* Calls git_add_resolved() for each of a repository's programs, or for those of the user's own
+ * config if `repository` is NULL. */
 int git_list_protected(const char *home, const git_repository *repository, const char *base,
                        ch_strvec *paths, ch_error *err);
 
-/* The text of the harmless file that a run puts at this name in a git dir, or NULL. */
+/* Returns the text of the placeholder that a run puts in a git dir when the file `name` is missing,
+ * so that it can be mounted read-only. Returns NULL if that name gets no placeholder. */
 const char *git_placeholder_text(const char *name);
 bool git_is_placeholder(const char *name, const char *text);
 

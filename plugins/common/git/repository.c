@@ -42,7 +42,7 @@ char *git_pointer_target(const char *work_tree)
 static bool holds(const char *folder, const char *name)
 {
     CH_AUTO char *path = ch_path_join(folder, name);
-    return ch_exists(path); /* leaves errno */
+    return ch_exists(path); /* callers read errno after this */
 }
 
 bool git_is_common_dir(const char *folder)
@@ -119,7 +119,8 @@ int git_repository_open(const char *work_tree, git_repository *repository, ch_er
         return 0;
     GIT_AUTO_REPOSITORY git_repository found = {.work_tree = ch_copy(work_tree)};
     if (ch_is_folder(dot_git)) {
-        /* A sandbox may have broken it, to find it unprotected in the next run. */
+        /* A .git with only one of these two still counts. A sandbox could have removed the other,
+         * so that the next run would not protect it. */
         if (!holds(dot_git, "HEAD") && !holds(dot_git, "config") && errno == ENOENT)
             return 0;
         found.git_dir = ch_path_resolve(dot_git);

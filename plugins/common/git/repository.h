@@ -1,7 +1,6 @@
-/*
- * Where a repository keeps its parts, found without running git. Every file of a project is
- * hostile, so a pointer that leads out of the work tree counts only if its far end points back.
- */
+/* Finds a repository's work tree and git dir without running git. A sandbox can write any file of a
+ * project, including a ".git" file. So if that names a git dir outside the work tree, it is
+ * accepted only if the git dir names this work tree in turn. */
 #ifndef CH_GIT_REPOSITORY_H
 #define CH_GIT_REPOSITORY_H
 
@@ -16,17 +15,17 @@ typedef struct git_repository {
 
 #define GIT_AUTO_REPOSITORY CH_CLEANUP(git_repository_free)
 
-/* These give 1, or 0 if there is no repository, or -1 if ".git" leads where it may not. The first
- * looks at the resolved folder alone, and the second at the folders above it too. */
+/* These return 1, or 0 if there is no repository, or -1 if ".git" is broken or fails that check.
+ * The first looks only in the given resolved folder, and the second in its ancestors too. */
 int git_repository_open(const char *work_tree, git_repository *repository, ch_error *err);
 int git_repository_find(const char *folder, git_repository *repository, ch_error *err);
 void git_repository_free(git_repository *repository);
 
 /* Whether the folder has HEAD, objects and refs. */
 bool git_is_common_dir(const char *folder);
-/* Whether git may take the file for a repository's HEAD. In doubt, it may. */
+/* Whether git might accept the file as a repository's HEAD. True if it cannot be read. */
 bool git_could_be_head(const char *path);
-/* The first line of a small file such as HEAD, or NULL. The file itself may be no link. */
+/* The first line of a small file such as HEAD, or NULL. A symlink is not followed. */
 char *git_read_line(const char *folder, const char *name);
 /* Where a ".git" file leads, resolved but not checked, or NULL. */
 char *git_pointer_target(const char *work_tree);

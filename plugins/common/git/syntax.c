@@ -71,7 +71,7 @@ static bool read_escape(reader *in, ch_strbuf *value)
 static bool read_value(reader *in, ch_strbuf *value)
 {
     bool quoted = false;
-    size_t solid = 0; /* the length without the blanks at the end */
+    size_t trimmed_length = 0; /* the length without the blanks at the end */
     for (char c; (c = take(in)) && c != '\n';) {
         if (!quoted && (c == '#' || c == ';')) {
             in->at += strcspn(in->at, "\n");
@@ -84,10 +84,10 @@ static bool read_value(reader *in, ch_strbuf *value)
                 ch_strbuf_add(value, &c, 1);
             else if (!read_escape(in, value))
                 return false;
-            solid = value->length;
+            trimmed_length = value->length;
         }
     }
-    ch_strbuf_truncate(value, solid);
+    ch_strbuf_truncate(value, trimmed_length);
     return !quoted;
 }
 
@@ -106,8 +106,8 @@ static bool read_setting(reader *in, ch_strbuf *key, ch_strbuf *value)
 
 int git_config_parse(const char *text, git_config_handler *handler, void *data, ch_error *err)
 {
-    const char *after_mark = ch_skip_prefix(text, "\xEF\xBB\xBF");
-    reader in = {.at = after_mark ? after_mark : text, .line = 1};
+    const char *after_bom = ch_skip_prefix(text, "\xEF\xBB\xBF");
+    reader in = {.at = after_bom ? after_bom : text, .line = 1};
     CH_AUTO_STRBUF ch_strbuf key = {0};
     for (size_t section = 0; *in.at;) {
         CH_AUTO_STRBUF ch_strbuf value = {0};

@@ -9,9 +9,9 @@
 
 enum {
     CHANGE_LIMIT = 1000,
-    EDIT_LIMIT = 200, /* each takes a run of git */
+    EDIT_LIMIT = 200, /* each edit runs git once */
     VALUE_LIMIT = 8192,
-    SHORT_TEXT = 480, /* even with every character escaped, its line is under 1,023 bytes */
+    SHORT_TEXT = 480, /* keeps a line under 1,023 bytes even if it is all escaped; see is_prose() */
     REPORT_LINES = 20,
     REPORT_WIDTH = 400,
     LOCK_ATTEMPTS = 20,
@@ -47,7 +47,7 @@ static const struct {
     {"merge.conflictstyle", ONE_OF, CH_LIST("merge", "diff3", "zdiff3")},
 };
 
-/* What git-lfs notes for itself, and notes again on the host. Nobody needs to hear of these. */
+/* Keys that git-lfs sets by itself, and will set again on the host. They are not reported. */
 static const char *const routine_keys[] = {"lfs.repositoryformatversion", "lfs.*.access",
                                            "lfs.*.locksverify", NULL};
 
@@ -130,7 +130,8 @@ static bool is_allowed(const git_config *real, const change *item)
     return git_may_take_back(real, item->key, NULL);
 }
 
-/* Half an upstream would make `git pull` merge that branch from another remote. */
+/* Whether this is a branch.*.merge whose branch.*.remote is refused. Applying it alone would make
+ * `git pull` merge that branch from a different remote. */
 static bool has_refused_remote(const git_config *real, const changes *all, const change *item)
 {
     CH_AUTO char *branch = git_config_subsection(item->key, "branch", "merge");
@@ -215,7 +216,8 @@ static int run_config(const char *file, const char *action, const char *key, con
     return git_run(&command, NULL, err) == 0 ? 0 : -1;
 }
 
-/* Git edits a draft, so that the user's comments and layout stay. */
+/* Has `git config` edit a temporary copy of the text, which keeps the user's comments and
+ * layout. */
 static int edit_text(const char *scratch, const change *const *chosen, ch_strbuf *text,
                      ch_error *err)
 {
@@ -273,8 +275,8 @@ int git_rewrite_in_place(int fd, const ch_strbuf *text)
     struct stat status;
     if (fstat(fd, &status) < 0)
         return -1;
-    /* First the file grows by blank lines, so a full disk leaves the old settings whole. Then one
-     * write replaces everything, and the blank lines that are left over are cut off. */
+    /* First the file is padded with blank lines, so that a full disk leaves the old settings
+     * intact. Then one write replaces everything, and the leftover padding is cut off. */
     size_t old = (size_t)status.st_size;
     size_t size = old > text->length ? old : text->length;
     if (size > 2 * (size_t)GIT_CONFIG_LIMIT) {
@@ -298,7 +300,7 @@ static void put_shell_word(ch_strbuf *line, const char *word)
     bool quoted = !*word || word[strspn(word, plain)];
     ch_strbuf_puts(line, quoted ? " '" : " ");
     for (; *word; word++) {
-        /* These two are put outside the quotes, where every shell reads them alike. */
+        /* A quote or backslash goes outside the quotes, where every shell reads it alike. */
         if (*word == '\'' || *word == '\\')
             ch_strbuf_printf(line, "'\\%c'", *word);
         else
@@ -307,7 +309,7 @@ static void put_shell_word(ch_strbuf *line, const char *word)
     ch_strbuf_puts(line, quoted ? "'" : "");
 }
 
-static void describe(const change *item, ch_strvec *refused)
+static void add_refused_commands(const change *item, ch_strvec *refused)
 {
     CH_EACH_STRING (pattern, routine_keys)
         if (fnmatch(pattern, item->key, 0) == 0)
@@ -419,11 +421,11 @@ int git_take_back(git_take_back_job *job, ch_error *err)
             (edits += item->after.count + (item->before.count > 0)) <= EDIT_LIMIT)
             chosen[count++] = item;
         else
-            describe(item, &job->refused);
+            add_refused_commands(item, &job->refused);
     }
     if (!count || apply_to_real(job, chosen, &text, err) == 0)
         return 0;
     for (size_t i = 0; i < count; i++)
-        describe(chosen[i], &job->refused);
+        add_refused_commands(chosen[i], &job->refused);
     return -1;
 }

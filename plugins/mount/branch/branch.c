@@ -8,8 +8,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* A file that names the clone's folder: in the run's private folder for `recover`, and in a named
- * sandbox's lasting one for `can_remove_sandbox`. */
+/* The name of a file that holds the path of the clone's folder. `recover` reads the one in the
+ * run's private folder, and `can_remove_sandbox` the one in a named sandbox's lasting folder. */
 #define MARKER "branch"
 
 enum {
@@ -20,11 +20,11 @@ enum {
 static const char not_inspected[] = "work not yet looked at";
 
 typedef struct state {
-    branch item; /* has no name without --branch */
+    branch item; /* its name is NULL without --branch */
     git_repository project;
     int locks[2];
-    bool locked;
-    bool entered; /* a sandbox may have had the clone */
+    bool locked;  /* `locks` are held */
+    bool entered; /* the sandbox has started, so it may have changed the clone */
 } state;
 
 static int check_name(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
@@ -70,7 +70,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         return ch_fail(err, "--branch needs the workspace plugin; install that");
 
     run->item = store_branch(host, run->project.common_dir, name->text);
-    ch_error later; /* `prefetch` meets the same fault */
+    ch_error later; /* ignored here, since `prefetch` reports the same error */
     bool resumed = ch_exists(run->item.tree) && project_is_original(host, &run->item, &later) != 0;
     const char *fresh = ch_setting_on(host, "branch.with_changes")
                             ? "a new private clone, with your uncommitted work"
@@ -93,7 +93,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
                                  resumed ? "its private clone, as the last run left it" : fresh));
 }
 
-static void sweep_scratch(const ch_host *host, const branch *item)
+/* Removes the clone's scratch folder, or its whole folder if the clone was never finished. */
+static void remove_leftovers(const ch_host *host, const branch *item)
 {
     CH_AUTO char *scratch = ch_path_join(item->folder, "scratch");
     ch_error busy;
@@ -131,7 +132,8 @@ static int make_clone(const ch_host *host, const ch_plan *plan, const state *run
     return clone_make(host, &run->item, project, &refs, &options, err);
 }
 
-/* A named sandbox remembers the flag, and gives it again at each start. */
+/* Refuses --with-changes for a clone that exists already. A named sandbox repeats its flags at each
+ * start, so it is allowed for the clone that this sandbox made with that flag. */
 static int check_with_changes(const ch_host *host, const ch_place *place, const branch *item,
                               ch_error *err)
 {
@@ -262,7 +264,7 @@ static int stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *er
 {
     const state *run = host->state;
     if (run->locked)
-        sweep_scratch(host, &run->item);
+        remove_leftovers(host, &run->item);
     int status = run->entered ? finish(host, &run->item, err) : 0;
     if (status == EXCHANGE_NO_GIT)
         host->say(host, CH_LEVEL_WARNING, "%s", err->message);
@@ -277,7 +279,8 @@ static void release(const ch_host *host)
         ch_close(&run->locks[i]);
 }
 
-/* Gives 1 if the folder's marker names a clone, which may be unfinished, or 0, or -1. */
+/* Returns 1 if the folder has a MARKER file that names a clone, 0 if not, or -1. `*cloned` is false
+ * if that clone was never finished. */
 static int read_marker(const ch_host *host, const char *folder, branch *item, bool *cloned,
                        ch_error *err)
 {
@@ -290,7 +293,7 @@ static int read_marker(const ch_host *host, const char *folder, branch *item, bo
     return 1;
 }
 
-/* One try is enough: the clone stays, and its own next run collects from it too. */
+/* Delivers a killed run's commits. One try is enough, since the next run on the clone tries too. */
 static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
 {
     branch item;
@@ -301,13 +304,14 @@ static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
     CH_AUTO_FD int lock = store_lock(&item, err);
     if (lock < 0)
         return errno == EWOULDBLOCK ? 0 : -1;
-    sweep_scratch(host, &item);
+    remove_leftovers(host, &item);
     if (cloned && record_get(host, &item, RECORD_KEPT) && finish(host, &item, err) != 0)
         host->say(host, CH_LEVEL_WARNING, "%s", err->message);
     return 0;
 }
 
-/* The clone outlasts the sandbox, with all that is not committed. Its commits must have arrived. */
+/* The clone and its uncommitted work outlast the sandbox, but its commits must be delivered
+ * first. */
 static int can_remove_sandbox(const ch_host *host, const ch_place *place,
                               CH_UNUSED const char *project, ch_error *err)
 {
@@ -368,7 +372,7 @@ static int list_branches(const ch_host *host, CH_UNUSED const ch_option *option,
     return 0;
 }
 
-/* Delivers what can be delivered, and fails if the clone would still take work with it. */
+/* Delivers the commits, and fails if removing the clone would still lose work. */
 static int check_nothing_is_lost(const ch_host *host, const branch *item, ch_error *err)
 {
     if (exchange_collect(host, item, true, err) != 0) {
@@ -435,7 +439,7 @@ static int can_uninstall(const ch_host *host, bool purge, ch_error *err)
     return purge ? remove_all(host, true, err) : 0;
 }
 
-/* Each clone is looked at again, since a run may have had it while the user was being asked. */
+/* Each clone is checked again, since a run may have used it while the user was being asked. */
 static int uninstall(const ch_host *host, bool purge, ch_error *err)
 {
     return purge ? remove_all(host, false, err) : 0;

@@ -1,11 +1,12 @@
 /*
- * The sandbox never gets a repository's real config. It gets a copy, mounted read-only in that
- * place and writable in another, through which config-writer.c lets git change it. Harmless changes
- * are taken back when a command ends, and the host's own changes are merged into the copy.
+ * The sandbox never gets a repository's real config. It gets a copy, which is mounted twice:
+ * read-only in place of the real file, and writable in the share folder, where config-writer.c lets
+ * git change it. Harmless changes are applied to the real config ("taken back") when a command
+ * ends, and the host's own changes are merged into the copy.
  *
  * Each copy has a private folder with these files:
  *     repository  the path of the git dir
- *     before      the real config's text, as the copy was last brought up to date with it
+ *     before      the real config's text when the copy was last updated from it
  *     config      the copy
  *     reported    a digest of the last report, so that it is not repeated after each command
  */
@@ -20,7 +21,8 @@
 
 #define COPIES "git-config-1" /* the number is the format's version */
 
-/* A named sandbox keeps its copies, and so keeps what did not come back, such as core.hooksPath. */
+/* A named sandbox keeps its copies between starts, and with them the settings that were not applied
+ * to the real config, such as core.hooksPath. */
 static char *copies_folder(const ch_place *place)
 {
     return ch_path_join(place->lasting ? place->lasting : place->folder, COPIES);
@@ -110,7 +112,7 @@ static int open_copy(copy *item, ch_error *err)
     return ch_read_below(item->folder, "before", GIT_CONFIG_LIMIT, &item->before, err);
 }
 
-/* Makes the copy the real config, with the sandbox's changes so far if `keep_changes`. */
+/* Rewrites the copy from the real config. With `keep_changes`, the sandbox's edits are kept. */
 static int bring_up_to_date(copy *item, bool keep_changes, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf real = {0};
@@ -121,7 +123,7 @@ static int bring_up_to_date(copy *item, bool keep_changes, ch_error *err)
         return found < 0 ? -1 : 0;
     const char *without_bom = ch_skip_prefix(real.data, "\xEF\xBB\xBF");
     ch_strbuf_puts(&merged, without_bom ? without_bom : real.data);
-    ch_error broken; /* then the host's text replaces the copy */
+    ch_error broken; /* if the edits cannot be merged, the host's text replaces the copy */
     if (keep_changes)
         (void)git_apply_changes(item->before.data, item->text.data, &merged, &broken);
     CH_AUTO char *writable = writable_path(item->folder);
@@ -134,7 +136,7 @@ static int bring_up_to_date(copy *item, bool keep_changes, ch_error *err)
     return write_part(item->folder, "before", real.data, err);
 }
 
-static bool is_shown(const ch_host *host, const ch_plan *plan, const char *folder)
+static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *folder)
 {
     CH_AUTO char *real = ch_path_resolve(folder);
     CH_EACH (ch_mount, mount, host, plan)
@@ -163,7 +165,7 @@ int config_copies_start(const ch_host *host, const ch_plan *plan, ch_error *err)
         bool usable = open_copy(&item, err) > 0 && is_valid(item.text.data);
         if (item.fd < 0)
             return -1;
-        bool shown = is_shown(host, plan, folder);
+        bool shown = is_mounted(host, plan, folder);
         if ((!usable || !shown) && ftruncate(item.fd, 0) < 0)
             return ch_fail_errno(err, "cannot write in %s", folder);
         if (!shown)

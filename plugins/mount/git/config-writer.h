@@ -1,4 +1,4 @@
-/* What the plugin and the preloaded library agree on. */
+/* The format of a config's copy, shared by config-copy.c and the library config-writer.c. */
 #ifndef CH_GIT_CONFIG_WRITER_H
 #define CH_GIT_CONFIG_WRITER_H
 

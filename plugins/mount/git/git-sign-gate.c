@@ -1,8 +1,8 @@
-/*
- * git-sign-gate ADDRESS SIGNER...: serves the listening socket on its standard input. A client
- * sends a commit or a tag and closes its side. It gets the output of the command SIGNER, or the
- * reason for a refusal. The client's bytes are read and checked by a confined child.
- */
+/* git-sign-gate ADDRESS SIGNER... signs commits and tags for a sandbox. Its standard input is a
+ * listening socket. A client sends one object and shuts down its side. If the object's committer or
+ * tagger has the e-mail address ADDRESS, the client gets the output of the command SIGNER, and
+ * otherwise the reason for the refusal. A confined child process reads and checks the client's
+ * bytes. */
 #include "mount/git/signable.h"
 #include "util/confine.h"
 #include "util/file.h"

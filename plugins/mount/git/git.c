@@ -1,5 +1,5 @@
-/* Keeps git working in the sandbox, and keeps the sandbox from making the host's git run a program.
- */
+/* The git plugin. It makes git work in the sandbox, and stops the sandbox from planting a program
+ * that the host's git would run. */
 #include "mount/git/git.h"
 
 #include "common/git/effective.h"
@@ -14,7 +14,8 @@ static int mount_part(const ch_host *host, ch_plan *plan, const char *path, ch_a
     const char *target = host->sandbox_path(host, path);
     const ch_mount *holder = ch_mount_holding(host, plan, target);
     CH_AUTO char *shown = holder ? tree_target_through(host, plan, holder, path) : NULL;
-    /* What the user mounted stays as they asked, but for a git dir inside a read-only tree. */
+    /* Add nothing if the path is already visible in the right place. The exception is a git dir
+     * that needs to be writable and lies inside a read-only mount. */
     if (ch_equal(shown, target) && (holder->access == CH_ACCESS_READ_WRITE ||
                                     holder->access == access || ch_equal(holder->source, path)))
         return 0;
@@ -22,8 +23,8 @@ static int mount_part(const ch_host *host, ch_plan *plan, const char *path, ch_a
                   .target = target, .access = access);
 }
 
-/* A repository far above, such as one of the whole home or one that somebody left in /tmp, is not
- * what the user came to work on. */
+/* Whether to mount a repository that was found in or above the current folder. One that covers the
+ * whole home, or that somebody left in a folder such as /tmp, is not the user's project. */
 static bool is_the_project(const ch_host *host, const git_repository *repository)
 {
     struct stat top, current;
@@ -162,7 +163,7 @@ static int recover(const ch_host *host, const ch_place *dead, ch_error *err)
     return result;
 }
 
-/* Its monitor may have been killed before it took the changes back. */
+/* The sandbox's monitor may have been killed before it applied the changes to git's config. */
 static int remove_sandbox(const ch_host *host, const ch_place *place, CH_UNUSED const char *project,
                           CH_UNUSED ch_error *err)
 {
@@ -180,7 +181,7 @@ static void release(const ch_host *host)
     ch_strvec_free(&state->config_copies);
     ch_strbuf_free(&state->required_filters);
     ch_strvec_free(&state->signer);
-    ch_strvec_free(&state->pointers);
+    ch_strvec_free(&state->replacement_texts);
     ch_strvec_free(&state->watched_paths);
 }
 

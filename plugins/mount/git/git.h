@@ -1,3 +1,4 @@
+/* The state and the parts of the git plugin. docs/git.md describes what it does for the user. */
 #ifndef CH_MOUNT_GIT_H
 #define CH_MOUNT_GIT_H
 
@@ -14,23 +15,26 @@ enum {
 };
 
 typedef struct git_state {
-    git_repository repository;  /* the current folder's, if it is in one */
-    git_config config;          /* from `adjust` on, as the host's git lists it */
-    ch_job listing;             /* that git, between `contribute` and `adjust` */
+    git_repository repository; /* the current folder's, if it is in one */
+    /* read by us at first; from `adjust` on, as the host's git lists it */
+    git_config config;
+    /* `git config --list`, which runs between `contribute` and `adjust` */
+    ch_job listing;
     ch_strvec common_dirs;      /* of the protected repositories */
     ch_strvec config_copies;    /* see config-copy.c */
     ch_strbuf required_filters; /* settings for the filters of the protected repositories */
     bool protected_config;      /* some repository's config is protected */
-    ch_strvec pointers;         /* the text of share/git/N, for each N */
+    /* the files that replace_with_text() adds; item N becomes git/N in the share folder */
+    ch_strvec replacement_texts;
     struct placeholder *placeholders;
     size_t placeholder_count;
     ch_strvec watched_paths; /* see watched-paths.c */
     tree_watch watch;
-    unsigned repairs;
+    unsigned repairs; /* how often watched paths were restored during this run */
     pid_t ssh_gate, sign_gate;
     ch_strvec signer;       /* the arguments of git-sign-gate */
-    const char *public_key; /* the SSH key to sign with, if the settings hold it and not its path */
-    bool launched;
+    const char *public_key; /* the SSH signing key, if user.signingKey is the key and not a path */
+    bool launched;          /* `start` succeeded, so the sandbox may have changed something */
 } git_state;
 
 /* protect.c: protects everything that can make the host's git run a program, in every writable
@@ -44,7 +48,7 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err);
 typedef enum if_missing {
     MISSING_IGNORE,
     MISSING_KEEP_OUT, /* watch it, and rename whatever appears there */
-    MISSING_FILL,     /* with a placeholder, whose name it must have */
+    MISSING_FILL,     /* create it; only for "hooks" and the names in git_placeholder_text() */
 } if_missing;
 
 /* Whether some mount lets the sandbox change the resolved path. */
@@ -54,7 +58,7 @@ char *resolve_and_watch(const ch_host *host, const ch_plan *plan, const char *pa
 /* Makes the path read-only wherever it is writable. */
 int protect_path(const ch_host *host, ch_plan *plan, const char *path, if_missing missing,
                  ch_error *err);
-/* The same for a name as git's settings have it: absolute, from "~", or from `base`. */
+/* The same for a path as git's settings write it: absolute, below "~", or relative to `base`. */
 int protect_named(const ch_host *host, ch_plan *plan, const char *base, const char *name,
                   if_missing missing, ch_error *err);
 /* Where the sandbox sees a resolved path, for the caller to free, or NULL. */
@@ -74,8 +78,8 @@ int protect_config(const ch_host *host, ch_plan *plan, const git_config *config,
 int placeholders_fill(const ch_host *host, ch_plan *plan, ch_error *err);
 void placeholders_release(const ch_host *host);
 
-/* watched-paths.c: keeps a symlink's target as `link`, or with NULL keeps the path from being made.
- */
+/* watched-paths.c: makes sure that `root`/`relative` stays a symlink to `link`, or stays missing if
+ * `link` is NULL. */
 void watched_paths_add(const ch_host *host, const char *root, const char *relative,
                        const char *link);
 int watched_paths_start(const ch_host *host, const ch_plan *plan, ch_error *err);
@@ -100,7 +104,8 @@ int config_copies_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 void config_copies_refresh(const ch_host *host);
 void config_copies_take_back(const ch_host *host, const ch_place *place);
 
-/* work-tree.c */
+/* work-tree.c: the first gives the sandbox a writable copy of husky's "_" folder. The second puts
+ * wrapper.sh on the PATH as `git`, so that git can write its config. */
 int work_tree_prepare(const ch_host *host, ch_plan *plan, ch_error *err);
 int work_tree_install_wrapper(const ch_host *host, const ch_plan *plan, ch_error *err);
 /* Makes the worktrees that the sandbox added usable on the host. */

@@ -1,5 +1,5 @@
-/* The settings of the sandbox's git: those of the user's that carry in, and what it needs itself.
- */
+/* Writes the global git config for the sandbox: the user's settings that are safe to copy, and
+ * those that git needs in a sandbox. */
 #include "common/git/carry.h"
 #include "mount/git/git.h"
 #include "util/entries.h"
@@ -22,8 +22,8 @@ static const char *const carried_variables[] = {
     NULL,
 };
 
-/* The other worktrees' logs are read-only, so they cannot be trimmed. A worktree that the host adds
- * during the run looks missing, and must not be pruned. */
+/* `git gc` must not expire reflogs, since other worktrees' are read-only. Nor may it prune
+ * worktrees, since one that the host adds during the run looks missing from inside. */
 static const char protected_settings[] = "[gc]\n\tworktreePruneExpire = never\n"
                                          "\treflogExpire = never\n"
                                          "\treflogExpireUnreachable = never\n";
@@ -48,7 +48,8 @@ int inside_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* The sandbox's global config makes each filter required, but a repository's config outranks it. */
+/* Our global config makes each filter required, but the repository's config could override that. So
+ * this sets it in GIT_CONFIG_PARAMETERS, which overrides both. */
 static int overrule_optional_filters(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const git_config *config = &((git_state *)host->state)->config;
@@ -65,8 +66,7 @@ static int overrule_optional_filters(const ch_host *host, ch_plan *plan, ch_erro
     return 0;
 }
 
-/* The token and the rules that let git reach GitHub belong to an agent, and a bare --exec has none.
- */
+/* The GitHub token and network rules come from an agent plugin, so a plain --exec has neither. */
 static int explain_missing_token(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     CH_AUTO char *url = git_config_remote_url(&((git_state *)host->state)->config, "origin");
@@ -108,7 +108,8 @@ static void put_token(ch_strbuf *file, const char *variable, const char *git_hos
         CH_AUTO char *form = ch_format("%s%s%s", ssh_forms[i][0], git_host, ssh_forms[i][1]);
         git_config_put(file, rewrite_key, form);
     }
-    if (!keep_ssh && ch_has_suffix(git_host, ".ghe.com")) { /* the user is the tenant's name */
+    /* there, the SSH user name is the tenant's name */
+    if (!keep_ssh && ch_has_suffix(git_host, ".ghe.com")) {
         CH_AUTO char *form = ch_format("%.*s@%s:", (int)strcspn(git_host, "."), git_host, git_host);
         git_config_put(file, rewrite_key, form);
     }
@@ -171,11 +172,12 @@ static int write_global_config(const ch_host *host, const ch_plan *plan, const c
 {
     const ch_place *place = host->place(plan);
     const ch_mount *holder = ch_mount_holding(host, plan, CH_SANDBOX_HOME "/.gitconfig");
-    /* Git reads both files, so one of the user's own can be mounted beside ours. */
+    /* If the user mounted their own ~/.gitconfig, use git's other global file. Git reads both. */
     const char *name = holder && tree_is_users(holder) ? ".config/git/config" : ".gitconfig";
     if (!place->name)
         return ch_write_below(place->home, name, file->data, file->length, 0644, false, err);
-    /* A named sandbox keeps what `git config --global` adds, and still gets today's settings. */
+    /* A named sandbox keeps what `git config --global` adds to its file. So that file only includes
+     * ours, which is written again at each start. */
     static const char include[] = "[include]\n\tpath = " CH_SANDBOX_SHARE "/git/config\n";
     if (ch_write_below(place->share, "git/config", file->data, file->length, 0644, false, err) < 0)
         return -1;

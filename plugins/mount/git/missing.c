@@ -1,4 +1,5 @@
-/* Says at the start what this repository uses on the host and will not find in the sandbox. */
+/* Warns at the start about programs, files and git features that the repository uses and the
+ * sandbox lacks. */
 #include "common/git/carry.h"
 #include "common/store/platform.h"
 #include "common/store/side.h"
@@ -12,20 +13,21 @@
 enum {
     FILE_LIMIT = 1 << 20,
     NEED_LIMIT = 32,
+    FILE_WARNING_LIMIT = 5,
     GIT_SECONDS = 10,
 };
 
-/* A need is three strings in a row. */
+/* The list of needed programs is a ch_strvec with these three strings for each. */
 enum {
     PROGRAM,
-    ALTERNATIVE, /* which would do as well, or "" */
-    SENTENCE,
+    ALTERNATIVE, /* another program that would do as well, or "" */
+    SENTENCE,    /* the warning if both are missing */
     FIELDS,
 };
 
 static const struct {
     const char *key, *value, *feature;
-    unsigned long minor; /* of the first git 2 that reads it */
+    unsigned long minor; /* git 2.`minor` is the first version that supports it */
 } formats[] = {
     {"extensions.refstorage", "reftable", "the reftable format", 45},
     {"extensions.relativeworktrees", "true", "relative worktrees", 48},
@@ -146,7 +148,8 @@ static void check_formats(const ch_host *host, const ch_plan *plan)
 
 static void add_need(ch_strvec *needs, const char *program, const char *alternative, char *sentence)
 {
-    /* A relative path leads into the work tree, and a shell's syntax names no one program. */
+    /* Skip a relative path, which is in the work tree, and shell syntax, which we cannot
+     * resolve. */
     bool checkable = (*program == '/' || !strchr(program, '/')) && !strpbrk(program, "$=(~`{\n");
     for (size_t i = 0; i < needs->count; i += FIELDS)
         checkable = checkable && !ch_equal(needs->items[i + PROGRAM], program);
@@ -252,12 +255,14 @@ static int check_programs(const ch_host *host, const ch_plan *plan, ch_error *er
     return 0;
 }
 
-/* A repository's config is not trusted, so it never gets a file copied in. The user's own folder of
- * hooks is not copied either, since the programs that they run would be missing. */
+/* Warns about files that git's settings name and that are not mounted. A file named by a
+ * repository's config is never copied in, since that config is not trusted. Nor is the user's own
+ * hooks folder, since the programs that its hooks run would be missing. */
 static void check_files(const ch_host *host, const ch_plan *plan)
 {
     const git_state *state = host->state;
-    for (size_t i = 0, warnings = 0; i < state->config.count && warnings < 5; i++) {
+    for (size_t i = 0, warnings = 0; i < state->config.count && warnings < FILE_WARNING_LIMIT;
+         i++) {
         const git_setting *item = &state->config.items[i];
         bool include = ch_equal(item->key, "include.path") && item->origin;
         bool file = ch_list_has(

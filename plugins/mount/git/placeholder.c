@@ -1,9 +1,9 @@
-/*
- * A read-only mount needs a file to go on. So where git would read a file that is missing, a
- * harmless one is made. Removing it would remove that mount in every other sandbox. So each run
- * holds a shared lock on it, and the last one out removes it, also if a run that was killed had
- * made it.
- */
+/* A path must exist before it can be mounted read-only. So where git would read a file that is
+ * missing, we create a harmless placeholder.
+ *
+ * Deleting a placeholder would also remove the mount on it in every other sandbox. So each run
+ * holds a shared lock on it, and the last run to end deletes it, even if a killed run created
+ * it. */
 #include "mount/git/git.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -18,7 +18,7 @@ enum {
 };
 
 struct placeholder {
-    char *root, *folder; /* the second is below the first */
+    char *root, *folder; /* `folder` is relative to `root` */
     const char *name, *text;
     int fd;
 };
@@ -30,8 +30,7 @@ static bool holds_text(int fd, const char *text)
     return length == (ssize_t)strlen(text) && memcmp(content, text, (size_t)length) == 0;
 }
 
-/* The file appears whole or not at all, since an empty commondir stops git. An existing file stays.
- */
+/* Creates the file atomically, since git fails on an empty commondir. An existing file is kept. */
 static int create(int folder, const char *name, const char *text)
 {
     CH_AUTO char *draft = ch_format(".%s.%ld.new", name, (long)getpid());
@@ -48,7 +47,8 @@ static int create(int folder, const char *name, const char *text)
     return result;
 }
 
-/* Leaves held->fd locked, or -1 if the file is the user's own. Sets errno only. */
+/* Creates the placeholder if it is missing, and leaves it locked in held->fd. That stays -1 if the
+ * file is a real one of the user's. On failure it returns -1 and sets errno. */
 static int hold(int folder, struct placeholder *held)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -84,8 +84,8 @@ static int fill_file(git_state *state, int folder, struct placeholder held)
     return 0;
 }
 
-/* Gives 1 if there is now a file or folder to mount on, or 0 if the sandbox could make nothing
- * there. */
+/* Returns 1 if there is now a file or folder to mount on, or -1. Returns 0 if the folder is one
+ * that neither we nor the sandbox can write to, so that no mount is needed. */
 static int fill(const ch_host *host, const char *root, const char *path, ch_error *err)
 {
     const char *name = ch_path_name(path);
@@ -109,9 +109,10 @@ static int fill(const ch_host *host, const char *root, const char *path, ch_erro
     return ch_fail_errno(err, "cannot protect %s", path);
 }
 
-static int write_pointers(const ch_host *host, const ch_plan *plan, ch_error *err)
+/* Writes the files that replace_with_text() added to the plan. */
+static int write_replacement_files(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
-    const ch_strvec *texts = &((git_state *)host->state)->pointers;
+    const ch_strvec *texts = &((git_state *)host->state)->replacement_texts;
     for (size_t i = 0; i < texts->count; i++) {
         CH_AUTO char *name = ch_format("git/%zu", i);
         if (ch_write_below(host->place(plan)->share, name, texts->items[i], strlen(texts->items[i]),
@@ -121,7 +122,8 @@ static int write_pointers(const ch_host *host, const ch_plan *plan, ch_error *er
     return 0;
 }
 
-/* A trusted folder above the path: the outermost writable mount that has it. */
+/* Returns the source of the outermost of the user's mounts that holds the path. The sandbox cannot
+ * replace that folder, so it is a safe place from which to open the path. */
 static const char *root_of(const ch_host *host, const ch_plan *plan, const char *path)
 {
     const char *root = NULL;
@@ -134,7 +136,7 @@ static const char *root_of(const ch_host *host, const ch_plan *plan, const char 
 
 int placeholders_fill(const ch_host *host, ch_plan *plan, ch_error *err)
 {
-    if (write_pointers(host, plan, err) < 0)
+    if (write_replacement_files(host, plan, err) < 0)
         return -1;
     CH_EACH (ch_mount, mount, host, plan) {
         if (!(mount->entry.flags & CH_ENTRY_PENDING) || !ch_equal(mount->entry.role, CH_ROLE_COVER))

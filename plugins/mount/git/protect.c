@@ -1,4 +1,5 @@
-/* Finds the repositories in the writable mounts, and protects each one's own files. */
+/* Finds the repositories in the writable mounts, and makes the files from which the host's git
+ * could run a program read-only in each. */
 #include "mount/git/git.h"
 
 #include "common/git/carry.h"
@@ -16,8 +17,8 @@ typedef struct survey {
     const ch_host *host;
     ch_plan *plan;
     ch_error *err;
-    ch_strvec work_trees;  /* to visit, or visited */
-    ch_strvec common_dirs; /* likewise */
+    ch_strvec work_trees;  /* a queue that grows while it is walked */
+    ch_strvec common_dirs; /* a second such queue */
     ch_strvec git_dirs;    /* of the work trees that the sandbox sees */
 } survey;
 
@@ -40,8 +41,8 @@ static int protect_name(const survey *s, const char *folder, const char *name, i
     return protect_named(s->host, s->plan, folder, name, missing, s->err);
 }
 
-/* A sandbox can make a folder unreadable to hide a repository in it, and undo that in the next run.
- */
+/* A sandbox can make a folder unreadable to hide a repository from this search, and then make it
+ * readable again in the next run. */
 static bool is_unreadable(const char *folder, int needed)
 {
     struct stat status;
@@ -68,7 +69,7 @@ static void note_submodules(survey *s, const git_repository *repository, const g
     }
 }
 
-/* Finds the submodules that keep their git dir in their own folder too. */
+/* Finds the submodules in .gitmodules, which also covers those with a .git folder of their own. */
 static void note_declared_submodules(survey *s, const char *work_tree)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
@@ -86,9 +87,9 @@ static void note_declared_submodules(survey *s, const char *work_tree)
     }
 }
 
-/* With reftable, git takes any commondir for a linked worktree's and then cannot lock its refs, so
- * there can be no placeholder. Git reads the format from the config itself, never from an include.
- */
+/* Whether "commondir" can have a placeholder. With reftable it cannot: git then treats the
+ * repository as a linked worktree, and fails to lock its refs. Git reads the ref format only from
+ * the config file itself, never from an include. */
 static bool can_hold_commondir(const git_repository *repository, const git_config *config)
 {
     CH_AUTO char *own = ch_path_join(repository->git_dir, "config");
@@ -107,7 +108,7 @@ static int protect_git_dir(survey *s, const git_repository *repository)
     bool linked = !ch_equal(git_dir, repository->common_dir);
     CH_AUTO char *hooks = ch_path_join(git_dir, "hooks");
     GIT_AUTO_CONFIG git_config config = {0};
-    ch_error fault; /* with a config that cannot be read whole, nothing is known to be safe */
+    ch_error fault; /* if the config cannot be read, the whole git dir becomes read-only */
     bool readable = git_config_load(&config, s->host->paths->home, repository, &fault) == 0;
     if_missing commondir =
         can_hold_commondir(repository, &config) ? MISSING_FILL : MISSING_KEEP_OUT;
@@ -128,7 +129,8 @@ static int protect_git_dir(survey *s, const git_repository *repository)
                           repository->work_tree ? repository->work_tree : git_dir, s->err);
 }
 
-/* The files that tie a work tree to its git dir hold the host's paths. The sandbox gets its own. */
+/* The files ".git" and "gitdir", which connect a work tree and its git dir, hold host paths. If one
+ * would not lead to `leads_to` in the sandbox, the sandbox gets a corrected version. */
 static int translate(const survey *s, const char *folder, const char *name, const char *prefix,
                      const char *leads_to)
 {
@@ -186,7 +188,8 @@ static int protect_subfolder(const survey *s, const git_repository *repository)
                : keep_from_becoming_a_repository(s, current, current);
 }
 
-/* The host's git may accept what we do not, now or once it is fixed, and then obeys its config. */
+/* Protects a repository that git_repository_open() refused. The host's git may still accept it, now
+ * or after a repair, and would then obey its config. */
 static int protect_broken(const survey *s, char *work_tree, char *git_dir)
 {
     git_repository repository = {.work_tree = work_tree, .git_dir = git_dir, .common_dir = git_dir};
@@ -249,7 +252,8 @@ static int protect_common_dir(survey *s, char *folder)
     return ch_list_has(ch_strvec_list(&s->git_dirs), folder) ? 0 : protect_git_dir(s, &bare);
 }
 
-/* The other worktrees look missing from inside, where git would prune them. */
+/* Makes the other worktrees' git dirs read-only. Those worktrees look missing from inside the
+ * sandbox, so git there would prune them. */
 static int protect_other_worktrees(const survey *s, const char *common_dir)
 {
     CH_AUTO char *folder = ch_path_join(common_dir, "worktrees");

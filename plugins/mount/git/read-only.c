@@ -1,4 +1,5 @@
-/* Turns "this path must not change" into a read-only mount or, where none is possible, a watch. */
+/* Stops the sandbox from changing a path. That takes a read-only mount or, for a symlink or a
+ * missing path, a watch (watched-paths.c). */
 #include "mount/git/git.h"
 #include "util/entries.h"
 #include "util/file.h"
@@ -84,9 +85,9 @@ char *path_in_sandbox(const ch_host *host, const ch_plan *plan, const char *path
 int replace_with_text(const ch_host *host, ch_plan *plan, const char *path, const char *target,
                       const char *text, ch_error *err)
 {
-    ch_strvec *pointers = &((git_state *)host->state)->pointers;
-    CH_AUTO char *source = ch_format("%s/git/%zu", host->place(plan)->share, pointers->count);
-    ch_strvec_push(pointers, text);
+    ch_strvec *texts = &((git_state *)host->state)->replacement_texts;
+    CH_AUTO char *source = ch_format("%s/git/%zu", host->place(plan)->share, texts->count);
+    ch_strvec_push(texts, text);
     return CH_ADD(host, plan, err, ch_mount, .entry.role = CH_ROLE_COVER,
                   .entry.flags = CH_ENTRY_PENDING, .source = source, .target = target,
                   .access = CH_ACCESS_READ_ONLY, .stands_for = path);

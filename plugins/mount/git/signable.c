@@ -2,7 +2,8 @@
 
 #include "util/text.h"
 
-/* Each of these takes the rest of the object, or NULL after a mismatch, and gives what is left. */
+/* The skip_ functions return the text after one header line, or NULL if that line does not match.
+ * They accept NULL, so that calls can be chained. */
 
 static const char *skip_line(const char *at, const char *name)
 {
@@ -30,7 +31,8 @@ static bool has_address(const char *line, const char *address)
     return ch_equal_any_case(start + 1, address);
 }
 
-/* A second committer or tagger further down could be the one that another program shows. */
+/* Whether the remaining headers are only "encoding" and "mergetag". A second committer or tagger
+ * there could be the one that another program shows. */
 static bool has_plain_ending(const char *at)
 {
     while (at && *at != '\n') {

@@ -8,8 +8,8 @@ enum {
     SIGNABLE_LIMIT = 1 << 20
 };
 
-/* NULL for a commit whose committer, or a tag whose tagger, has this address. Otherwise the reason.
- * `text` has a NUL after its `length` bytes. */
+/* Returns NULL if the text is a commit whose committer, or a tag whose tagger, has this e-mail
+ * address. Otherwise returns the reason for refusing it. `text[length]` must be NUL. */
 const char *signable_fault(const char *text, size_t length, const char *address);
 
 #endif

@@ -11,8 +11,9 @@ static const char socket_path[] = "/run/git-signer.sock"; /* also in sign.sh */
 static const char *const signing_keys[] = {"commit.gpgsign", "tag.gpgsign",
                                            "tag.forcesignannotated", NULL};
 
-/* Only this variable outranks the repository's own config. */
-static int force(const ch_host *host, ch_plan *plan, const char *words, ch_error *err)
+/* Sets git settings through GIT_CONFIG_PARAMETERS, so that they override the repository's
+ * config. */
+static int override_config(const ch_host *host, ch_plan *plan, const char *words, ch_error *err)
 {
     return CH_ADD(host, plan, err, ch_variable, .name = "GIT_CONFIG_PARAMETERS", .value = words,
                   .join = CH_JOIN_APPEND_WORDS);
@@ -26,8 +27,9 @@ static int switch_off(const ch_host *host, ch_plan *plan, ch_error *err)
         signs = signs || git_config_on(&state->config, key);
     if (!signs)
         return 0;
-    if (force(host, plan,
-              "'commit.gpgSign=false' 'tag.gpgSign=false' 'tag.forceSignAnnotated=false'", err) < 0)
+    if (override_config(host, plan,
+                        "'commit.gpgSign=false' 'tag.gpgSign=false' 'tag.forceSignAnnotated=false'",
+                        err) < 0)
         return -1;
     if (!state->repository.work_tree)
         return 0;
@@ -37,7 +39,8 @@ static int switch_off(const ch_host *host, ch_plan *plan, ch_error *err)
                       "signs them, and your key stays outside.");
 }
 
-/* A repository may choose among the user's keys, or the address to sign for, only with approval. */
+/* Reads a setting. If the repository's config overrides the user's value, that needs approval,
+ * since it chooses the key or the address that is signed for. */
 static int get_approved(const ch_host *host, const char *key, const char **value, ch_error *err)
 {
     const git_config *config = &((git_state *)host->state)->config;
@@ -128,7 +131,7 @@ int signing_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     const ch_value *wanted = host->value(host, "git.sign");
     /* A certificate for a push is no git object, so the host would not sign it. */
     if (git_config_on(&state->config, "push.gpgsign") &&
-        force(host, plan, "'push.gpgSign=false'", err) < 0)
+        override_config(host, plan, "'push.gpgSign=false'", err) < 0)
         return -1;
     if (!wanted->number)
         return switch_off(host, plan, err);
@@ -137,9 +140,10 @@ int signing_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
                .use = CH_GATE_SERVICE, .path = socket_path) < 0)
         return -1;
     host->claim(plan, host->find(plan, ch_gate_kind, role));
-    /* Git stores whatever signature its OpenPGP program gives, so this serves SSH keys too. */
-    if (force(host, plan, "'gpg.format=openpgp' 'gpg.program=" CH_SANDBOX_SHARE "/git/sign'", err) <
-        0)
+    /* Git stores whatever its OpenPGP program prints, so this works for SSH signatures too. */
+    if (override_config(host, plan,
+                        "'gpg.format=openpgp' 'gpg.program=" CH_SANDBOX_SHARE "/git/sign'",
+                        err) < 0)
         return -1;
     return CH_ADD(host, plan, err, ch_note,
                   .text = "The sandbox can have commits and tags signed with your key.");

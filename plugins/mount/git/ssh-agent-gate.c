@@ -1,8 +1,6 @@
-/*
- * ssh-agent-gate SOCKET: serves the listening socket on its standard input from the SSH agent at
- * SOCKET. A client may list keys and have them sign. It may not add or remove keys, lock the agent,
- * or name a smart card's library, which the agent would load.
- */
+/* ssh-agent-gate SOCKET is a filtering proxy for the SSH agent at SOCKET. Its standard input is a
+ * listening socket. A client may list the keys and ask for signatures. It may not add or remove
+ * keys, lock the agent, or name a smart card's library, which the agent would load. */
 #include "util/file.h"
 #include "util/socket.h"
 
@@ -11,8 +9,9 @@
 #include <sys/wait.h>
 
 enum {
-    MESSAGE_LIMIT = 256 << 10, /* OpenSSH's own */
+    MESSAGE_LIMIT = 256 << 10, /* the same limit as OpenSSH's */
     CLIENT_LIMIT = 64,
+    /* Message numbers of the SSH agent protocol. */
     REPLY_FAILURE = 5,
     REQUEST_IDENTITIES = 11,
     REQUEST_SIGN = 13,
@@ -44,7 +43,8 @@ static bool transmit(int fd, const message *from)
 
 static bool is_allowed(const message *request)
 {
-    /* Keys that are limited to certain hosts need this extension. Its name follows its length. */
+    /* Keys that are limited to certain hosts need this extension. The first four bytes are the
+     * length of its name. */
     static const char bind[] = "\0\0\0\x18session-bind@openssh.com";
     if (request->body[0] == REQUEST_EXTENSION)
         return ntohl(request->wire_length) >= sizeof bind &&

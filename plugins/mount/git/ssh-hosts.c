@@ -14,7 +14,8 @@ enum {
 static const char header[] = "# Written by copilot_here at each start. Remove this line to keep "
                              "your own changes.\n";
 
-/* The name comes from the repository, and ssh may put it into a command line of the user's. */
+/* The name comes from the repository, and ssh may put it into a shell command from the user's ssh
+ * config, such as `Match exec`. */
 static bool is_plain_name(const char *name)
 {
     static const char allowed[] =
@@ -59,7 +60,8 @@ static void list_hosts(const git_state *state, ch_strvec *hosts)
     }
 }
 
-/* With the public half, ssh picks that key from the agent, which tells two accounts apart. */
+/* Copies in an IdentityFile's public key. With that, ssh picks the matching key from the agent,
+ * which matters to a user who has two accounts on one host. */
 static int put_identity(const ch_host *host, const ch_plan *plan, const char *value,
                         ch_strbuf *text, ch_error *err)
 {

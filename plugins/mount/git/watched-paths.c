@@ -1,8 +1,7 @@
-/*
- * No mount can hold a symlink in place, or keep a missing file of the work tree from being made. So
- * these paths are watched, and such a change is undone: at once, when the run ends, and after a run
- * was killed. Whatever took the place is renamed and not removed, for it may be the user's.
- */
+/* A mount cannot stop the sandbox from replacing a symlink, or from creating a file that is
+ * missing. So such paths are watched, and a change is undone at once, when the run ends, and after
+ * a killed run. Whatever appeared there is renamed and not deleted, since the user may have made
+ * it. */
 #include "mount/git/git.h"
 #include "util/digest.h"
 #include "util/file.h"
@@ -11,16 +10,16 @@
 
 #include <limits.h>
 
-/* A watched path is three strings in a row. */
+/* The list of watched paths is a ch_strvec with these three strings for each. */
 enum {
     ROOT,
     RELATIVE,
-    LINK, /* empty if nothing may be there */
+    LINK, /* the symlink's target, or "" if the path must not exist */
     FIELDS,
 };
 
 enum {
-    REPAIR_LIMIT = 5, /* each leaves the host exposed for a moment, so a sandbox gets few */
+    REPAIR_LIMIT = 5, /* the host is exposed until each repair, so only a few are tolerated */
     RECORD_LIMIT = 16 << 20,
 };
 
@@ -36,7 +35,8 @@ void watched_paths_add(const ch_host *host, const char *root, const char *relati
     ch_strvec_push(all, root, relative, link ? link : "");
 }
 
-/* A dangling symlink counts too: one through /proc/self leads elsewhere for git than for us. */
+/* Whether a folder between `root` and `path` is a symlink. A dangling one counts too, since a path
+ * through /proc/self may resolve for git though it does not for us. */
 static bool has_symlink_above(const char *root, const char *path)
 {
     CH_AUTO char *folder = ch_copy(path);
@@ -51,18 +51,19 @@ static bool has_symlink_above(const char *root, const char *path)
 static bool is_intact(const char *root, const char *path, const char *link)
 {
     char now[PATH_MAX] = "";
-    /* A git dir that cannot be searched is named in the report at exit, and git cannot use it. The
-     * folders that define remotes are watched in every git dir, and do not make that a failure. */
-    bool may_be_closed = ch_list_has(GIT_REMOTE_FOLDERS, ch_path_name(path));
+    /* An unreadable parent folder normally counts as a change. It does not for remotes/ and
+     * branches/, which are watched in every git dir: git cannot use an unreadable git dir, and the
+     * report at exit names it. */
+    bool may_be_unreadable = ch_list_has(GIT_REMOTE_FOLDERS, ch_path_name(path));
     if (!*link)
-        return !ch_exists(path) && (errno != EACCES || may_be_closed) &&
+        return !ch_exists(path) && (errno != EACCES || may_be_unreadable) &&
                !has_symlink_above(root, path);
     CH_AUTO char *folder = ch_path_parent(path);
     CH_AUTO char *real = ch_path_resolve(folder);
     return ch_equal(real, folder) && readlink(path, now, sizeof now - 1) > 0 && ch_equal(now, link);
 }
 
-/* Renames the first thing on the way that is no folder, or else the last. */
+/* Renames the first component of the path that is not a folder, or else the last component. */
 static int set_aside(const ch_host *host, const char *root, const char *relative, ch_error *err)
 {
     for (const char *at = relative; *at;) {
@@ -109,8 +110,8 @@ static int restore_symlink(const ch_host *host, char *const *watched, ch_error *
     return 0;
 }
 
-/* Gives the number of paths that were repaired, or -1. After a failure the rest are still repaired.
- */
+/* Returns the number of paths that were repaired, or -1. It goes on with the rest after a
+ * failure. */
 static int repair_all(const ch_host *host, const ch_strvec *all, ch_error *err)
 {
     int repairs = 0;

@@ -62,7 +62,8 @@ int work_tree_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     return copy_husky_folder(host, plan, folder, err);
 }
 
-/* The list that check-switch.sh reads. */
+/* Lists the work tree's read-only paths for check-switch.sh, which refuses a git command that would
+ * have to change one. */
 static int list_read_only(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const git_repository *repository = &((git_state *)host->state)->repository;
@@ -105,8 +106,8 @@ int work_tree_install_wrapper(const ch_host *host, const ch_plan *plan, ch_error
     return inside_install(host, plan, host->paths->data, "git/wrapper.sh", "bin/git", err);
 }
 
-/* A worktree and its git dir name each other by their paths in the sandbox. The host's paths work
- * on both sides. */
+/* A worktree that was added in the sandbox and its git dir refer to each other by sandbox paths.
+ * This rewrites both to host paths, which work on the host and in the sandbox. */
 static int use_host_paths(const ch_host *host, const ch_plan *plan, const char *common_dir,
                           const char *git_dir, ch_error *err)
 {
