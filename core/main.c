@@ -28,7 +28,7 @@ static bool is_command(const struct given_option *given)
 static int run_commands(ch_error *err)
 {
     struct list waiting = {0};
-    (void)trust_survey(&waiting, err); /* a command that needs a broken file reports it */
+    (void)trust_list_unapproved(&waiting, err); /* a command that needs a broken file reports it */
     request_refresh();
     const char *stray = request.arguments[0] ? request.arguments[0] : request.prompt;
     EACH (const struct given_option, given, &request_args.options) {
@@ -105,7 +105,8 @@ static int start(char **argv, ch_error *err)
     return -1;
 }
 
-/* A closed standard stream would give its number to the first file that we open. */
+/* Opens /dev/null on any closed standard stream. Otherwise the first file that we open would get
+ * that descriptor number. */
 static void fill_standard_streams(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

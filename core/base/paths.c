@@ -34,7 +34,8 @@ static const char *own_executable(void)
 #endif
 }
 
-/* An install can be moved as a whole: its folders keep their place beside the executable's. */
+/* Gives where a folder that was set by ./configure is now. An install can be moved as a whole, so
+ * the folder is found by its path relative to the executable. */
 static const char *installed(const char *configured)
 {
     CH_AUTO char *top = ch_path_parent(paths.program);
@@ -77,7 +78,7 @@ static void find_settings(void)
     if (!ch_is_folder(paths.global) && ch_is_folder(resolved(usual, PACKAGE)))
         paths.global = resolved(usual, PACKAGE);
     paths.local = keep_own(ch_path_join(paths.current, LOCAL_FOLDER));
-    /* Never relocated, so that a copy of the program meets the same policy. */
+    /* Never relocated, so that a copy of the program is bound by the same policy. */
     paths.system = SYSCONFDIR "/" PACKAGE;
 }
 
@@ -125,7 +126,8 @@ const char *paths_repository_of(const char *folder)
 {
     const char *top = paths_project_of(folder);
     const char *git_dir = read_pointer(top, ".git", "gitdir: ");
-    /* Anyone can ship a .git file, so the repository must name this work tree in turn. */
+    /* A project can contain a forged .git file, so the repository must point back to this work
+     * tree. */
     if (!git_dir || !ch_equal(read_pointer(git_dir, "gitdir", ""), keep("%s/.git", top)))
         return top;
     const char *worktrees = keep_own(ch_path_parent(git_dir));
@@ -137,8 +139,8 @@ const char *paths_repository_of(const char *folder)
 
 bool paths_in_project(const char *path)
 {
-    /* The home and the folders above it hold the user's own programs, whether or not they are a
-     * repository, and a sandbox gets them only on the user's word. */
+    /* The home and the folders above it never count as the project, even if they are a repository.
+     * They hold the user's own programs, and are mounted only if the user asks. */
     const char *top = ch_path_below(paths.home, paths.project) ? paths.current : paths.project;
     return !ch_path_below(paths.home, top) && ch_path_below(path, top);
 }
@@ -182,8 +184,9 @@ int paths_find(ch_error *err)
     return 0;
 }
 
-/* Programs look for settings such as ~/.npmrc or ~/.copilot/skills in the sandbox's own home. A
- * project in such a folder is the exception. */
+/* Whether the path is in a dot file or dot folder of the home, such as ~/.npmrc. Programs look for
+ * those in the sandbox's home, so --same-path does not apply to them, unless the current folder is
+ * inside that dot folder. */
 static bool is_home_setting(const char *path)
 {
     const char *rest = ch_path_below(path, paths.home);
@@ -195,9 +198,9 @@ static bool is_home_setting(const char *path)
 
 const char *paths_in_sandbox(const char *path, bool same_path)
 {
-    bool taken = ch_is_system_path(path) ||
-                 (ch_is_system_path(paths.current) && ch_path_below(path, paths.current));
-    if (same_path && !taken && !is_home_setting(path))
+    bool needed_by_system = ch_is_system_path(path) || (ch_is_system_path(paths.current) &&
+                                                        ch_path_below(path, paths.current));
+    if (same_path && !needed_by_system && !is_home_setting(path))
         return keep_copy(path);
     return keep_own(ch_usual_sandbox_path(paths.home, path));
 }

@@ -19,10 +19,12 @@ const char *const *paths_config_homes(void);
 const char *paths_users_plugins(void);
 /* The top of the folder's work tree, or else the folder. */
 const char *paths_project_of(const char *folder);
-/* What the work trees of one repository share: the top of the main one. */
+/* The top of the repository's main work tree, which is the same for all of its work trees. */
 const char *paths_repository_of(const char *folder);
-/* Whether a resolved path is the project's to write, so that no code may come from it. */
+/* Whether a resolved path is in the project. A sandbox can write there, so the host must not run or
+ * load code from it. */
 bool paths_in_project(const char *path);
+/* Where a resolved host path appears in a sandbox, with or without --same-path. */
 const char *paths_in_sandbox(const char *path, bool same_path);
 /* For messages: relative to the current folder or to the home, where it lies below them. */
 const char *paths_short(const char *path);

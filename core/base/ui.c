@@ -36,7 +36,7 @@ static const char *line_end(void)
     return tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST) ? "\r\n" : "\n";
 }
 
-/* Later lines are indented, so that none can pass for a message of its own. */
+/* Later lines are indented, so that none can be mistaken for a message of its own. */
 static void write_message(ch_level level, const char *text, const char *end)
 {
     CH_AUTO char *safe = ch_printable(text, true);
@@ -93,7 +93,7 @@ const char *ui_ask(const char *question)
 {
     if (!ui_attended())
         return NULL;
-    /* What was typed before the question, or left by a sandbox, is no answer to it. */
+    /* Discard pending input. It was typed before the question, or a sandbox caused it. */
     (void)tcflush(STDIN_FILENO, TCIFLUSH);
     write_message(CH_LEVEL_INFO, question, " ");
     char answer[1024];
@@ -135,6 +135,7 @@ void ui_save_terminal(void)
 {
     saved = tcgetattr(STDIN_FILENO, &saved_modes) == 0;
     CH_AUTO char *safe = ch_printable(ch_path_name(paths.current), false);
+    /* Push the window's title on xterm's stack of titles, and set a new one. */
     if (saved && takes_escapes())
         (void)fprintf(stderr, "\033[22;0t\033]0;%s\007", safe);
 }
@@ -145,7 +146,8 @@ void ui_restore_terminal(void)
         return;
     saved = false;
     if (takes_escapes())
-        (void)fputs("\033[23;0t", stderr);
-    /* Input is dropped: the sandbox can make a terminal type its replies for the user's shell. */
+        (void)fputs("\033[23;0t", stderr); /* pops the window's title */
+    /* TCSAFLUSH discards pending input. The sandbox can send queries to the terminal, and the
+     * user's shell would read the replies as typed commands. */
     (void)tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved_modes);
 }

@@ -15,6 +15,7 @@ bool ui_attended(void);
 const char *ui_ask(const char *question);
 bool ui_confirm(const char *question);
 
+/* Prints one result of --doctor, and counts it if it is a fault. `fix` may be NULL. */
 void ui_finding(ch_level level, const char *text, const char *fix);
 unsigned ui_fault_count(void);
 

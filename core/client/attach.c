@@ -22,14 +22,15 @@ struct attachment {
     int monitor; /* -1 if the command has ended */
     int log;
     bool terminal;
-    bool leaving;
+    bool leaving; /* the user is detaching, and the command runs on */
     struct output_header header;
     uint64_t position;
     struct escapes escapes;
     struct pump input;
 };
 
-/* A character may be split between two pieces, so the last line waits for its end. */
+/* Prints the text safely, keeping its tabs. Unless `all` is set, non-ASCII bytes at its end stay in
+ * the buffer, since the rest of a UTF-8 character may come with the next piece. */
 static void print_text(ch_strbuf *text, bool all)
 {
     size_t length = text->length;
@@ -49,7 +50,8 @@ static void print_text(ch_strbuf *text, bool all)
     ch_strbuf_consume(text, length);
 }
 
-/* Output from before we came is only drawn: a question that it put to the terminal is stale. */
+/* Shows the log from our position on. `earlier` is set for output from before we attached. Only its
+ * text and drawing are replayed, so that the terminal does not answer old queries. */
 static int show_output(struct attachment *self, bool earlier, ch_error *err)
 {
     if (output_log_read_header(self->log, &self->header, err) < 0)
@@ -98,7 +100,7 @@ static void pass_input(struct attachment *self)
     self->leaving = key || (event == PUMP_ENDED && self->terminal);
 }
 
-static int hear_monitor(struct attachment *self, ch_error *err)
+static int read_from_monitor(struct attachment *self, ch_error *err)
 {
     struct wire_header header;
     CH_AUTO_FD int unused = -1;
@@ -117,7 +119,7 @@ static int follow(struct attachment *self, ch_error *err)
         struct pollfd waits[] = {{.fd = self->monitor, .events = POLLIN}, pump_wait(&self->input)};
         bool background = waits[1].fd == STDIN_FILENO && terminal_is_in_background();
         (void)loop_poll(waits, background ? 1 : 2, background ? BACKGROUND_CHECK_MS : -1);
-        if (waits[0].revents && hear_monitor(self, err) < 0)
+        if (waits[0].revents && read_from_monitor(self, err) < 0)
             return -1;
         if (waits[1].revents)
             pass_input(self);

@@ -18,8 +18,8 @@ enum {
 struct foreground {
     int monitor; /* -1 once it has reported the end, or has gone */
     bool terminal;
-    bool exited;
-    bool interrupted;
+    bool exited;      /* the monitor has reported an exit code */
+    bool interrupted; /* we got a signal that asks for the end */
     int exit_code;
     struct escapes escapes;
     struct pump pumps[STREAM_COUNT];
@@ -85,7 +85,8 @@ static void send_signal(const struct foreground *self, int number)
     protocol_tell(self->monitor, WIRE_SIGNAL, wire_from_signal(number));
 }
 
-/* What a program writes just before it stops puts the screen in order for the shell. */
+/* A full-screen program restores the screen just before it suspends itself. Show that output before
+ * the shell's prompt comes back. */
 static void show_pending_output(struct foreground *self)
 {
     struct pump *pump = &self->pumps[STDOUT_FILENO];
@@ -127,14 +128,15 @@ static void take_signals(struct foreground *self)
     }
 }
 
-static void hear_monitor(struct foreground *self)
+static void read_from_monitor(struct foreground *self)
 {
     struct wire_header header;
     CH_AUTO_FD int unused = -1;
     bool heard = wire_receive(self->monitor, 0, &header, NULL, &unused) > 0;
     if (heard && header.type == WIRE_STOPPED) {
         protocol_tell(self->monitor, PROTOCOL_SEEN, 0);
-        /* A terminal that is not raw would have stopped a script that runs us, too. */
+        /* Stop our whole process group, as Ctrl-Z would if the terminal were not raw. A script that
+         * runs us then stops too. */
         suspend(self, true);
         return;
     }
@@ -145,7 +147,7 @@ static void hear_monitor(struct foreground *self)
 }
 
 /* Gives false when all is done. */
-static bool take_turn(struct foreground *self)
+static bool poll_once(struct foreground *self)
 {
     struct pollfd waits[STREAM_COUNT + 1] = {
         [STREAM_COUNT] = {.fd = self->monitor, .events = POLLIN}};
@@ -157,10 +159,12 @@ static bool take_turn(struct foreground *self)
     bool background = waits[STDIN_FILENO].fd == STDIN_FILENO && terminal_is_in_background();
     if (background)
         waits[STDIN_FILENO].fd = -1;
-    bool impatient = ended && (self->interrupted || self->exit_code > 123 || !self->exited);
-    /* A command that had to be given up may never close its output, but a reader may be slow. */
+    /* Exit codes from 124 up mean a time limit, a failure to run, or a signal. */
+    bool ended_abnormally = ended && (self->interrupted || self->exit_code > 123 || !self->exited);
+    /* After such an end the output may never close, so we wait only STALL_LIMIT_MS for more. But a
+     * slow reader of our own output is waited for, unless the user has interrupted. */
     bool writing = waits[STDOUT_FILENO].events == POLLOUT || waits[STDERR_FILENO].events == POLLOUT;
-    bool limited = impatient && (self->interrupted || !writing);
+    bool limited = ended_abnormally && (self->interrupted || !writing);
     int ready = loop_poll(waits, CH_COUNT(waits),
                           limited      ? STALL_LIMIT_MS
                           : background ? BACKGROUND_CHECK_MS
@@ -169,7 +173,7 @@ static bool take_turn(struct foreground *self)
         if (waits[stream].revents)
             step_stream(self, stream);
     if (waits[STREAM_COUNT].revents)
-        hear_monitor(self);
+        read_from_monitor(self);
     take_signals(self);
     return ready != 0 || !limited;
 }
@@ -188,7 +192,7 @@ int foreground_run(int monitor, cJSON *body, enum foreground_streams streams, in
     int result = open_streams(&self, streams, err) < 0
                      ? -1
                      : protocol_ask(monitor, PROTOCOL_RUN, body, NULL, err);
-    while (result > 0 && take_turn(&self))
+    while (result > 0 && poll_once(&self))
         continue;
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         close_stream(&self, stream);

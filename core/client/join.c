@@ -42,7 +42,8 @@ static const char *flag_behind(const char *fact)
     return fact;
 }
 
-static bool speaks_of_command(const struct value *value)
+/* Whether giving this flag means that the user wants a command to run. */
+static bool implies_command(const struct value *value)
 {
     const ch_value *given = &value->public;
     if (ch_equal(given->origin, "copilot_yolo") ||
@@ -52,20 +53,23 @@ static bool speaks_of_command(const struct value *value)
            ch_equal(given->name, "agent.name");
 }
 
-/* As in "--in NAME --publish 3000", with nothing that speaks of a command. */
+/* Whether the command line only adds ports, as in "--in NAME --publish 3000". No command runs
+ * then. */
 static bool only_adds_ports(void)
 {
     bool has_port = false;
     EACH (const struct value, value, &setting_values) {
         if (!remembered_is_new_flag(&value->public))
             continue;
-        if (speaks_of_command(value))
+        if (implies_command(value))
             return false;
         has_port = has_port || (value->declared->setting.flags & CH_SETTING_LIVE);
     }
     return has_port && !request.exec && !request.arguments[0];
 }
 
+/* The sandbox lacks what `missing` describes, so this stops it for a restart if it is idle. If it
+ * is busy, joining fails when that is `needed`, and otherwise goes on without it. */
 static enum join_outcome restart_if_idle(int monitor, const char *missing, bool needed,
                                          ch_error *err)
 {
@@ -105,8 +109,8 @@ static enum join_outcome check_shape(int monitor, const ch_plan *plan, const cJS
     else if (!command || (command->entry.flags & CH_ENTRY_PENDING))
         return restart_if_idle(monitor, "this command, which its plugin makes only at a start",
                                true, err);
-    else if (changed.need || (changed.wish && !request.exec))
-        return restart_if_idle(monitor, changed.need ? changed.need : changed.wish,
+    else if (changed.need || (changed.optional_need && !request.exec))
+        return restart_if_idle(monitor, changed.need ? changed.need : changed.optional_need,
                                changed.need != NULL, err);
     else {
         if (changed.other)
@@ -157,7 +161,7 @@ static int add_ports(int monitor, const ch_plan *plan, const cJSON *description,
     return protocol_ask(monitor, PROTOCOL_EXTEND, body, NULL, err) > 0 ? 0 : -1;
 }
 
-static int tell_plugins(const ch_plan *plan, ch_error *err)
+static int call_before_command(const ch_plan *plan, ch_error *err)
 {
     int result = 0;
     loop_hold_signals(true);
@@ -194,7 +198,7 @@ static int run_command(int monitor, ch_plan *plan, enum join_role role, ch_error
         protocol_add_list(body, "argv", PLAN_FIRST(ch_command, plan)->argv);
         variables_add_to_request(plan, body);
     }
-    if (tell_plugins(plan, err) < 0)
+    if (call_before_command(plan, err) < 0)
         return -1;
     if (request.detach)
         return run_detached(monitor, body, err);

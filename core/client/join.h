@@ -12,9 +12,9 @@ enum join_outcome {
 
 /* How the client came to the monitor. */
 enum join_role {
-    JOIN_LATER,
-    JOIN_AS_STARTER,         /* the monitor runs this client's own plan */
-    JOIN_AS_STARTER_OF_TRIAL /* it has planned for itself; see named_start.trial */
+    JOIN_LATER,                /* the sandbox was already running */
+    JOIN_AS_STARTER,           /* the monitor runs this client's own plan */
+    JOIN_AS_STARTER_WITH_AGENT /* the monitor has its own plan; see named_start */
 };
 
 /* Checks the plan against the running sandbox, adds its ports, and runs its command. */

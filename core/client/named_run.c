@@ -38,7 +38,7 @@ struct run {
     int exit_code;
 };
 
-/* Ends with a connection to the running sandbox, or with its lock. */
+/* Waits until we either have a connection to the running sandbox, or hold its lock. */
 static int connect_or_lock(int *monitor, int *lock, ch_error *err)
 {
     for (int waited = 0; (*monitor = record_connect(request.sandbox)) < 0; waited += RETRY_MS) {
@@ -55,7 +55,8 @@ static int connect_or_lock(int *monitor, int *lock, ch_error *err)
     return 0;
 }
 
-/* The command line was read with what the sandbox remembered before, so it is read again. */
+/* Executes this program again. Another process has changed the sandbox's remembered settings since
+ * the command line was parsed with them. */
 static int start_over(char **argv, ch_error *err)
 {
     if (chdir(paths_started_in()) == 0)
@@ -91,20 +92,21 @@ static int await_start(struct child *child, ch_error *err)
 {
     while (!client_await(child->pid, child->connection, child->progress, MESSAGES_CHECK_MS))
         show_progress(child);
-    int exit_code = client_hears_ready(child->connection) ? 0 : client_reap(child->pid, err);
+    int exit_code = client_receive_ready(child->connection) ? 0 : client_reap(child->pid, err);
     show_progress(child);
     ch_close(&child->progress);
     return exit_code;
 }
 
-/* A trial plans for itself, in silence, once the client's own plan has been approved. */
-static int plan_trial(struct run *run, int client, cJSON **record)
+/* In the monitor: waits until the client has built its own plan and got any approval. Then builds a
+ * plan that includes the agent, with no messages. */
+static int plan_with_optional_agent(struct run *run, int client, cJSON **record)
 {
     ch_error ignored;
-    if (!loop_await(client) || !client_hears_ready(client))
+    if (!loop_await(client) || !client_receive_ready(client))
         return -1;
-    CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    (void)dup2(nothing, STDERR_FILENO);
+    CH_AUTO_FD int dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    (void)dup2(dev_null, STDERR_FILENO);
     request_offer_agent();
     if (planning_build(&run->plan, &ignored) < 0 || !request.agent)
         return -1;
@@ -112,7 +114,7 @@ static int plan_trial(struct run *run, int client, cJSON **record)
     return 0;
 }
 
-static int fork_monitor(struct run *run, bool trial, struct child *child, ch_error *err)
+static int fork_monitor(struct run *run, bool agent_optional, struct child *child, ch_error *err)
 {
     CH_AUTO_FD int progress = open_progress(&child->progress);
     if (life_cycle_fork(&child->pid, &child->connection, err) < 0)
@@ -121,14 +123,15 @@ static int fork_monitor(struct run *run, bool trial, struct child *child, ch_err
         return 0;
     ch_close(&child->progress);
     struct named_start start = {.name = request.sandbox,
-                                .record = trial ? NULL : remembered_make_record(run->plan),
+                                .record = agent_optional ? NULL : remembered_make_record(run->plan),
                                 .client = ch_take_fd(&child->connection),
                                 .progress = ch_take_fd(&progress),
-                                .trial = trial};
+                                .agent_optional = agent_optional};
     run->is_monitor = true;
-    run->exit_code = trial && plan_trial(run, start.client, &start.record) < 0
-                         ? EXIT_TRIAL_FAILED
-                         : named_monitor(run->plan, &start);
+    run->exit_code =
+        agent_optional && plan_with_optional_agent(run, start.client, &start.record) < 0
+            ? EXIT_AGENT_NOT_READY
+            : named_monitor(run->plan, &start);
     return 0;
 }
 
@@ -141,34 +144,37 @@ static void discard_if_new(int *lock)
     ch_close(lock);
 }
 
-static enum join_outcome start_once(struct run *run, bool trial, ch_error *err)
+static enum join_outcome start_once(struct run *run, bool agent_optional, ch_error *err)
 {
     struct child child;
-    if ((!trial && !run->plan && planning_build(&run->plan, err) < 0) ||
-        fork_monitor(run, trial, &child, err) < 0)
+    if ((!agent_optional && !run->plan && planning_build(&run->plan, err) < 0) ||
+        fork_monitor(run, agent_optional, &child, err) < 0)
         return JOIN_FAILED;
     if (run->is_monitor)
         return JOIN_DONE;
     CH_AUTO_FD int connection = child.connection;
-    if (trial && planning_build(&run->plan, err) < 0) {
+    if (agent_optional && planning_build(&run->plan, err) < 0) {
         ch_close(&connection);
         (void)client_reap(child.pid, &(ch_error){0});
         return JOIN_FAILED;
     }
-    if (trial)
+    if (agent_optional)
         protocol_tell(connection, PROTOCOL_READY, 0);
     run->exit_code = await_start(&child, err);
-    if (trial && run->exit_code == EXIT_TRIAL_FAILED)
+    if (agent_optional && run->exit_code == EXIT_AGENT_NOT_READY)
         return JOIN_AGAIN;
     if (run->exit_code != 0)
         return run->exit_code < 0 ? JOIN_FAILED : JOIN_DONE;
     ch_close(&run->lock); /* the monitor has it too */
-    return join_sandbox(connection, run->plan, trial ? JOIN_AS_STARTER_OF_TRIAL : JOIN_AS_STARTER,
+    return join_sandbox(connection, run->plan,
+                        agent_optional ? JOIN_AS_STARTER_WITH_AGENT : JOIN_AS_STARTER,
                         &run->exit_code, err);
 }
 
-/* A sandbox that --exec starts also gets the agent, if that is ready, so that the agent can join
- * it later. Plugins plan only once in a process, so a monitor that is forked first tries that. */
+/* A sandbox that --exec starts also gets the agent, if that is ready, so that the agent can join it
+ * later. Plugins can build only one plan in a process. So the first monitor is forked before the
+ * client plans, and tries a plan with the agent. If that fails, a second monitor runs the client's
+ * plan. */
 static enum join_outcome start(struct run *run, ch_error *err)
 {
     if (!run->plan && planning_get_approval(err) < 0)

@@ -22,7 +22,7 @@ bool client_await(pid_t monitor, int fd, int other_fd, int milliseconds)
     return waits[0].revents != 0;
 }
 
-bool client_hears_ready(int connection)
+bool client_receive_ready(int connection)
 {
     struct wire_header header;
     CH_AUTO_FD int unused = -1;
@@ -63,7 +63,7 @@ static int serve(pid_t monitor, int connection, enum plain_streams streams, ch_e
 {
     while (!client_await(monitor, connection, -1, -1))
         continue;
-    if (!client_hears_ready(connection))
+    if (!client_receive_ready(connection))
         return 0;
     CH_AUTO_JSON cJSON *body = client_new_request();
     int ignored; /* the monitor's own exit code also covers the plugins' last steps */
@@ -86,7 +86,8 @@ int plain_run(ch_plan *plan, ch_error *err)
     bool failed = serve(monitor, connection, streams, err) < 0;
     ch_close(&connection);
     int exit_code = client_reap(monitor, err);
-    /* The monitor has released the plugins, which must see that only once. */
+    /* The monitor has called each plugin's `release`. _exit() keeps main() from doing that
+     * again. */
     if (exit_code >= 0 && !failed)
         _exit(exit_code);
     return -1;

@@ -11,8 +11,8 @@ int plain_run(ch_plan *plan, ch_error *err);
 /* For any client that has forked a monitor. Waits until `fd` can be read, or for that long if
  * `milliseconds` is not -1, and meanwhile passes our signals on to the monitor. */
 bool client_await(pid_t monitor, int fd, int other_fd, int milliseconds);
-/* Takes the monitor's first word, and gives whether it says that the sandbox is up. */
-bool client_hears_ready(int connection);
+/* Reads the first message on the connection, and gives whether it is PROTOCOL_READY. */
+bool client_receive_ready(int connection);
 /* Waits for the monitor to exit, and gives its exit code. Fails if it was killed. */
 int client_reap(pid_t monitor, ch_error *err);
 /* The start of a PROTOCOL_RUN for this command line. */

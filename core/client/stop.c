@@ -39,7 +39,8 @@ int sandboxes_check_exists(const char *name, ch_error *err)
     return ch_fail(err, "there is no sandbox named %s; see copilot_here --list-sandboxes", name);
 }
 
-/* A signal stops a monitor of any version. Gives whether one was running, or -1, with the lock. */
+/* Stops the sandbox and takes its lock. It uses a signal, which a monitor of any version
+ * understands. Gives 1 if a monitor was running, 0 if none was, or -1. */
 static int stop_and_lock(const char *name, int *lock, ch_error *err)
 {
     pid_t told = 0;

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+/* All zeros: a terminal with no special mode switched on. */
 static const struct terminal_modes usual;
 
 static void switch_modes(const struct terminal_modes *from, const struct terminal_modes *to)
@@ -17,8 +18,8 @@ static void switch_modes(const struct terminal_modes *from, const struct termina
 
 void terminal_enter(const struct terminal_modes *modes)
 {
-    /* In the background this stops us until `fg`, so the shell's own modes are not the ones saved.
-     */
+    /* If we are in the background, tcdrain() suspends us until `fg`. Without it we would save the
+     * modes of the shell's line editor, and restore those later. */
     (void)tcdrain(STDIN_FILENO);
     ui_save_terminal();
     struct termios raw;

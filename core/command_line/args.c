@@ -7,7 +7,7 @@
 #include <ctype.h>
 
 /* Whether the word is the long flag as PowerShell users write it: -NoPull for --no-pull. */
-static bool spells(const char *word, const char *flag)
+static bool is_powershell_spelling(const char *word, const char *flag)
 {
     if (word[1] == '-' || !ch_skip_prefix(flag, "--"))
         return false;
@@ -20,7 +20,7 @@ static bool spells(const char *word, const char *flag)
 static const char *spelled_in(const char *word, const char *const *flags)
 {
     CH_EACH_STRING (flag, flags)
-        if (ch_equal(word, flag) || spells(word, flag))
+        if (ch_equal(word, flag) || is_powershell_spelling(word, flag))
             return flag;
     return NULL;
 }
@@ -30,7 +30,7 @@ bool args_agent_keeps(const ch_agent *agent, const struct declared_option *decla
     const char *name = declared->option.name;
     return (ch_list_has(agent->plain_flags, name) || ch_list_has(agent->value_flags, name) ||
             ch_list_has(agent->optional_flags, name) || ch_list_has(agent->variadic_flags, name)) &&
-           !declared->option.only_with && !plugin_is_older(declared->owner) &&
+           !declared->option.only_with && !plugin_has_older_abi(declared->owner) &&
            names_is_new("option", name);
 }
 
@@ -38,12 +38,15 @@ static const struct declared_option *find_option(const char *name)
 {
     const struct declared_option *exact = tables_option(name);
     EACH (const struct declared_option, known, &declared_options)
-        if (!exact && (spells(name, known->option.name) || spelled_in(name, known->option.aliases)))
+        if (!exact && (is_powershell_spelling(name, known->option.name) ||
+                       spelled_in(name, known->option.aliases)))
             return known;
     return exact;
 }
 
-/* An agent that had a flag before we did keeps it. */
+/* Gives our option of that name, or NULL if the word is for the agent. If the agent has a flag with
+ * the same name as an option that is new since 1.0, the agent gets it, and ours is
+ * "--bundled-NAME". */
 static const struct declared_option *find_ours(const char *name, const ch_agent *agent)
 {
     const struct declared_option *declared = find_option(name);
@@ -96,7 +99,7 @@ static int take_ours(const struct declared_option *declared, const char *attache
     return 0;
 }
 
-static void take_agents(const ch_agent *agent, const char *const **at, struct args *args)
+static void take_agents_flag(const ch_agent *agent, const char *const **at, struct args *args)
 {
     const char *const *const tables[] = {agent->plain_flags, agent->value_flags,
                                          agent->optional_flags, agent->variadic_flags};
@@ -134,7 +137,7 @@ int args_parse(const char *const *words, const ch_agent *agent, struct args *arg
         const struct declared_option *declared = is_flag(name) ? find_ours(name, agent) : NULL;
         const char *companion = declared ? declared->option.only_with : NULL;
         if (!declared || (companion && !is_among(companion, words)))
-            take_agents(agent, &at, args);
+            take_agents_flag(agent, &at, args);
         else if (take_ours(declared, equals ? equals + 1 : NULL, &at, args, err) < 0)
             return -1;
     }

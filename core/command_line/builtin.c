@@ -44,6 +44,7 @@ static int check_agent(CH_UNUSED const ch_host *host, const char *name, ch_error
     return commands_find_agent(name, err) ? 0 : -1;
 }
 
+/* A project may name the default agent without approval, unless the user has chosen an agent. */
 static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
 {
     const ch_value *lowest = settings_next("agent.name", NULL);
@@ -51,8 +52,9 @@ static bool is_default_agent(CH_UNUSED const ch_host *host, const char *name)
            tables_agent(name) == list_at(&declared_agents, 0);
 }
 
-/* A project may keep more to itself, but not ask for state where a lower layer keeps none. */
-static bool is_kept_apart(const ch_host *host, const char *keeping)
+/* Whether a project may set agent.state to this value without approval. "none" is always allowed,
+ * and "project" is unless the user's or the system's settings say "none". */
+static bool is_harmless_state(const ch_host *host, const char *keeping)
 {
     CH_EACH_VALUE (lower, host, "agent.state")
         if (lower->layer < CH_LAYER_LOCAL && ch_equal(lower->text, "none"))
@@ -60,12 +62,13 @@ static bool is_kept_apart(const ch_host *host, const char *keeping)
     return !ch_equal(keeping, "shared");
 }
 
-/* A project may set the model unasked, so it must not be able to pass for a flag. */
+/* A project may set the model without approval, and the name goes on the agent's command line. So
+ * it must not start with a dash, or the agent could read it as a flag. */
 static int check_model(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
 {
     CH_AUTO char *plain = ch_printable(name, false);
     if (!*name || *name == '-' || strlen(name) > 200 || !ch_equal(plain, name))
-        return ch_fail(err, "\"%.200s\" is no model's name; see --list-models", plain);
+        return ch_fail(err, "\"%.200s\" is not a valid model name; see --list-models", plain);
     return 0;
 }
 
@@ -85,6 +88,8 @@ static int check_variable(CH_UNUSED const ch_host *host, const char *text, ch_er
 
 #define FLAG(...) CH_SETTING(.flags = CH_SETTING_ONLY_FLAG | CH_SETTING_PER_COMMAND, __VA_ARGS__)
 
+/* The approval prompt appends the value to a `grant`, as in "run on docker". It appends nothing for
+ * a boolean. */
 static const ch_setting settings[] = {
     CH_SETTING(.name = "agent.name", .file = "tool.conf", .unset = "auto", .check = check_agent,
                .flags = CH_SETTING_AT_START,
@@ -101,7 +106,7 @@ static const ch_setting settings[] = {
     CH_SETTING(.name = "agent.state", .type = CH_CHOICE,
                .choices = CH_LIST("shared", "project", "none"), .fallback = "shared",
                .flags = CH_SETTING_PROTECTS, .grant = "use the agent's state that is",
-               .harmless = is_kept_apart,
+               .harmless = is_harmless_state,
                .help = "keep the agent's state for all projects, for each project, or not at all"),
     CH_SETTING(.name = "runtime.name", .file = "runtime.conf", .unset = "auto",
                .check = check_runtime, .flags = CH_SETTING_FIXED, .grant = "run on",

@@ -17,7 +17,7 @@
     int commands_##name(CH_UNUSED const ch_host *host, CH_UNUSED const ch_option *option,          \
                         CH_UNUSED const char *argument, CH_UNUSED ch_error *err)
 
-/* What a setting of the core comes to when no layer gives it. */
+/* Describes what is used when no layer gives a value for the setting. */
 static const char *automatic(const char *name)
 {
     if (ch_equal(name, "agent.name") && declared_agents.count)
@@ -210,14 +210,14 @@ static void check_runtimes(void)
                    "fix that, or choose another with --set-runtime");
 }
 
-static void report_yielded_names(void)
+static void report_name_clashes(void)
 {
-    EACH (const struct yielded_name, yielded, &yielded_names)
+    EACH (const struct name_clash, clash, &name_clashes)
         ui_finding(
             CH_LEVEL_WARNING,
             keep("the plugin %s keeps the name of its %s %s, which copilot_here now uses too",
-                 paths_short(yielded->older_plugin->path), yielded->kind, yielded->name),
-            keep("for copilot_here's own, write %s", yielded->new_name));
+                 paths_short(clash->older_plugin->path), clash->kind, clash->name),
+            keep("for copilot_here's own, write %s", clash->new_name));
     EACH (const ch_agent, agent, &declared_agents)
         EACH (const struct declared_option, declared, &declared_options)
             if (args_agent_keeps(agent, declared))
@@ -239,9 +239,9 @@ void commands_doctor(CH_UNUSED const ch_host *host)
         ui_finding(CH_LEVEL_FAULT, problem, NULL);
     if (!plugin_problems.count)
         ui_finding(CH_LEVEL_INFO, keep("%zu plugins load", plugins.count - 1), NULL);
-    report_yielded_names();
+    report_name_clashes();
     struct list waiting = {0};
-    if (sources_check(&err) < 0 || trust_survey(&waiting, &err) < 0)
+    if (sources_check(&err) < 0 || trust_list_unapproved(&waiting, &err) < 0)
         ui_finding(CH_LEVEL_FAULT, err.message, "correct the file, or remove it");
     else if (waiting.count)
         ui_finding(CH_LEVEL_WARNING,

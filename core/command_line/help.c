@@ -56,11 +56,12 @@ static bool starts_group(const ch_option *const *listed, size_t at)
     return at == 0 || !ch_equal(listed[at]->group, listed[at - 1]->group);
 }
 
-/* A plugin of ABI 1.0 cannot mark its options, and was promised a place in the help. */
+/* A plugin of ABI 1.0 has no `prominence` field. Release 1.0 listed all of its options in --help,
+ * so they are all still named there. */
 static bool is_always_named(const ch_option *option)
 {
     return option->prominence == CH_HELP_NAMED ||
-           plugin_is_older(((const struct declared_option *)option)->owner);
+           plugin_has_older_abi(((const struct declared_option *)option)->owner);
 }
 
 /* Names the group's common options, and then as many others as fit on the line. */
@@ -93,10 +94,11 @@ static void print_overview(const ch_option *const *listed)
             print_topic(listed + i);
 }
 
-/* By its name, the start of any word in that, or one of its flags. */
-static bool is_asked_for(const ch_option *const *group, const char *wish)
+/* Whether the topic that the user typed selects this group. It may be "all", the start of any word
+ * in the group's name, or one of the group's flags. */
+static bool is_asked_for(const ch_option *const *group, const char *topic)
 {
-    const char *word = keep_own(ch_lower(ch_copy(wish)));
+    const char *word = keep_own(ch_lower(ch_copy(topic)));
     if (ch_equal(word, "all") || strstr(keep("-%s", topic_of(*group)), keep("-%s", word)))
         return true;
     for (size_t i = 0; group[i] && (i == 0 || !starts_group(group, i)); i++)
@@ -106,12 +108,12 @@ static bool is_asked_for(const ch_option *const *group, const char *wish)
 }
 
 /* Gives whether any group was the one asked for. */
-static bool print_groups(const ch_option *const *listed, const char *wish)
+static bool print_groups(const ch_option *const *listed, const char *topic)
 {
     bool found = false;
     bool printing = false;
     for (size_t i = 0; listed[i]; i++) {
-        if (starts_group(listed, i) && (printing = is_asked_for(listed + i, wish))) {
+        if (starts_group(listed, i) && (printing = is_asked_for(listed + i, topic))) {
             if (found)
                 puts("");
             ui_print("%s", listed[i]->group);
@@ -131,7 +133,7 @@ int help_print(const ch_host *host, CH_UNUSED const ch_option *option, const cha
         printf("%s\n       copilot_yolo does the same with --yolo.\n\n", usage);
     if (topic && !print_groups(listed, topic))
         return ch_fail(err, "the help has no topic \"%.100s\"; --help lists the topics", topic);
-    /* "--help undo" reads as a prompt. */
+    /* In "--help undo" the topic was parsed as a prompt, so try the prompt as a topic. */
     if (!topic && !(request.prompt && print_groups(listed, request.prompt)))
         print_overview(listed);
     return 0;

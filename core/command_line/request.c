@@ -18,8 +18,8 @@ static const ch_agent *agent_named(const char *name)
     return named ? &named->agent : list_at(&declared_agents, 0);
 }
 
-/* Whose flags to expect. An agent that a project names counts even before its approval: without
- * that the run does not start at all. */
+/* Gives the agent whose flags the command line may hold. An agent that a project names counts even
+ * before it is approved, since the run does not start without that approval. */
 static const ch_agent *expected_agent(const char *const *words)
 {
     const char *name = NULL;
@@ -36,7 +36,8 @@ static const ch_agent *expected_agent(const char *const *words)
     return agent_named(name);
 }
 
-/* What a named sandbox remembers comes before the flags, and may name the agent. */
+/* Finds --in NAME and applies that sandbox's remembered settings. This comes before the real parse,
+ * because flags override those settings and the settings may choose the agent. */
 static int restore_named_sandbox(const char *const *words, ch_error *err)
 {
     struct args first_look;

@@ -1,4 +1,4 @@
-/* Starts the command. */
+/* The last steps in a command's own process: set its folder and environment, and execute it. */
 #include "guest.h"
 
 #include "symlinks.h"
@@ -7,6 +7,7 @@
 
 #include <signal.h>
 
+/* The exit codes that a shell uses for these failures. */
 enum {
     CANNOT_RUN = 126,
     NOT_FOUND = 127,
@@ -14,7 +15,8 @@ enum {
 
 void guest_give_terminal(pid_t group)
 {
-    (void)tcsetpgrp(STDIN_FILENO, group); /* SIGTTOU is blocked */
+    /* SIGTTOU is blocked, so this works from the background. */
+    (void)tcsetpgrp(STDIN_FILENO, group);
 }
 
 static void restore_signals(void)
@@ -38,12 +40,14 @@ static int execute(ch_strvec *argv)
     return code;
 }
 
-int guest_become_command(const ch_strbuf *fields)
+int guest_exec_command(const ch_strbuf *fields)
 {
     CH_AUTO_STRVEC ch_strvec argv = {0};
     (void)setpgid(0, 0);
     guest_give_terminal(getpid());
     guest_make_symlinks();
+    /* A field's first byte is its enum wire_field. For a variable that byte is WIRE_VARIABLE plus
+     * the ch_join, which says how the value combines with an existing one. */
     EACH (field, fields) {
         const char *text = field + 1;
         if (field[0] == WIRE_ARGUMENT)
@@ -53,8 +57,8 @@ int guest_become_command(const ch_strbuf *fields)
         else if (chdir(text) < 0 || setenv("PWD", text, 1) < 0)
             return guest_fail("cannot enter %s in the sandbox", text);
     }
-    guest_settle_term();
-    guest_apply_inheritance();
+    guest_fall_back_to_known_term();
+    guest_apply_umask_and_limits();
     restore_signals();
     return execute(&argv);
 }

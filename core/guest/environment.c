@@ -1,4 +1,4 @@
-/* Builds the command's environment upon the image's. */
+/* Builds the command's environment, starting from the variables that the image sets. */
 #include "guest.h"
 
 #include "util/file.h"
@@ -34,7 +34,7 @@ void guest_set_variable(const char *assignment, ch_join join)
     (void)setenv(name, value, join != CH_JOIN_IF_UNSET);
 }
 
-static bool is_described(const char *term)
+static bool has_terminfo(const char *term)
 {
     CH_AUTO_STRVEC ch_strvec folders = {0};
     ch_strvec_split(&folders, getenv("TERMINFO"), ":");
@@ -49,13 +49,13 @@ static bool is_described(const char *term)
     return false;
 }
 
-/* Newer terminals name themselves, as xterm-kitty does, and most images have not heard of them. */
-void guest_settle_term(void)
+/* Newer terminals set TERM to names such as xterm-kitty, for which most images have no terminfo. */
+void guest_fall_back_to_known_term(void)
 {
     const char *term = ch_getenv("TERM");
-    if (!term || ch_equal(term, "dumb") || is_described(term))
+    if (!term || ch_equal(term, "dumb") || has_terminfo(term))
         return;
-    bool plain_only = !is_described("xterm-256color") && is_described("xterm");
+    bool plain_only = !has_terminfo("xterm-256color") && has_terminfo("xterm");
     (void)setenv("TERM", plain_only ? "xterm" : "xterm-256color", 1);
 }
 
@@ -71,7 +71,7 @@ static void apply_limit(const char *variable, int resource)
     (void)unsetenv(variable);
 }
 
-void guest_apply_inheritance(void)
+void guest_apply_umask_and_limits(void)
 {
     const char *mask = ch_getenv("COPILOT_HERE_UMASK");
     if (mask)

@@ -1,4 +1,4 @@
-/* The sockets that gates are made of. */
+/* Opens the sandbox's end of a gate: a listening port or Unix socket, or an outgoing connection. */
 #include "guest.h"
 
 #include "util/file.h"

@@ -22,9 +22,9 @@ struct leader {
     int control; /* -1 if the host gave none, or has closed it */
     int signals;
     pid_t command;
-    bool suspended;   /* by the host's order, so that the stop is no news to it */
-    bool ending;      /* the host has ordered the end, which takes all that the command started */
-    int64_t deadline; /* for the next step of ending it, or 0 */
+    bool suspended;   /* the host ordered the stop, so it is not reported back */
+    bool ending;      /* the host has ordered the command and all its descendants to end */
+    int64_t deadline; /* when `next_signal` is sent, or 0 */
     int next_signal;  /* what the command gets at the deadline */
     int exit_code;
     struct streams streams;
@@ -37,7 +37,8 @@ static void report(const struct leader *leader, enum wire_type type, int number)
         (void)wire_send(leader->control, &header, NULL, -1);
 }
 
-/* What a terminal would send goes to the whole process group. */
+/* Signals that a terminal would send, such as SIGINT, go to the command's whole process group.
+ * SIGTERM, SIGUSR1 and SIGUSR2 go to the command alone. */
 static void pass_signal(struct leader *leader, int number)
 {
     bool to_group = number != SIGTERM && number != SIGUSR1 && number != SIGUSR2;
@@ -73,7 +74,7 @@ static void terminate(struct leader *leader)
         signal_later(leader, SIGKILL, WIRE_GRACE_MS);
 }
 
-static void meet_deadline(struct leader *leader)
+static void send_next_signal(struct leader *leader)
 {
     leader->deadline = 0;
     if (leader->next_signal == SIGHUP)
@@ -98,7 +99,8 @@ static void take_order(struct leader *leader)
     }
 }
 
-/* Only the user at a terminal of ours can bring a stopped command back. */
+/* The command has stopped, as after Ctrl-Z. If it has a terminal, the host is told, so that the
+ * user can resume it with `fg`. Otherwise nobody could resume it, so it is continued at once. */
 static void handle_stop(struct leader *leader)
 {
     if (leader->suspended)
@@ -129,7 +131,7 @@ static void take_signal(struct leader *leader)
     }
 }
 
-static void take_turn(struct leader *leader)
+static void poll_once(struct leader *leader)
 {
     struct pollfd waits[STREAM_COUNT + 2] = {
         [STREAM_COUNT] = {.fd = leader->signals, .events = POLLIN},
@@ -138,7 +140,7 @@ static void take_turn(struct leader *leader)
         waits[stream] = pump_wait(&leader->streams.pumps[stream]);
     int64_t left = leader->deadline - ch_now_ms();
     if (leader->deadline && left <= 0) {
-        meet_deadline(leader);
+        send_next_signal(leader);
         return;
     }
     (void)poll(waits, CH_COUNT(waits), leader->deadline ? (int)left : -1);
@@ -151,7 +153,8 @@ static void take_turn(struct leader *leader)
         take_signal(leader);
 }
 
-/* A runtime that makes the terminal itself may have made it the guest's controlling one. */
+/* Starts a new session, with the command's terminal as its controlling terminal. If the runtime
+ * made the terminal and it already controls the guest's session, we stay in that session. */
 static void start_session(const struct streams *streams)
 {
     int terminal = streams->terminal >= 0 ? streams->commands_ends[STDIN_FILENO] : STDIN_FILENO;
@@ -162,7 +165,8 @@ static void start_session(const struct streams *streams)
         (void)ioctl(terminal, TIOCSCTTY, 0);
 }
 
-/* We keep the terminal open, so that it does not hang up while the command opens it again. */
+/* Closes our copies of the command's ends of the pipes. Its end of the terminal stays open here, so
+ * that the terminal does not hang up if the command closes it and opens it again. */
 static void close_pipe_ends(struct streams *streams)
 {
     int *ends = streams->commands_ends;
@@ -182,7 +186,7 @@ static int start(struct leader *leader, const struct wire_header *order, const c
     (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
     leader->command = fork();
     if (leader->command == 0)
-        _exit(streams_install(&leader->streams) < 0 ? GUEST_FAILED : guest_become_command(fields));
+        _exit(streams_install(&leader->streams) < 0 ? GUEST_FAILED : guest_exec_command(fields));
     if (leader->command < 0)
         return guest_fail("cannot start a process in the sandbox");
     /* The child does this too, but a signal may come before it has. */
@@ -191,15 +195,15 @@ static int start(struct leader *leader, const struct wire_header *order, const c
     return RUNNING;
 }
 
-int guest_lead(const struct wire_header *order, const ch_strbuf *fields,
-               const int sockets[WIRE_SOCKET_COUNT], int signals)
+int guest_run_leader(const struct wire_header *order, const ch_strbuf *fields,
+                     const int sockets[WIRE_SOCKET_COUNT], int signals)
 {
     static struct leader leader;
     leader.control = sockets[WIRE_CONTROL];
     leader.signals = signals;
     leader.exit_code = start(&leader, order, fields, sockets);
     while (leader.exit_code == RUNNING)
-        take_turn(&leader);
+        poll_once(&leader);
     if (leader.ending || (order->number & WIRE_RUN_MAIN))
         guest_kill_descendants();
     streams_drain(&leader.streams, leader.control);

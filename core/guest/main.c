@@ -1,5 +1,7 @@
 /*
- * guest run            calls the launcher through the share folder, and obeys it
+ * The guest: the static program that starts first in every sandbox. Its uses are:
+ *
+ * guest run            connects to the monitor's socket in the share folder, and takes its orders
  * guest await ID       the same, through a relay
  * guest relay ID       that relay, on one of the engine's streams
  * guest probe WORD...  prints the paths that exist and the programs that are on the PATH
@@ -32,14 +34,14 @@ static int run(void)
     int link = ch_unix_connect(CH_SANDBOX_SHARE "/" WIRE_SOCKET, &err);
     if (link >= 0 && ch_set_blocking(link, false) == 0)
         return guest_supervise(link, false);
-    return guest_fail("the sandbox cannot reach the launcher's socket (if the engine runs in a "
+    return guest_fail("the sandbox cannot reach copilot_here's socket (if the engine runs in a "
                       "virtual machine, set COPILOT_HERE_GATES=stream)");
 }
 
 static int await(const char *id)
 {
     int link = guest_await_relay(id);
-    return link < 0 ? guest_fail("the launcher's stream did not reach the sandbox")
+    return link < 0 ? guest_fail("copilot_here's stream did not reach the sandbox")
                     : guest_supervise(link, true);
 }
 
@@ -58,7 +60,8 @@ int main(int count, char **words)
         return guest_probe(words + 2);
     if (count == 3 && ch_equal(words[1], "call"))
         return guest_call_socket(words[2]);
-    /* The command has our UID: keep it from our memory and our descriptors. */
+    /* The command runs with our UID. This keeps it from reading our memory or taking our
+     * descriptors through ptrace or /proc. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return guest_fail("cannot protect the sandbox's first process");
     if (count == 2 && ch_equal(words[1], "run"))

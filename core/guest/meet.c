@@ -1,4 +1,5 @@
-/* Where the guest and its relay meet: an abstract socket, since no folder is sure to hold one. */
+/* Connects the guest with its relay, a second process in the same sandbox. They use an abstract
+ * Unix socket, since no folder is sure to be writable. */
 #include "guest.h"
 
 #include "util/tcp.h"
@@ -8,7 +9,7 @@
 #include <sys/un.h>
 
 enum {
-    PATIENCE_MS = 60000, /* past this the launcher is taken for dead */
+    WAIT_LIMIT_MS = 60000, /* after this, the monitor is assumed to have died */
     RETRY_MS = 2,
 };
 
@@ -24,7 +25,8 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-/* Other containers may share our network. Their processes have no number here. */
+/* Other containers may share our network namespace, and so our abstract sockets. A process in
+ * another PID namespace shows here with a PID of 0. */
 static bool is_from_this_sandbox(int link)
 {
     struct ucred peer;
@@ -40,7 +42,7 @@ int guest_await_relay(const char *id)
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, 1) < 0)
         return -1;
-    int64_t deadline = ch_now_ms() + PATIENCE_MS;
+    int64_t deadline = ch_now_ms() + WAIT_LIMIT_MS;
     for (int64_t left; (left = deadline - ch_now_ms()) > 0;) {
         (void)poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, (int)left);
         CH_AUTO_FD int link = ch_accept(listener);
@@ -54,7 +56,7 @@ int guest_await_relay(const char *id)
 int guest_call_from_relay(const char *id)
 {
     struct sockaddr_un address = address_of(id);
-    for (int64_t deadline = ch_now_ms() + PATIENCE_MS; ch_now_ms() < deadline;) {
+    for (int64_t deadline = ch_now_ms() + WAIT_LIMIT_MS; ch_now_ms() < deadline;) {
         CH_AUTO_FD int link = new_socket();
         if (link >= 0 && connect(link, (struct sockaddr *)&address, sizeof address) == 0 &&
             is_from_this_sandbox(link))

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 
 enum {
-    UNSENT_ENOUGH = 256 << 10,           /* past this, no socket is read */
-    UNSENT_LIMIT = 2 * WIRE_ORDER_LIMIT, /* past this, the peer asks and never listens */
+    UNSENT_PAUSE = 256 << 10,            /* past this, no socket is read */
+    UNSENT_LIMIT = 2 * WIRE_ORDER_LIMIT, /* past this, the peer is not reading: give up */
 };
 
 static size_t least(size_t left, size_t right)
@@ -89,7 +89,8 @@ int mux_add(struct mux *mux, uint32_t id, int fd)
     return 0;
 }
 
-/* Gives credit back once half a window is delivered, and more of it to a channel that uses it. */
+/* Once half a window has been delivered, lets the peer send that much again. The window also
+ * doubles each time, up to its limit and while MUX_SPARE_WINDOW lasts. */
 static void give_credit(struct mux *mux, struct mux_channel *channel)
 {
     if (channel->owed < channel->window / 2)
@@ -103,7 +104,7 @@ static void give_credit(struct mux *mux, struct mux_channel *channel)
     channel->owed = 0;
 }
 
-/* Gives how many of the bytes are dealt with. */
+/* Gives how many bytes the socket took. If it has failed, all are dropped and count as taken. */
 static size_t deliver(struct mux *mux, struct mux_channel *channel, const char *bytes,
                       size_t length)
 {
@@ -173,7 +174,7 @@ static int take_frame(struct mux *mux, const struct wire_header *header, const c
         return mux->handler(mux, header, bytes);
     struct mux_channel *channel = find(mux, header->id);
     if (!channel)
-        return 0; /* it crossed our WIRE_CLOSE */
+        return 0; /* the peer sent it before it saw our WIRE_CLOSE */
     if (header->type == WIRE_DATA)
         return take_data(mux, channel, bytes, header->length);
     if (header->type == WIRE_CREDIT) {
@@ -182,6 +183,7 @@ static int take_frame(struct mux *mux, const struct wire_header *header, const c
         channel->credit += header->number;
         return 0;
     }
+    /* The frame is WIRE_END, WIRE_DELIVERED or WIRE_CLOSE. The last implies the other two. */
     channel->peer_ended |= header->type != WIRE_DELIVERED;
     channel->peer_wrote_all |= header->type != WIRE_END;
     channel->read_all |= header->type == WIRE_CLOSE;
@@ -215,7 +217,8 @@ static enum mux_state read_stream(struct mux *mux)
     return queued(&mux->unsent) > UNSENT_LIMIT ? MUX_BROKEN : MUX_RUNNING;
 }
 
-/* If the stream takes no more, what it still holds is read all the same, up to its end. */
+/* After a write error the unsent bytes are dropped. That does not end the mux, so what the peer has
+ * already sent is still read. */
 static void write_stream(struct mux *mux)
 {
     struct mux_queue *queue = &mux->unsent;
@@ -226,10 +229,11 @@ static void write_stream(struct mux *mux)
 
 static bool can_read(const struct mux *mux, const struct mux_channel *channel)
 {
-    return !channel->read_all && channel->credit && queued(&mux->unsent) < UNSENT_ENOUGH;
+    return !channel->read_all && channel->credit && queued(&mux->unsent) < UNSENT_PAUSE;
 }
 
-/* The end too waits until the socket is writable: one that is connecting would be cut off. */
+/* The half-close also waits until the socket is writable, because shutdown() would abort a socket
+ * that is still connecting. */
 static bool must_write(const struct mux_channel *channel)
 {
     return !channel->failed && !channel->wrote_all &&
@@ -263,7 +267,7 @@ static void remove_finished(struct mux *mux)
     }
 }
 
-/* The first to read may fill the stream, so each channel has that place in turn. */
+/* The channel that reads first may fill the send queue, so each call starts at the next channel. */
 static void serve_channels(struct mux *mux, const struct pollfd *waits)
 {
     mux->turn++;

@@ -18,7 +18,7 @@ enum {
     MUX_SPARE_WINDOW = 32 << 20, /* what all windows together may grow by */
 };
 
-/* Bytes that wait their turn. */
+/* A queue of bytes, which lie from `start` to `end`. */
 struct mux_queue {
     char *data;
     size_t start, end, capacity;
@@ -27,15 +27,15 @@ struct mux_queue {
 struct mux_channel {
     uint32_t id;
     int fd;
-    uint32_t credit; /* what we may still send */
-    uint32_t window; /* what the peer may have sent that we have not yet credited again */
-    uint32_t owed;   /* delivered, and not yet credited again */
+    uint32_t credit; /* how many bytes we may still send */
+    uint32_t window; /* the most bytes that the peer may have sent without new credit */
+    uint32_t owed;   /* bytes written to the socket, for which we have not yet given credit */
     struct mux_queue undelivered;
-    bool read_all;       /* the socket has no more to say */
-    bool peer_ended;     /* nor has the peer */
-    bool wrote_all;      /* the socket was told of the end */
-    bool peer_wrote_all; /* and so was the peer's */
-    bool failed;         /* the socket takes no more */
+    bool read_all;       /* we have read the socket to its end */
+    bool peer_ended;     /* the peer will send no more data */
+    bool wrote_all;      /* we have written everything, and shut the socket down for writing */
+    bool peer_wrote_all; /* the peer has done the same with its socket */
+    bool failed;         /* reading or writing the socket has failed */
 };
 
 struct mux;
@@ -67,7 +67,7 @@ int mux_add(struct mux *mux, uint32_t id, int fd);
 void mux_send(struct mux *mux, const struct wire_header *header, const void *bytes);
 /* Waits for the stream, the channels and the caller's own descriptors, and moves what it can. */
 enum mux_state mux_turn(struct mux *mux, struct pollfd *others, size_t other_count);
-/* Whether all that the sockets will ever say has been passed on at the other end. */
+/* Whether every channel's data, up to its end, has been delivered at the other end. */
 bool mux_is_drained(const struct mux *mux);
 /* Closes the channels, but not the stream. */
 void mux_free(struct mux *mux);

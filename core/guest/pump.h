@@ -13,7 +13,7 @@ enum {
 /* Fill in the first three fields. A pump whose `from` is -1 has nothing more to read. */
 struct pump {
     int from, to;
-    size_t write_limit; /* the most for one write, so that a blocking `to` cannot stall the loop */
+    size_t write_limit; /* bytes per write, so that a blocking `to` cannot stall; 0 is no limit */
     size_t start, end;
     char bytes[PUMP_SIZE];
 };

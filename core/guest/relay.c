@@ -1,4 +1,6 @@
-/* The sandbox's end of the stream. It serves the gates, and passes other orders to the guest. */
+/* The relay in the sandbox, for runtimes whose sandbox cannot share a Unix socket with the host.
+ * Its standard input and output are one stream to the host, which carries all connections (see
+ * mux.h). It serves the gates itself, and passes other orders to the guest. */
 #include "guest.h"
 #include "mux.h"
 
@@ -21,7 +23,7 @@ struct relay {
         int fd;
     } gates[GATE_LIMIT];
     size_t gate_count;
-    uint32_t last_id; /* ours are odd, and the host's even */
+    uint32_t last_id; /* of a channel; ours are odd and the host's even, so they never clash */
     size_t capacity;  /* channels that we have descriptors for */
 };
 
@@ -39,7 +41,8 @@ static int open_gate(struct relay *relay, const struct wire_header *order, const
     return 0;
 }
 
-/* A descriptor cannot cross the stream, so the guest gets a socket that a channel serves. */
+/* A descriptor cannot be sent over the stream. So this makes a socket pair, gives one end to the
+ * guest, and relays the other as a channel. */
 static int open_stream(struct relay *relay, const struct wire_header *order)
 {
     ch_error ignored; /* the host sees the channel close */
@@ -78,8 +81,9 @@ static void accept_at(struct relay *relay, const struct gate *gate)
     (void)mux_add(&relay->mux, relay->last_id, fd);
 }
 
-/* The descriptor stays open when the guest ends, since the guest waits for it to close. */
-static void hear_guest(struct relay *relay)
+/* When the guest ends, we stop reading the link but do not close it. The guest waits for that
+ * close, which comes when we exit, so that we can first send what is left. */
+static void read_from_guest(struct relay *relay)
 {
     struct wire_header header;
     CH_AUTO_FD int unused = -1;
@@ -89,7 +93,7 @@ static void hear_guest(struct relay *relay)
         relay->link = -1;
 }
 
-static enum mux_state take_turn(struct relay *relay)
+static enum mux_state poll_once(struct relay *relay)
 {
     struct pollfd waits[1 + GATE_LIMIT];
     /* At the limit, new connections wait in the gate's backlog. */
@@ -98,14 +102,14 @@ static enum mux_state take_turn(struct relay *relay)
     for (size_t i = 0; i < count; i++)
         waits[1 + i] = (struct pollfd){.fd = relay->gates[i].fd, .events = POLLIN};
     enum mux_state state = mux_turn(&relay->mux, waits, 1 + count);
-    bool called = false;
+    bool accepted = false;
     for (size_t i = 0; i < count; i++) {
-        called |= waits[1 + i].revents != 0;
+        accepted |= waits[1 + i].revents != 0;
         if (waits[1 + i].revents)
             accept_at(relay, &relay->gates[i]);
     }
-    if (waits[0].revents && !called)
-        hear_guest(relay);
+    if (waits[0].revents && !accepted)
+        read_from_guest(relay);
     return state;
 }
 
@@ -127,7 +131,7 @@ int guest_relay(int link)
     }
     enum mux_state state = MUX_RUNNING;
     while (state == MUX_RUNNING && (relay.link >= 0 || !mux_is_drained(&relay.mux)))
-        state = take_turn(&relay);
+        state = poll_once(&relay);
     mux_free(&relay.mux);
     return state == MUX_BROKEN ? GUEST_FAILED : 0;
 }

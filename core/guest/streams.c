@@ -7,7 +7,8 @@
 #include <termios.h>
 
 enum {
-    /* More than a pipe holds, so only a process that the command left behind can reach it. */
+    /* The most output that is passed on after the command has ended. It is more than a pipe holds,
+     * so only a background process that keeps writing can reach it. */
     DRAIN_LIMIT = 2 << 20
 };
 

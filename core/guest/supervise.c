@@ -20,10 +20,10 @@ enum {
 struct guest {
     int link;
     int signals;
-    int sockets[WIRE_SOCKET_COUNT]; /* for the next command */
-    pid_t leaders[WIRE_COMMAND_LIMIT];
+    int sockets[WIRE_SOCKET_COUNT];    /* for the next command */
+    pid_t leaders[WIRE_COMMAND_LIMIT]; /* one child for each command; see leader.c */
     size_t leader_count;
-    pid_t main_leader; /* that of the command with which the sandbox ends, or 0 */
+    pid_t main_leader; /* the leader of the command whose end stops the sandbox, or 0 */
     int64_t deadline;  /* 0 until the link is closed */
     int exit_code;
 };
@@ -107,11 +107,12 @@ static bool is_idle(struct guest *guest)
     CH_AUTO_STRVEC ch_strvec children = {0};
     reap(guest);
     list_children(&children);
-    errno = EIO;
+    errno = EIO; /* what answer() reports if the sandbox is not idle */
     return children.count <= guest->leader_count;
 }
 
-/* A leader runs no new program, so it would otherwise hold the link and every connection open. */
+/* A leader is forked without exec, so close-on-exec does not apply. Unless it closes these, it
+ * holds the link and every connection open. */
 static void close_guests_descriptors(const struct guest *guest)
 {
     ch_error ignored;
@@ -139,7 +140,7 @@ static void start_leader(struct guest *guest, const struct wire_header *order,
         /* Under gVisor, an inherited signalfd would give the guest's signals and not its own. */
         int signals = catch_signals();
         _exit(signals < 0 ? guest_fail("cannot watch signals in the sandbox")
-                          : guest_lead(order, fields, guest->sockets, signals));
+                          : guest_run_leader(order, fields, guest->sockets, signals));
     }
     int code = pid < 0 ? guest_fail("cannot start a process in the sandbox") : RUNNING;
     if (pid > 0)
@@ -187,7 +188,7 @@ static void take_order(struct guest *guest)
         (void)kill(guest->leaders[i], SIGHUP);
 }
 
-static void take_turn(struct guest *guest)
+static void poll_once(struct guest *guest)
 {
     struct pollfd waits[] = {{.fd = guest->signals, .events = POLLIN},
                              {.fd = guest->link, .events = POLLIN}};
@@ -236,7 +237,7 @@ int guest_supervise(int link, bool relayed)
         wire_send(link, &hello, NULL, -1) < 0)
         return guest_fail("cannot set up the sandbox's first process");
     while (guest.exit_code == RUNNING)
-        take_turn(&guest);
+        poll_once(&guest);
     guest_kill_descendants();
     guest_outbound_drain();
     if (relayed)

@@ -19,7 +19,7 @@ static void make_symlink(const char *path, const char *target)
     CH_AUTO char *parent = ch_path_parent(path);
     if (ch_make_folders(parent, 0755, &ignored) < 0 ||
         (symlink(target, path) < 0 && errno != EEXIST))
-        guest_fail("%s will not lead to %s in the sandbox", path, target);
+        guest_fail("cannot make the symlink %s to %s in the sandbox", path, target);
 }
 
 void guest_make_symlinks(void)

@@ -12,33 +12,33 @@ static const int errors[] = {0,      EIO,         EACCES,       EADDRINUSE,  ECO
                              EINVAL, EMFILE,      ENAMETOOLONG, ENETUNREACH, ENOENT,
                              EROFS,  EHOSTUNREACH};
 
-static uint32_t place_of(int number, const int *list, size_t count)
+static uint32_t index_of(int number, const int *list, size_t count)
 {
-    for (uint32_t place = 0; place < count; place++)
-        if (list[place] == number)
-            return place;
+    for (uint32_t index = 0; index < count; index++)
+        if (list[index] == number)
+            return index;
     return 0;
 }
 
 uint32_t wire_from_signal(int number)
 {
-    return place_of(number, signals, CH_COUNT(signals));
+    return index_of(number, signals, CH_COUNT(signals));
 }
 
-int wire_to_signal(uint32_t place)
+int wire_to_signal(uint32_t index)
 {
-    return place < CH_COUNT(signals) ? signals[place] : 0;
+    return index < CH_COUNT(signals) ? signals[index] : 0;
 }
 
 uint32_t wire_from_errno(int number)
 {
-    uint32_t place = place_of(number, errors, CH_COUNT(errors));
-    return place ? place : place_of(EIO, errors, CH_COUNT(errors));
+    uint32_t index = index_of(number, errors, CH_COUNT(errors));
+    return index ? index : index_of(EIO, errors, CH_COUNT(errors));
 }
 
-int wire_to_errno(uint32_t place)
+int wire_to_errno(uint32_t index)
 {
-    return place < CH_COUNT(errors) ? errors[place] : EIO;
+    return index < CH_COUNT(errors) ? errors[index] : EIO;
 }
 
 int wire_socket_pair(int *one, int *other, ch_error *err)
@@ -54,7 +54,7 @@ int wire_socket_pair(int *one, int *other, ch_error *err)
 }
 
 /* After a call on the link has failed: whether to make it again. */
-static bool await(int link, short event, int64_t deadline)
+static bool wait_to_retry(int link, short event, int64_t deadline)
 {
     if (!ch_would_block())
         return false;
@@ -78,7 +78,7 @@ int wire_send(int link, const struct wire_header *header, const void *bytes, int
             ch_send_with_fd(link, message.data + done, message.length - done, done ? -1 : fd);
         if (put >= 0)
             done += (size_t)put;
-        else if (!await(link, POLLOUT, deadline))
+        else if (!wait_to_retry(link, POLLOUT, deadline))
             return -1;
     }
     return 0;
@@ -95,7 +95,7 @@ static int receive_exactly(int link, void *bytes, size_t length, int *fd, int64_
             done += (size_t)got;
         else if (got == 0 || errno == ECONNRESET)
             return 0;
-        else if (!await(link, POLLIN, deadline))
+        else if (!wait_to_retry(link, POLLIN, deadline))
             return -1;
     }
     return 1;

@@ -2,8 +2,9 @@
  * What the monitor and the guest say to each other: a header, then `length` bytes. Both come from
  * one build and run on little-endian machines, so the header is sent as it lies in memory.
  *
- * On one kernel these cross a Unix socket, and an answer may carry a descriptor. Otherwise a relay
- * stands at each end of one of the engine's streams, and the two add the frames of mux.h.
+ * The monitor's messages to the guest are called orders. If both run on the same kernel, the
+ * messages cross a Unix socket, and an answer may carry a descriptor. Otherwise a relay stands at
+ * each end of one of the engine's streams, and the two add the frames of mux.h.
  */
 #ifndef CH_GUEST_WIRE_H
 #define CH_GUEST_WIRE_H
@@ -26,7 +27,7 @@ enum wire_type {
     WIRE_ANSWER,    /* id: the order's; number: 0, or from wire_from_errno() */
     /* From the host's relay: the stream held something that is not allowed. */
     WIRE_BROKEN,
-    /* Orders. The first three are answered, but for a WIRE_DIAL on a stream. */
+    /* Orders. The first three are answered, except a WIRE_DIAL that goes through the relays. */
     WIRE_LISTEN, /* number: a port; or else the bytes are a path */
     WIRE_DIAL,   /* number: a port; bytes: an address, or none for the loopback */
     WIRE_LOOK,   /* bytes: paths, each ending in NUL; does every one exist? */
@@ -67,7 +68,8 @@ enum {
 enum wire_field {
     WIRE_ARGUMENT = 'a',
     WIRE_FOLDER = 'f',
-    WIRE_VARIABLE = '0', /* plus its ch_join; NAME=VALUE, or NAME to unset it */
+    /* The byte is this plus the variable's ch_join. The text is NAME=VALUE, or NAME to unset it. */
+    WIRE_VARIABLE = '0',
 };
 
 struct wire_header {
@@ -77,13 +79,13 @@ struct wire_header {
     uint32_t length;
 };
 
-/* Signals and errors are numbered differently on macOS, so their places in a list are sent. Both
- * functions give 0 for what their list lacks. */
+/* Signals and errors are numbered differently on macOS, so each is sent as its index in a fixed
+ * list. Both functions give 0 for what their list lacks. */
 uint32_t wire_from_signal(int number);
-int wire_to_signal(uint32_t place);
+int wire_to_signal(uint32_t index);
 /* An error that is not listed crosses as EIO. */
 uint32_t wire_from_errno(int number);
-int wire_to_errno(uint32_t place);
+int wire_to_errno(uint32_t index);
 
 /* Two connected sockets, both non-blocking. */
 int wire_socket_pair(int *one, int *other, ch_error *err);

@@ -226,7 +226,7 @@ static const ch_plugin *chosen_runtime(HOST)
     return runtimes_chosen() ? runtimes_chosen()->info : NULL;
 }
 
-static int examine(ch_error *err)
+static int run_doctor(ch_error *err)
 {
     EACH_PLUGIN (plugin)
         if (plugin->ops->doctor)
@@ -235,7 +235,7 @@ static int examine(ch_error *err)
     return faults ? ch_fail(err, "%u fault%s found", faults, faults == 1 ? "" : "s") : 0;
 }
 
-/* One plugin's failure does not keep the others from their turn. */
+/* One plugin's failure does not stop the others from being updated. */
 static int update(ch_error *err)
 {
     bool failed = false;
@@ -263,7 +263,7 @@ static int uninstall(bool purge, ch_error *err)
 static int broadcast(HOST, ch_event event, ch_error *err)
 {
     if (event == CH_EVENT_DOCTOR)
-        return examine(err);
+        return run_doctor(err);
     if (event == CH_EVENT_UPDATE)
         return update(err);
     return event <= CH_EVENT_PURGE ? uninstall(event == CH_EVENT_PURGE, err)

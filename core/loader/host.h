@@ -4,7 +4,7 @@
 
 #include "util/base.h"
 
-/* Each plugin gets a copy, by whose address it is known. */
+/* Each plugin gets its own copy of this table. The copy's address identifies the calling plugin. */
 extern const ch_host host_table;
 
 #endif

@@ -12,10 +12,11 @@
 #include <dlfcn.h>
 #include <ltdl.h>
 
+/* Which kind of folder a plugin was found in. */
 enum folder {
     BUNDLED,
-    USERS,
-    LISTED
+    USERS,  /* in ~/.local/lib */
+    LISTED, /* in COPILOT_HERE_PLUGIN_PATH */
 };
 
 struct list plugins;
@@ -66,21 +67,23 @@ static int check_descriptor(const struct plugin *plugin, ch_error *err)
     return 0;
 }
 
-/* A plugin on COPILOT_HERE_PLUGIN_PATH stands in for an installed one, for authors to try. */
-static int make_room(struct plugin *plugin, enum folder folder, ch_error *err)
+/* Handles two plugins of the same kind and name. One on COPILOT_HERE_PLUGIN_PATH replaces an
+ * installed one, so that authors can try their builds. names.h describes the other allowed case. */
+static int resolve_name_clash(struct plugin *plugin, enum folder folder, ch_error *err)
 {
     const ch_plugin *info = plugin->info;
-    struct plugin *twin = loader_find(info->kind, info->name);
-    if (twin && plugin_is_older(twin) != plugin_is_older(plugin) &&
+    struct plugin *same_name = loader_find(info->kind, info->name);
+    if (same_name && plugin_has_older_abi(same_name) != plugin_has_older_abi(plugin) &&
         names_is_new("plugin", info->name)) {
-        struct plugin *newer = plugin_is_older(twin) ? plugin : twin;
-        newer->info->name = names_yield("plugin", newer->info->name, newer == twin ? plugin : twin);
+        struct plugin *newer = plugin_has_older_abi(same_name) ? plugin : same_name;
+        newer->info->name =
+            names_rename_ours("plugin", newer->info->name, newer == same_name ? plugin : same_name);
         return 0;
     }
-    if (twin && folder != LISTED)
-        return ch_fail(err, "%s is already the %s \"%s\"", twin->path, kind_names[info->kind],
+    if (same_name && folder != LISTED)
+        return ch_fail(err, "%s is already the %s \"%s\"", same_name->path, kind_names[info->kind],
                        info->name);
-    list_remove(&plugins, twin);
+    list_remove(&plugins, same_name);
     return 0;
 }
 
@@ -89,7 +92,7 @@ static bool goes_before(const ch_plugin *left, const ch_plugin *right)
     return left->kind != right->kind ? left->kind < right->kind : left->order < right->order;
 }
 
-static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch_error *err)
+static int add_plugin(const ch_plugin *info, const char *path, enum folder folder, ch_error *err)
 {
     if (check_version(info, err) < 0)
         return -1;
@@ -98,7 +101,7 @@ static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch
     plugin->ops = ABI_COPY(ch_ops, info->abi_minor, plugin->info->ops);
     plugin->runtime = ABI_COPY(ch_runtime_ops, info->abi_minor, plugin->info->runtime);
     plugin->path = path;
-    if (check_descriptor(plugin, err) < 0 || make_room(plugin, folder, err) < 0)
+    if (check_descriptor(plugin, err) < 0 || resolve_name_clash(plugin, folder, err) < 0)
         return -1;
     plugin->info->ops = plugin->ops;
     plugin->info->runtime = plugin->runtime;
@@ -108,6 +111,7 @@ static int adopt(const ch_plugin *info, const char *path, enum folder folder, ch
         plugin->runtime->can |= CH_CAN_RUN_IMAGE;
     plugin->host = host_table;
     plugin->host.state = keep_alloc(plugin->info->state_size);
+    /* Keep the list sorted. The core's own entry stays at index 0. */
     size_t at = plugins.count;
     while (at > 1 && goes_before(plugin->info, ((struct plugin *)plugins.items[at - 1])->info))
         at--;
@@ -125,8 +129,8 @@ static int load(const char *path, enum folder folder, ch_error *err)
         return ch_fail(err, "it lies in the project, where a sandbox could change it; "
                             "install it elsewhere");
     /* libltdl binds lazily, so a missing symbol would end the program in the middle of a run, and
-     * it says "file not found" whatever went wrong. The system's loader goes first for both
-     * reasons. */
+     * it says "file not found" whatever went wrong. So dlopen() is called first, to bind every
+     * symbol and to get the real error. */
     if (!dlopen(path, RTLD_NOW | RTLD_LOCAL))
         return ch_fail(err, "it cannot be loaded (%s)", dlerror());
     lt_dlhandle handle = lt_dlopen(path);
@@ -135,9 +139,9 @@ static int load(const char *path, enum folder folder, ch_error *err)
     const ch_plugin *(*entry)(void);
     void *symbol = lt_dlsym(handle, "ch_plugin_entry");
     if (!symbol)
-        return ch_fail(err, "it is no copilot_here plugin, as it has no ch_plugin_entry");
+        return ch_fail(err, "it is not a copilot_here plugin, as it has no ch_plugin_entry");
     memcpy(&entry, &symbol, sizeof entry);
-    return adopt(entry(), path, folder, err);
+    return add_plugin(entry(), path, folder, err);
 }
 
 static void note_problem(const char *path, const ch_error *err)
@@ -162,7 +166,7 @@ static void load_folder(const char *folder, enum folder kind)
 void loader_load_all(const ch_plugin *core)
 {
     ch_error err;
-    if (adopt(core, NULL, BUNDLED, &err) < 0 || lt_dlinit() != 0)
+    if (add_plugin(core, NULL, BUNDLED, &err) < 0 || lt_dlinit() != 0)
         abort();
     CH_EACH_STRING (folder, paths.plugins)
         load_folder(folder, folder == paths.plugins[0]                ? BUNDLED
@@ -172,7 +176,7 @@ void loader_load_all(const ch_plugin *core)
         list_add(&plugin_problems,
                  keep("there are no plugins in %s; install copilot_here again", paths.plugins[0]));
     EACH_PLUGIN (plugin)
-        if (plugin_is_older(plugin))
+        if (plugin_has_older_abi(plugin))
             tables_reserve_names(plugin, &plugins);
     EACH_PLUGIN (plugin)
         if (tables_add_plugin(plugin, &err) < 0)

@@ -11,12 +11,12 @@ struct plugin {
     ch_plugin *info;
     const ch_ops *ops;
     ch_runtime_ops *runtime;
-    const char *path; /* NULL for the core's own tables */
-    bool probed;
+    const char *path;     /* NULL for the core's own tables */
+    bool probed;          /* a runtime's `probe` has been called */
     const char *unusable; /* why a runtime does not work here */
 };
 
-/* In the order of their turns, after the core's own entry. */
+/* The core's own entry, and then the plugins in the order in which they are called. */
 extern struct list plugins;
 /* A message for each plugin that could not be loaded. */
 extern struct list plugin_problems;

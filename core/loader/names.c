@@ -2,8 +2,9 @@
 
 #include "util/text.h"
 
-struct list yielded_names;
+struct list name_clashes;
 
+/* Every name that release 1.0 had, each as "KIND NAME". */
 static const char *const released[] = {
 #include "names_1_0.inc"
     NULL};
@@ -18,21 +19,21 @@ bool names_is_new(const char *kind, const char *name)
     return true;
 }
 
-const char *names_yield(const char *kind, const char *name, const struct plugin *older_plugin)
+const char *names_rename_ours(const char *kind, const char *name, const struct plugin *older_plugin)
 {
     const char *bare = name + strspn(name, "-");
-    struct yielded_name *yielded = keep_alloc(sizeof *yielded);
-    *yielded = (struct yielded_name){kind, keep_copy(name),
-                                     keep("%s" NAMES_PREFIX "%s", bare == name ? "" : "--", bare),
-                                     older_plugin};
-    list_add(&yielded_names, yielded);
-    return yielded->new_name;
+    struct name_clash *clash = keep_alloc(sizeof *clash);
+    *clash = (struct name_clash){kind, keep_copy(name),
+                                 keep("%s" NAMES_PREFIX "%s", bare == name ? "" : "--", bare),
+                                 older_plugin};
+    list_add(&name_clashes, clash);
+    return clash->new_name;
 }
 
 const char *names_resolve(const struct plugin *plugin, const char *name)
 {
-    EACH (const struct yielded_name, yielded, &yielded_names)
-        if (!plugin_is_older(plugin) && ch_equal(yielded->name, name))
-            return yielded->new_name;
+    EACH (const struct name_clash, clash, &name_clashes)
+        if (!plugin_has_older_abi(plugin) && ch_equal(clash->name, name))
+            return clash->new_name;
     return name;
 }

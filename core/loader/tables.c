@@ -8,7 +8,8 @@
 
 struct list declared_options, declared_settings, declared_files, declared_agents;
 
-/* Rows are as long as the plugin's header made them. */
+/* Visits the rows of a plugin's table. A row's length depends on the ABI version that the plugin
+ * was built for. Each row starts with its `size`, which is 0 in the last. */
 #define EACH_ROW(row, type, minor, table)                                                          \
     for (const uint32_t *row = (const void *)(table); (row) && *(row);                             \
          (row) += abi_length(ABI_##type, minor, row) / sizeof *(row))
@@ -64,17 +65,17 @@ static int check_spelling(const char *spelling, ch_error *err)
         spelling[strspn(spelling, "-?._0123456789abcdefghijklmnopqrstuvwxyz"
                                   "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
         return ch_fail(err, "\"%s\" cannot be an option's name", spelling ? spelling : "");
-    const struct declared_option *twin = tables_option(spelling);
-    if (twin)
+    const struct declared_option *same_name = tables_option(spelling);
+    if (same_name)
         return ch_fail(err, "the option %s already belongs to %s", spelling,
-                       twin->owner->info->name);
+                       same_name->owner->info->name);
     return 0;
 }
 
-static void give_up_spelling(ch_option *option, const char *spelling,
-                             const struct plugin *older_plugin)
+static void rename_spelling(ch_option *option, const char *spelling,
+                            const struct plugin *older_plugin)
 {
-    const char *new_name = names_yield("option", spelling, older_plugin);
+    const char *new_name = names_rename_ours("option", spelling, older_plugin);
     option->name = ch_equal(option->name, spelling) ? new_name : option->name;
     const char **aliases = (const char **)keep_list(option->aliases);
     for (const char **alias = aliases; *alias; alias++)
@@ -82,17 +83,19 @@ static void give_up_spelling(ch_option *option, const char *spelling,
     option->aliases = aliases;
 }
 
-static void settle_spelling(struct declared_option *added, const char *spelling)
+/* If a plugin of an older ABI uses the same spelling as a new option of ours, renames ours. */
+static void resolve_spelling_clash(struct declared_option *added, const char *spelling)
 {
-    struct declared_option *twin =
+    struct declared_option *same_name =
         spelling ? (struct declared_option *)tables_option(spelling) : NULL;
-    if (!twin || plugin_is_older(twin->owner) == plugin_is_older(added->owner) ||
+    if (!same_name ||
+        plugin_has_older_abi(same_name->owner) == plugin_has_older_abi(added->owner) ||
         !names_is_new("option", spelling))
         return;
-    if (plugin_is_older(twin->owner))
-        give_up_spelling(&added->option, spelling, twin->owner);
+    if (plugin_has_older_abi(same_name->owner))
+        rename_spelling(&added->option, spelling, same_name->owner);
     else
-        give_up_spelling(&twin->option, spelling, added->owner);
+        rename_spelling(&same_name->option, spelling, added->owner);
 }
 
 int tables_add_option(const ch_host *host, const ch_option *option, ch_error *err)
@@ -102,13 +105,14 @@ int tables_add_option(const ch_host *host, const ch_option *option, ch_error *er
     *copy = *ABI_COPY(ch_option, abi_minor_of(host), option);
     added->owner = plugin_of(host);
     copy->setting = names_resolve(added->owner, copy->setting);
-    const struct declared_option *twin = copy->name ? tables_option(copy->name) : NULL;
-    if (twin && twin->owner != added->owner && copy->setting &&
-        ch_equal(twin->option.setting, copy->setting) && ch_equal(twin->option.help, copy->help))
+    const struct declared_option *same_name = copy->name ? tables_option(copy->name) : NULL;
+    if (same_name && same_name->owner != added->owner && copy->setting &&
+        ch_equal(same_name->option.setting, copy->setting) &&
+        ch_equal(same_name->option.help, copy->help))
         return 0;
-    settle_spelling(added, copy->name);
+    resolve_spelling_clash(added, copy->name);
     CH_EACH_STRING (alias, copy->aliases)
-        settle_spelling(added, alias);
+        resolve_spelling_clash(added, alias);
     if (check_spelling(copy->name, err) < 0)
         return -1;
     CH_EACH_STRING (alias, copy->aliases)
@@ -169,12 +173,12 @@ static int add_setting(struct plugin *owner, ch_setting *setting, ch_error *err)
     setting->file = names_resolve(owner, setting->file);
     if (!setting->name || !strchr(setting->name, '.'))
         return ch_fail(err, "a setting's name must be \"section.key\"");
-    const struct declared_setting *twin = tables_setting(setting->name);
-    if (twin && ch_equal(twin->setting.help, setting->help))
+    const struct declared_setting *same_name = tables_setting(setting->name);
+    if (same_name && ch_equal(same_name->setting.help, setting->help))
         return 0;
-    if (twin)
+    if (same_name)
         return ch_fail(err, "the setting %s already belongs to %s", setting->name,
-                       twin->owner->info->name);
+                       same_name->owner->info->name);
     struct declared_setting *added = keep_alloc(sizeof *added);
     *added = (struct declared_setting){*setting, owner};
     list_add(&declared_settings, added);
@@ -208,13 +212,13 @@ void tables_reserve_names(const struct plugin *older, const struct list *others)
     CH_AUTO_STRVEC ch_strvec ours = {0};
     list_names(older, &theirs);
     EACH (const struct plugin, other, others)
-        if (!plugin_is_older(other))
+        if (!plugin_has_older_abi(other))
             list_names(other, &ours);
     CH_EACH_STRING (line, ch_strvec_list(&theirs)) {
         const char *kind = ch_skip_prefix(line, "file") ? "file" : "setting";
         const char *name = line + strlen(kind) + 1;
         if (ch_list_has(ch_strvec_list(&ours), line) && names_is_new(kind, name))
-            (void)names_yield(kind, name, older);
+            (void)names_rename_ours(kind, name, older);
     }
 }
 

@@ -18,7 +18,7 @@ struct declared_setting {
 struct declared_file {
     ch_file file; /* `describe` is NULL for the files that hold settings */
     struct plugin *owner;
-    const struct declared_setting *only; /* for a one-value file */
+    const struct declared_setting *only; /* in a file that holds one value: its setting */
 };
 
 struct declared_agent {

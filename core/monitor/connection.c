@@ -47,6 +47,7 @@ static int receive_frame(struct connection *connection, struct wire_header *head
     }
 }
 
+/* Sends an attaching client two descriptors: the detached command's input, and its log. */
 static void send_terminal(const struct connection *connection)
 {
     const int passed[] = {connection->job->input, connection->job->log.fd};
@@ -66,8 +67,8 @@ static void take_request(struct connection *connection, enum protocol_type type,
         send_terminal(connection);
 }
 
-static int hear_client(CH_UNUSED const ch_host *host, CH_UNUSED int fd, void *data,
-                       CH_UNUSED ch_error *err)
+static int read_from_client(CH_UNUSED const ch_host *host, CH_UNUSED int fd, void *data,
+                            CH_UNUSED ch_error *err)
 {
     struct connection *connection = data;
     struct wire_header header;
@@ -99,7 +100,7 @@ static int hear_client(CH_UNUSED const ch_host *host, CH_UNUSED int fd, void *da
 void connection_open(struct connection *connection, int fd, connection_server *serve)
 {
     *connection = (struct connection){.fd = fd, .serve = serve, .sockets = {-1, -1, -1}};
-    loop_watch(NULL, fd, hear_client, connection);
+    loop_watch(NULL, fd, read_from_client, connection);
 }
 
 void connection_close(struct connection *connection)

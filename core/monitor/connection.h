@@ -13,14 +13,15 @@ typedef int connection_server(struct connection *connection, enum protocol_type 
 struct connection {
     int fd; /* -1 once the client has gone */
     connection_server *serve;
-    /* A client may be stopped in the middle of a request or an answer, and the guards must go on.
-     */
+    /* These buffer a partial request and a partial answer. A client may be suspended at any moment,
+     * and the monitor must never block on it. */
     ch_strbuf received, unsent;
     int sockets[STDERR_FILENO + 1]; /* for the streams of the command that it will start */
     struct job *job;                /* the one that it started, or is attached to */
-    bool unanswered;                /* it has not yet sent PROTOCOL_SEEN */
-    uint64_t reported_total;        /* of the job's log */
-    /* A runtime's process that relays the terminal, which no longer signals it itself; or NULL. */
+    bool unanswered;                /* it has not answered our last notice with PROTOCOL_SEEN */
+    uint64_t reported_total;        /* the size of the job's log at that notice */
+    /* The runtime's process, if that relays the user's terminal; else NULL. The terminal no longer
+     * signals it, so the monitor forwards SIGWINCH to it. */
     const pid_t *terminal_relay;
 };
 
@@ -32,8 +33,8 @@ void connection_close(struct connection *connection);
 int connection_start_job(struct connection *connection, struct link *link,
                          struct link_command *command, const cJSON *body, const char *log_path,
                          ch_error *err);
-/* Sends more of a long answer. Tells the client if its job has stopped, or has written to its log.
- */
+/* Sends more of a long answer. Tells the client if its job has stopped, or has written to its
+ * log. */
 void connection_report(struct connection *connection);
 
 #endif

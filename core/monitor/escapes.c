@@ -12,11 +12,12 @@ enum {
     CURSOR_SHOWN = 25, /* the one mode of the table that is usually on */
 };
 
-/* The alternate screen, cursor keys, the cursor, mouse reports, focus reports, bracketed paste
- * and reports of the colour scheme. Stored logs use these places, so only add at the end. */
+/* The alternate screen, cursor keys, the cursor, mouse reports, focus reports, bracketed paste and
+ * reports of the colour scheme. Stored logs use these indexes, so only add at the end. */
 static const unsigned long private_modes[] = {1049, 1,    CURSOR_SHOWN, 1000, 1002,
                                               1003, 1006, 1004,         2004, 2031};
 
+/* `numbers` starts at the "?" of a sequence such as ESC [ ? 1000 ; 1006 h. */
 static void set_private_modes(struct terminal_modes *modes, char *numbers, bool on)
 {
     do {
@@ -30,7 +31,9 @@ static void set_private_modes(struct terminal_modes *modes, char *numbers, bool 
     } while (*numbers == ';');
 }
 
-/* Notes what a whole control sequence sets, and gives whether it only draws. */
+/* Notes the modes that a complete control sequence (ESC [ ... `last`) sets: private modes, kitty's
+ * keyboard protocol or xterm's modifyOtherKeys. Gives true if the sequence only draws, which means
+ * that it moves the cursor, erases, scrolls or sets colours. */
 static bool take_control_sequence(struct escapes *escapes, char last)
 {
     char *body = escapes->sequence + 2;
@@ -69,6 +72,7 @@ static bool take_byte(struct escapes *escapes, char byte)
     }
     remember(escapes, byte);
     bool control_sequence = escapes->state == IN_CONTROL_SEQUENCE;
+    /* A parameter or intermediate byte: the sequence goes on. */
     if (byte >= ' ' && byte < (control_sequence ? '@' : '0'))
         return false;
     escapes->state = IN_TEXT;
@@ -78,6 +82,7 @@ static bool take_byte(struct escapes *escapes, char byte)
         return take_control_sequence(escapes, byte);
     if (escapes->length == 2 && strchr("[]P_^X", byte))
         escapes->state = byte == '[' ? IN_CONTROL_SEQUENCE : IN_STRING;
+    /* These save, restore or move the cursor, or choose a character set. */
     return escapes->length == 2 ? strchr("78DEM", byte) != NULL : escapes->sequence[1] == '(';
 }
 
@@ -122,7 +127,8 @@ void escapes_filter(struct escapes *escapes, const char *bytes, size_t length,
 void escapes_switch(const struct terminal_modes *from, const struct terminal_modes *to,
                     ch_strbuf *sequences)
 {
-    /* The alternate screen has a keyboard mode of its own, which goes first and comes last. */
+    /* The alternate screen has its own keyboard mode. So the old mode is switched off before the
+     * screen changes, and the new one is switched on afterwards. */
     if (from->keyboard && from->keyboard != to->keyboard)
         ch_strbuf_puts(sequences, "\033[<u");
     for (size_t i = 0; i < CH_COUNT(private_modes); i++) {

@@ -19,7 +19,8 @@ static void stop_watching(int *fd)
     ch_close(fd);
 }
 
-/* The command can stop its leader, so an order that does not fit is dropped, never waited for. */
+/* Sends an order to the command's leader. The command can suspend the leader, so if the socket is
+ * full the order is dropped. The monitor must never block on it. */
 static void order(const struct job *job, enum wire_type type, uint32_t number)
 {
     struct wire_header header = {.type = type, .number = number};
@@ -27,7 +28,8 @@ static void order(const struct job *job, enum wire_type type, uint32_t number)
         (void)ch_send_with_fd(job->control, &header, sizeof header, -1);
 }
 
-static int hear_leader(CH_UNUSED const ch_host *host, int fd, void *data, CH_UNUSED ch_error *err)
+static int read_from_leader(CH_UNUSED const ch_host *host, int fd, void *data,
+                            CH_UNUSED ch_error *err)
 {
     struct job *job = data;
     ssize_t got = read(fd, (char *)&job->report + job->report_length,
@@ -39,7 +41,7 @@ static int hear_leader(CH_UNUSED const ch_host *host, int fd, void *data, CH_UNU
     job->report_length = 0;
     if (got > 0 && job->report.type == WIRE_STOPPED) {
         job->stopped = !job->detached;
-        if (job->detached) /* no shell could bring it back */
+        if (job->detached) /* no shell could resume it with `fg` */
             order(job, WIRE_SIGNAL, wire_from_signal(SIGCONT));
         return 0;
     }
@@ -93,7 +95,7 @@ int job_start(struct link *link, struct link_command *command, uint64_t seconds,
         (void)job_finish(new);
         return -1;
     }
-    loop_watch(NULL, new->control, hear_leader, new);
+    loop_watch(NULL, new->control, read_from_leader, new);
     if (new->detached)
         loop_watch(NULL, new->output, keep_output, new);
     *job = new;
@@ -105,9 +107,10 @@ void job_signal(struct job *job, int number)
     order(job, WIRE_SIGNAL, wire_from_signal(number));
     if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT)
         return;
-    /* The command may shrug off one Ctrl-C. */
-    if (!job->last_moment && (number != SIGINT || job->last_signal))
-        job->last_moment = ch_now_ms() + WIRE_GRACE_MS;
+    /* The command may ignore one Ctrl-C. A second one, or any other of these, starts the
+     * deadline. */
+    if (!job->give_up_at && (number != SIGINT || job->last_signal))
+        job->give_up_at = ch_now_ms() + WIRE_GRACE_MS;
     job->last_signal = number;
 }
 
@@ -120,8 +123,8 @@ void job_terminate(struct job *job)
 {
     order(job, WIRE_TERMINATE, 0);
     job->time_limit = 0;
-    if (!job->last_moment)
-        job->last_moment = ch_now_ms() + WIRE_GRACE_MS + KILL_MS;
+    if (!job->give_up_at)
+        job->give_up_at = ch_now_ms() + WIRE_GRACE_MS + KILL_MS;
 }
 
 void job_hang_up(struct job *job)
@@ -144,14 +147,14 @@ int64_t job_check_time(struct job *job)
         job->timed_out = true;
         job_terminate(job);
     }
-    if (job->last_moment && now >= job->last_moment) {
+    if (job->give_up_at && now >= job->give_up_at) {
         job->overdue = true;
         if (job->control >= 0 && job->last_signal)
             job->exit_code = 128 + job->last_signal;
-        job->last_moment = 0;
+        job->give_up_at = 0;
         abandon(job);
     }
-    return loop_earlier(job->control >= 0 ? job->time_limit : 0, job->last_moment);
+    return loop_earlier(job->control >= 0 ? job->time_limit : 0, job->give_up_at);
 }
 
 bool job_has_ended(const struct job *job)

@@ -6,21 +6,22 @@
 #include "output_log.h"
 
 enum {
-    EXIT_TIME_LIMIT = 124 /* as `timeout` says it */
+    EXIT_TIME_LIMIT = 124 /* the exit code that timeout(1) uses */
 };
 
 struct job {
     char *title;
     int control; /* to the command's leader in the sandbox; -1 once it has ended */
+    /* The leader's next message, of which `report_length` bytes have come. */
     struct wire_header report;
     size_t report_length;
     int exit_code;
     int last_signal;
-    int64_t time_limit;  /* when it is told to end, or 0 */
-    int64_t last_moment; /* when it counts as ended, whatever it does, or 0 */
-    bool timed_out;
-    bool overdue; /* its last moment passed */
-    bool stopped; /* and its client has not been told yet */
+    int64_t time_limit; /* when it is told to end, or 0 */
+    int64_t give_up_at; /* when we stop waiting for it to end, or 0 */
+    bool timed_out;     /* `time_limit` has passed */
+    bool overdue;       /* `give_up_at` has passed */
+    bool stopped;       /* it is suspended, and its client has not been told yet */
     /* A detached job's terminal stays with the monitor. */
     bool detached;
     int input, output;

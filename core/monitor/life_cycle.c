@@ -111,7 +111,7 @@ int life_cycle_start(ch_sandbox *sandbox, const int streams[3], bool terminal, c
     return 0;
 }
 
-/* Every plugin gets its turn, whatever became of the others. */
+/* Each plugin's `stop` is called, even if that of another has failed. */
 int life_cycle_stop(const ch_plan *plan, int result, const ch_error *err)
 {
     if (result < 0 && loop_signal())
@@ -123,7 +123,8 @@ int life_cycle_stop(const ch_plan *plan, int result, const ch_error *err)
         ui_say(CH_LEVEL_FAULT, "%s", failure.message);
         result = -1;
     }
-    /* Mount plugins then get `recover` from the run that fetches the changes. */
+    /* If the sandbox's changes could not be fetched from another machine, mount plugins get no
+     * `stop`. They get `recover` from the later run that fetches the changes. */
     bool cut_off = copy_is_open(&plan->place) && copy_has_uncollected(&plan->place);
     for (size_t count = planning_prefetched(); count > 0; count--) {
         const struct plugin *plugin = active_plugins.items[count - 1];

@@ -4,15 +4,16 @@
 
 #include "sandbox.h"
 
-/* The launcher itself failed, as `docker run` and `env` say it. */
+/* The exit code when copilot_here itself fails. `docker run` and env(1) use the same one. */
 enum {
     EXIT_OURS = 125
 };
 
 /*
- * Forks the monitor, which gets a pid of 0. `*connection` joins the two. Until it has called
- * life_cycle_start() the monitor stays in the terminal's process group, so that plugins can ask
- * questions and Ctrl-C reaches their programs. It gives up if the client dies meanwhile.
+ * Forks the monitor. As with fork(), `*monitor` is 0 in the child. `*connection` is this process's
+ * end of a socket between the two. Until it has called life_cycle_start() the monitor stays in the
+ * terminal's process group, so that plugins can ask questions and Ctrl-C reaches their programs. It
+ * gives up if the client dies meanwhile.
  */
 int life_cycle_fork(pid_t *monitor, int *connection, ch_error *err);
 /* Does the slow work, and freezes the plan. Call life_cycle_stop() even if this fails. */

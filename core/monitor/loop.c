@@ -15,10 +15,10 @@ struct watch {
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static struct list watches;
-static int wake[2] = {-1, -1};
-static volatile sig_atomic_t caught;
+static int wake[2] = {-1, -1};       /* a pipe that the signal handler writes to, to wake poll() */
+static volatile sig_atomic_t caught; /* the last signal that asks for the end, or 0 */
 static volatile sig_atomic_t resized, suspended;
-static bool held;
+static bool held; /* see loop_hold_signals() */
 static const char *failure;
 
 static void note_signal(int number)
@@ -66,8 +66,8 @@ int loop_catch_signals(ch_error *err)
     return 0;
 }
 
-/* The two descriptors that were just closed are free, so the new pipe cannot fail for lack of any.
- */
+/* The two descriptors that were just closed are free, so the new pipe cannot fail for lack of
+ * any. */
 void loop_after_fork(void)
 {
     ch_close(&wake[0]);

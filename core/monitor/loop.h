@@ -8,12 +8,13 @@
 
 /* From now on INT, TERM, HUP and QUIT are noted and not fatal, so that a run can clean up. */
 int loop_catch_signals(ch_error *err);
-/* While held they stay pending, which is how a job that a plugin waits for learns of them. */
+/* While held, those signals are blocked except inside our own waits. A plugin that waits in
+ * ch_job_finish() sees them as pending, and gives up. */
 void loop_hold_signals(bool hold);
-/* The signal that has arrived, or 0. Taking it forgets it. */
+/* These give the signal that has arrived, or 0. loop_take_signal() also clears it. */
 int loop_signal(void);
 int loop_take_signal(void);
-/* In a new process: stops sharing the parent's way of being woken. */
+/* In a forked child: replaces the wake-up pipe, so that it is not shared with the parent. */
 void loop_after_fork(void);
 
 /* Between these two calls SIGWINCH and SIGTSTP are noted too, each by itself. */

@@ -28,6 +28,7 @@ void messages_limit(void)
         ui_say(CH_LEVEL_WARNING, "earlier messages were dropped, as there were too many to keep");
 }
 
+/* The file messages.shown holds the offset up to which clients have shown the messages. */
 void messages_show(const char *name)
 {
     ch_error ignored;

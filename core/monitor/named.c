@@ -53,6 +53,7 @@ static int start_listening(ch_error *err)
 {
     const char *path = record_path(named.name, "monitor");
     (void)unlink(path);
+    /* Each client needs several descriptors, for its connection and its command's streams. */
     (void)ch_room_for_sockets(8 * (size_t)CLIENT_LIMIT);
     if ((listener = ch_unix_listen(path, err)) < 0)
         return -1;
@@ -72,8 +73,9 @@ static void stop_listening(void)
     ch_close(&listener);
 }
 
-/* Gives whether all went well. */
-static bool tell_plugins_of_end(void)
+/* Fetches the changes to copied files, and calls each plugin's `after_command`. Gives whether all
+ * of that succeeded. */
+static bool call_after_command(void)
 {
     ch_error err;
     if (copy_fetch(&named.sandbox->plan->place, &err) < 0) {
@@ -93,13 +95,14 @@ static bool tell_plugins_of_end(void)
     return clean;
 }
 
-/* When the sandbox stops, the plugins' `stop` follows at once and takes the place of this step. */
+/* Ends a job and tells its clients the exit code. If the sandbox is stopping, `after_command` is
+ * skipped, since the plugins' `stop` follows at once. */
 static void finish_job(struct job *job)
 {
     list_remove(&named.jobs, job);
     if (job->timed_out)
         ui_say(CH_LEVEL_WARNING, "the time limit was reached, so the command was stopped");
-    if (!named.stopping && !tell_plugins_of_end())
+    if (!named.stopping && !call_after_command())
         job->exit_code = EXIT_OURS;
     if (named.latest_detached == job)
         named.latest_detached = NULL;
@@ -138,7 +141,7 @@ static int64_t tend_connections(void)
 static struct job *tend_jobs(int64_t *deadline)
 {
     EACH (struct job, job, &named.jobs) {
-        if (named.stopping && !job->last_moment && !job_has_ended(job))
+        if (named.stopping && !job->give_up_at && !job_has_ended(job))
             job_terminate(job);
         *deadline = loop_earlier(*deadline, job_check_time(job));
         if (job_has_ended(job))
@@ -210,13 +213,14 @@ static void close_inherited_descriptors(void)
     }
 }
 
-/* Helper programs that start in `prefetch` inherit these, so they are never the user's own. */
-static int leave_users_output(const struct named_start *start, int nothing, ch_error *err)
+/* Points our standard streams away from the user's own. Helper programs that start in `prefetch`
+ * inherit them, and would otherwise hold them open. */
+static int redirect_standard_streams(const struct named_start *start, int dev_null, ch_error *err)
 {
     close_inherited_descriptors();
-    (void)dup2(nothing, STDOUT_FILENO);
-    if (start->trial)
-        (void)dup2(nothing, STDIN_FILENO);
+    (void)dup2(dev_null, STDOUT_FILENO);
+    if (start->agent_optional)
+        (void)dup2(dev_null, STDIN_FILENO);
     if (start->progress < 0)
         return messages_redirect(start->name, err);
     (void)dup2(start->progress, STDERR_FILENO);
@@ -224,22 +228,23 @@ static int leave_users_output(const struct named_start *start, int nothing, ch_e
     return 0;
 }
 
-static int start_sandbox(const struct named_start *start, int nothing, ch_error *err)
+static int start_sandbox(const struct named_start *start, int dev_null, ch_error *err)
 {
     const ch_plan *plan = named.sandbox->plan;
     if (request.exec)
         shape_drop_missing_sign_ins(plan, &named.shape);
-    if (start->trial)
+    if (start->agent_optional)
         request.agent = NULL; /* for the banner */
     PLAN_EACH (ch_gate, gate, plan) {
         CH_AUTO char *port = shape_port(gate);
         ch_strvec_push(&named.ports, port);
     }
     protocol_add_list(named.record, "ports", ch_strvec_list(&named.ports));
-    (void)dup2(nothing, STDIN_FILENO);
+    (void)dup2(dev_null, STDIN_FILENO);
     (void)unlink(record_path(named.name, "stop-failed"));
     if (messages_redirect(named.name, err) < 0 ||
-        life_cycle_start(named.sandbox, (int[]){nothing, nothing, STDERR_FILENO}, false, err) < 0 ||
+        life_cycle_start(named.sandbox, (int[]){dev_null, dev_null, STDERR_FILENO}, false, err) <
+            0 ||
         record_write(named.name, named.record, err) < 0)
         return -1;
     return start_listening(err);
@@ -258,20 +263,20 @@ static void dismiss_clients(void)
 int named_monitor(ch_plan *plan, const struct named_start *start)
 {
     ch_error err = {"a plugin failed without saying why"};
-    CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    CH_AUTO_FD int dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
     named.name = start->name;
     named.record = start->record;
     shape_describe(plan, &named.shape);
     variables_note_planned(plan);
-    if (leave_users_output(start, nothing, &err) < 0 ||
+    if (redirect_standard_streams(start, dev_null, &err) < 0 ||
         record_become_monitor(named.name, &err) < 0 ||
         life_cycle_prepare(plan, &named.sandbox, &err) < 0) {
-        bool retry = start->trial && !loop_signal();
+        bool retry = start->agent_optional && !loop_signal();
         sandbox_close(named.sandbox);
         int exit_code = life_cycle_stop(plan, -1, retry ? NULL : &err);
-        return retry ? EXIT_TRIAL_FAILED : exit_code;
+        return retry ? EXIT_AGENT_NOT_READY : exit_code;
     }
-    int result = start_sandbox(start, nothing, &err);
+    int result = start_sandbox(start, dev_null, &err);
     if (result == 0) {
         add_client(start->client);
         protocol_tell(start->client, PROTOCOL_READY, 0);

@@ -9,14 +9,15 @@ struct named_start {
     cJSON *record; /* written once the sandbox is up */
     int client;    /* the one that forked the monitor; it is taken over */
     int progress;  /* a terminal for the slow steps to write to, or -1 */
-    /* The plan has an agent that no command has asked for yet. If it cannot be prepared, the
-     * monitor exits in silence, and the client starts another without it. */
-    bool trial;
+    /* An --exec is starting the sandbox, and the plan includes the agent only so that it can join
+     * later. If that plan cannot be prepared, the monitor exits without a message, and the client
+     * starts another monitor without the agent. */
+    bool agent_optional;
 };
 
-/* The exit code of a trial that could not be prepared. */
+/* The monitor's exit code in that case. */
 enum {
-    EXIT_TRIAL_FAILED = 3
+    EXIT_AGENT_NOT_READY = 3
 };
 
 /* Runs in the forked monitor, which holds the sandbox's lock. Gives its exit code. */

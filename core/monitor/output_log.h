@@ -26,7 +26,8 @@ struct output_log {
     struct escapes escapes;
 };
 
-/* Puts a new, empty log in the place of any old one, which its readers keep. */
+/* Replaces any old log with a new, empty one. Clients that have the old one open can still read
+ * it. */
 int output_log_create(struct output_log *log, const char *path, ch_error *err);
 /* Bytes that a full disk does not take are dropped. */
 void output_log_append(struct output_log *log, const char *bytes, size_t length);

@@ -6,7 +6,8 @@
 
 /*
  * Whether it is a process of our user that is in no sandbox. The socket lies in a folder that no
- * sandbox is given, but a sandbox runs as our user, so this holds even if one does see it.
+ * sandbox is given, and this check is a second defence. The UID alone is not enough, since a
+ * sandbox runs as our user.
  */
 bool peer_is_users_own(int fd);
 

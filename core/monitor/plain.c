@@ -11,7 +11,9 @@
 #include <signal.h>
 
 static ch_sandbox *sandbox;
-static int runtimes_errors = -1; /* a pipe, while the client carries the command's own streams */
+/* The pipe from the runtime's standard error, if the client relays the command's streams; else
+ * -1. */
+static int runtimes_errors = -1;
 
 static int show_runtimes_errors(CH_UNUSED const ch_host *host, int fd, CH_UNUSED void *data,
                                 CH_UNUSED ch_error *err)
@@ -31,12 +33,12 @@ static int start(enum plain_streams streams, ch_error *err)
                                 streams == PLAIN_TERMINAL_BY_RUNTIME, err);
     /* A runtime may use its streams as long as the sandbox runs, so they are never closed. */
     int ends[2];
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (ch_pipe(ends, err) < 0)
         return -1;
     (void)ch_set_blocking(runtimes_errors = ends[0], false);
     loop_watch(NULL, runtimes_errors, show_runtimes_errors, NULL);
-    return life_cycle_start(sandbox, (int[]){nothing, nothing, ends[1]}, false, err);
+    return life_cycle_start(sandbox, (int[]){dev_null, dev_null, ends[1]}, false, err);
 }
 
 static int serve(struct connection *connection, enum protocol_type type, const cJSON *body,
@@ -77,11 +79,11 @@ static int run(struct connection *client, enum plain_streams streams, ch_error *
     protocol_tell(client->fd, PROTOCOL_READY, 0);
     int result = supervise(client, err);
     struct job *job = CH_TAKE(client->job);
-    bool jobs_code = job && (job->timed_out || job->overdue);
+    bool use_jobs_exit_code = job && (job->timed_out || job->overdue);
     if (job && job->timed_out)
         ui_say(CH_LEVEL_WARNING, "the time limit was reached, so the command was stopped");
     int exit_code = job ? job_finish(job) : 0;
-    if (result < 0 || jobs_code)
+    if (result < 0 || use_jobs_exit_code)
         return result < 0 ? -1 : exit_code;
     return sandbox_has_ended(sandbox) ? sandbox->exit_code : 128 + SIGHUP;
 }

@@ -1,4 +1,5 @@
-/* The monitor of a plain run: one command for one client, and it ends with either. */
+/* The monitor of a plain run: one command for one client, which ends when the command or the client
+ * does. */
 #ifndef CH_CORE_PLAIN_H
 #define CH_CORE_PLAIN_H
 

@@ -24,7 +24,8 @@ enum {
 
 /* For the `check` of a setting. Every other function here takes only names that have passed. */
 int record_check_name(const ch_host *host, const char *name, ch_error *err);
-/* The path of a file in the sandbox's folder, or with "" that of the folder. It lasts. */
+/* The path of a file in the sandbox's folder, or with "" that of the folder. The string is never
+ * freed. */
 const char *record_path(const char *name, const char *file);
 /* Adds the names of all named sandboxes, sorted. */
 int record_list(ch_strvec *names, ch_error *err);

@@ -9,8 +9,8 @@ struct named_sandbox {
     const char *name;
     ch_sandbox *sandbox;
     cJSON *record;
-    ch_strvec shape;
-    ch_strvec ports;
+    ch_strvec shape; /* the facts from shape_describe(), for joining clients to compare */
+    ch_strvec ports; /* the open ports, each from shape_port() */
     struct list jobs;
     struct job *latest_detached; /* while it runs */
     bool stopping;

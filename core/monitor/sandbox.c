@@ -17,7 +17,7 @@
 
 enum {
     START_LIMIT_MS = 15 * 60 * 1000, /* Podman may first copy a large image for this user */
-    EXIT_LIMIT_MS = 5 * 1000,        /* for the runtime's child to follow the guest */
+    EXIT_LIMIT_MS = 5 * 1000,        /* for the runtime's process to exit after the guest */
 };
 
 static struct list opened;
@@ -164,8 +164,9 @@ int sandbox_run(ch_sandbox *sandbox, ch_error *err)
     return command.argv ? link_run(sandbox->link, &command, err) : 0;
 }
 
-/* With a socket, a closed link means that the guest has gone, and the runtime may take its time to
- * hand over the output. A stream may have broken under a sandbox that still runs. */
+/* If the link is a Unix socket, its closing means that the guest has exited, and the runtime may
+ * take as long as it needs to deliver the output. If the link is a stream through the runtime, it
+ * may have broken while the sandbox still runs, so the sandbox gets a deadline. */
 int sandbox_check_link(ch_sandbox *sandbox, ch_error *err)
 {
     if (sandbox->streams && sandbox->state == LINK_CLOSED && !sandbox->link_deadline)

@@ -11,9 +11,9 @@ struct ch_sandbox {
     const char *architecture;
     struct link *link;
     enum link_state state;
-    bool streams; /* the link runs over one of the engine's streams */
-    pid_t pid;    /* the runtime's child, until it has ended */
-    pid_t stream_pid;
+    bool streams;           /* the link runs over one of the engine's streams */
+    pid_t pid;              /* the runtime's child, until it has ended */
+    pid_t stream_pid;       /* the runtime's child that carries that stream, or 0 */
     int64_t link_deadline;  /* by when it must have ended, now that its stream is closed; or 0 */
     ch_variable *variables; /* the plan's, as an array */
     int exit_code;

@@ -31,10 +31,10 @@ static int serve_outbound_gate(ch_sandbox *sandbox, const ch_gate *gate, ch_erro
 
 static int start(ch_plan *plan, const int streams[3], ch_sandbox **sandbox, ch_error *err)
 {
-    CH_AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    CH_AUTO_FD int dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
     int given[3];
     for (int i = 0; i < 3; i++)
-        given[i] = streams && streams[i] >= 0 ? streams[i] : nothing;
+        given[i] = streams && streams[i] >= 0 ? streams[i] : dev_null;
     struct plugin *runtime;
     if (runtimes_for_plan(plan, &runtime, err) < 0)
         return -1;

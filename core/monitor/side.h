@@ -1,4 +1,5 @@
-/* Small sandboxes that a plugin runs beside the main one. See `new_plan` and on in ch_host. */
+/* Small sandboxes that a plugin runs beside the main one. See `new_plan`, `launch` and `wait` in
+ * ch_host. */
 #ifndef CH_CORE_SIDE_H
 #define CH_CORE_SIDE_H
 

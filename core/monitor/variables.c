@@ -5,7 +5,7 @@
 #include "plan/session.h"
 #include "util/text.h"
 
-static struct list planned;
+static struct list planned; /* the variables that the plan had before `prepare` */
 
 static void add_variable(cJSON *variables, const ch_variable *variable)
 {
@@ -26,7 +26,8 @@ void variables_add_to_request(const ch_plan *plan, cJSON *body)
         if (!(variable->entry.flags & CH_ENTRY_PENDING))
             add_variable(variables, variable);
     PLAN_EACH (ch_secret, secret, plan) {
-        /* One that goes in as it is has today's value, and not that of the sandbox's start. */
+        /* A secret that no policer keeps outside is sent with its current value, which may be newer
+         * than the one that the sandbox started with. */
         bool sent = !(secret->entry.flags & (CH_ENTRY_CLAIMED | CH_ENTRY_PENDING));
         if (sent)
             add_variable(variables, &(ch_variable){.name = secret->name, .value = secret->value});
@@ -49,7 +50,9 @@ static bool is_secret(const ch_plan *plan, const char *name)
     return false;
 }
 
-/* A secret goes only to a command whose own plan has it, and YOLO mode is never inherited. */
+/* Whether a joining command also gets this variable of the running plan. Only what was added from
+ * `prepare` on is passed on. A secret goes only to a command whose own plan has it, and YOLO mode
+ * is never inherited. */
 static bool is_shared(const ch_plan *plan, const ch_variable *variable, const cJSON *body)
 {
     EACH (const ch_variable, earlier, &planned)
@@ -62,7 +65,8 @@ static bool is_shared(const ch_plan *plan, const ch_variable *variable, const cJ
            !(request.agent && ch_list_has(request.agent->yolo_variables, variable->name));
 }
 
-/* A value that a policer keeps outside must not get in by way of --env. */
+/* A value that a policer keeps outside must not get in by way of --env, so it is replaced with the
+ * placeholder. */
 static const char *hide_secret(const ch_plan *plan, const char *value)
 {
     PLAN_EACH (ch_secret, secret, plan) {

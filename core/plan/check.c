@@ -5,6 +5,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
+/* A CH_CAN_ flag that an entry requires of the runtime, and the words for it in an error. */
 struct need {
     uint32_t ability;
     const char *what;

@@ -1,4 +1,5 @@
-/* Whether a plan can be carried out whole. Nothing degrades silently. */
+/* Checks that the runtime and the plugins can enforce every entry of a plan. If they cannot, the
+ * run is refused. */
 #ifndef CH_CORE_CHECK_H
 #define CH_CORE_CHECK_H
 

@@ -14,8 +14,9 @@ static bool has_role(const ch_mount *mount, const char *role)
     return ch_equal(mount->entry.role, role);
 }
 
-/* Whether a sandbox may have shaped the way to this path: it lies inside what one can write. */
-static bool is_exposed(const ch_plan *plan, const char *path)
+/* Whether a sandbox could have put a symlink into this path, because it lies in the project or
+ * below the source of a writable mount. */
+static bool is_in_writable_folder(const ch_plan *plan, const char *path)
 {
     PLAN_EACH (ch_mount, other, plan) {
         const char *rest = ch_path_below(path, other->source);
@@ -30,7 +31,7 @@ static int resolve_source(const ch_plan *plan, ch_mount *mount, ch_error *err)
     const char *real = keep_own(realpath(mount->source, NULL));
     if (!real)
         return ch_fail_errno(err, "cannot mount %s, for %s", mount->source, mount->entry.origin);
-    if (!ch_equal(real, mount->source) && is_exposed(plan, mount->source))
+    if (!ch_equal(real, mount->source) && is_in_writable_folder(plan, mount->source))
         return ch_fail(err,
                        "cannot mount %s, for %s: a link that a sandbox could have made leads "
                        "it to %s",
@@ -39,8 +40,8 @@ static int resolve_source(const ch_plan *plan, ch_mount *mount, ch_error *err)
     return 0;
 }
 
-/* Narrows a folder of ours where it shows inside a larger mount. */
-static int shield(ch_plan *plan, const char *path, ch_access access, ch_error *err)
+/* Makes one of copilot_here's own paths read-only or hidden in each mount that contains it. */
+static int protect_path(ch_plan *plan, const char *path, ch_access access, ch_error *err)
 {
     PLAN_EACH (ch_mount, mount, plan) {
         const char *rest = ch_path_below(path, mount->source);
@@ -58,8 +59,9 @@ static int shield(ch_plan *plan, const char *path, ch_access access, ch_error *e
     return 0;
 }
 
-/* Settings and plugins are often links into a repository of dotfiles, which may be the project. */
-static void add_link_targets(ch_strvec *own, const char *folder, int depth)
+/* Settings and plugins are often symlinks into a repository of dotfiles, which may be the
+ * project. */
+static void add_symlink_targets(ch_strvec *own, const char *folder, int depth)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
     ch_error ignored; /* what cannot be listed is a plain file, or is reported where it is read */
@@ -70,34 +72,35 @@ static void add_link_targets(ch_strvec *own, const char *folder, int depth)
         if (real && !ch_equal(real, path))
             ch_strvec_push(own, real);
         if (real && depth > 1)
-            add_link_targets(own, real, depth - 1);
+            add_symlink_targets(own, real, depth - 1);
     }
 }
 
-static int shield_own_files(ch_plan *plan, ch_error *err)
+static int protect_own_files(ch_plan *plan, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec own = {0};
     ch_strvec_push(&own, paths.cache, paths.libexec, paths.data, paths.program, paths.system);
     ch_strvec_extend(&own, paths.plugins);
     CH_EACH_STRING (folder, paths.plugins + 1)
-        add_link_targets(&own, folder, 1);
+        add_symlink_targets(&own, folder, 1);
     CH_EACH_STRING (home, paths_config_homes()) {
         const char *settings = keep_own(ch_path_resolve(keep("%s/" PACKAGE, home)));
         ch_strvec_push(&own, settings);
-        add_link_targets(&own, settings, 2);
+        add_symlink_targets(&own, settings, 2);
     }
     /* The runs' folder holds sockets that take the user's orders, and a link may have moved it. */
     CH_EACH_STRING (path, CH_LIST(paths.state, paths.runs))
-        if (shield(plan, path, CH_ACCESS_HIDDEN, err) < 0)
+        if (protect_path(plan, path, CH_ACCESS_HIDDEN, err) < 0)
             return -1;
     CH_EACH_STRING (path, ch_strvec_list(&own))
-        if (shield(plan, path, CH_ACCESS_READ_ONLY, err) < 0)
+        if (protect_path(plan, path, CH_ACCESS_READ_ONLY, err) < 0)
             return -1;
     return 0;
 }
 
-/* Each folder gets a stand-in of its own, as it may have to hold the points of deeper mounts. */
-static int stand_in(const ch_plan *plan, ch_mount *mount, unsigned number, ch_error *err)
+/* Replaces a hidden mount's source with an empty file or folder. Each hidden folder gets its own,
+ * since it may have to hold the mount points of deeper mounts. */
+static int use_empty_source(const ch_plan *plan, ch_mount *mount, unsigned number, ch_error *err)
 {
     bool folder = ch_is_folder(mount->source);
     const char *name = folder ? keep("empty/%u", number) : "empty/file";
@@ -145,7 +148,8 @@ static int check_mount_point(const ch_mount *holder, const ch_mount *mount, ch_e
     return ch_fail_adding(err, "; choose another place in the sandbox");
 }
 
-/* An engine would leave a mount point that belongs to root, and would follow symlinks to it. */
+/* We make the mount point ourselves. An engine would leave it owned by root, and would follow
+ * symlinks on the way to it. */
 static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_error *err)
 {
     const char *rest = ch_path_below(mount->target, holder->target);
@@ -162,8 +166,9 @@ static int make_mount_point(const ch_mount *holder, const ch_mount *mount, ch_er
     return fd < 0 ? -1 : 0;
 }
 
-/* A mount moves with a folder above it that is renamed, and leaves its old path unprotected. A
- * folder that is a mount itself cannot be renamed. */
+/* Lists a bind mount onto itself for each folder between the holder and the mount. Renaming such a
+ * folder would move the mount away and leave its old path unprotected, but a mount point cannot be
+ * renamed. */
 static void list_fixed_folders(const ch_mount *holder, const ch_mount *mount, struct list *fixed)
 {
     const char *rest = ch_path_below(mount->target, holder->target);
@@ -180,8 +185,8 @@ static void list_fixed_folders(const ch_mount *holder, const ch_mount *mount, st
     }
 }
 
-/* Gives the mount in which this one lies, or NULL. Call it for each mount in order, with one list.
- */
+/* Gives the mount that contains this one, or NULL. Call it for each mount in sorted order, with the
+ * same `above`, which is the stack of the enclosing mounts. */
 static const ch_mount *find_holder(struct list *above, const ch_mount *mount)
 {
     const ch_mount *holder;
@@ -201,7 +206,7 @@ static int nest_mounts(ch_plan *plan, ch_error *err)
     PLAN_EACH (ch_mount, mount, plan) {
         const ch_mount *holder = find_holder(&above, mount);
         if (mount->access == CH_ACCESS_HIDDEN &&
-            stand_in(plan, (ch_mount *)mount, hidden++, err) < 0)
+            use_empty_source(plan, (ch_mount *)mount, hidden++, err) < 0)
             return -1;
         if (!holder)
             continue;
@@ -234,7 +239,7 @@ int freeze_plan(ch_plan *plan, ch_error *err)
     PLAN_EACH (ch_mount, mount, plan)
         if (resolve_source(plan, (ch_mount *)mount, err) < 0)
             return -1;
-    if (symlinks_arrange(plan, err) < 0 || shield_own_files(plan, err) < 0 ||
+    if (symlinks_arrange(plan, err) < 0 || protect_own_files(plan, err) < 0 ||
         nest_mounts(plan, err) < 0 || pass_unclaimed_secrets(plan, err) < 0)
         return -1;
     plan->frozen = true;

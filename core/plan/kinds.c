@@ -68,9 +68,11 @@ static enum precedence by_resource(const ch_entry *new, const ch_entry *old)
 #define NEEDED(kind, field) {#field, offsetof(ch_##kind, field), FIELD_TEXT, true}
 #define CHOICE(kind, field, ...) \
     {#field, offsetof(ch_##kind, field), FIELD_CHOICE, false, CH_LIST(__VA_ARGS__)}
-#define FIELD_1_1(kind, field, type) {#field, offsetof(ch_##kind, field), FIELD_##type, .since = 1}
+#define FIELD_1_1(kind, field, type) \
+    {#field, offsetof(ch_##kind, field), FIELD_##type, .since_minor = 1}
 #define CHOICE_1_1(kind, field, ...) \
-    {#field, offsetof(ch_##kind, field), FIELD_CHOICE, false, CH_LIST(__VA_ARGS__), .since = 1}
+    {#field, offsetof(ch_##kind, field), FIELD_CHOICE, false, CH_LIST(__VA_ARGS__), \
+     .since_minor = 1}
 
 const struct kind kinds[KIND_COUNT] = {
     KIND(command, by_layer, FIELD(command, argv, LIST)),

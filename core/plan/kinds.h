@@ -8,8 +8,8 @@ enum field_type {
     FIELD_TEXT,
     FIELD_LIST,
     FIELD_BOOLEAN,
-    FIELD_NUMBER,
-    FIELD_AMOUNT,
+    FIELD_NUMBER, /* uint32_t */
+    FIELD_AMOUNT, /* uint64_t */
     FIELD_CHOICE
 };
 
@@ -18,8 +18,8 @@ struct field {
     size_t offset;
     enum field_type type;
     bool required;
-    const char *const *choices;
-    unsigned since; /* the minor version of the ABI that added it */
+    const char *const *choices; /* for FIELD_CHOICE: the name of each value of the enum */
+    unsigned since_minor;       /* the minor version of the ABI that added it */
 };
 
 /* Which of two entries for the same thing stays in the plan. */

@@ -14,7 +14,7 @@ enum {
 
 struct update {
     const char *fresh, *lasting;
-    cJSON *earlier, *copied; /* the digest of each path that was copied */
+    cJSON *earlier, *copied; /* each path's digest, as copied by the last start and by this one */
 };
 
 /* A file or a symlink, reached without following any symlink. */
@@ -23,7 +23,7 @@ struct item {
     const char *name;
     struct stat status;
     ch_strbuf content;
-    char *digest; /* NULL if there is nothing, and "" if it is something else */
+    char *digest; /* NULL if it is missing; "" if it is not a readable file or a symlink */
 };
 
 static void item_free(struct item *item)
@@ -64,11 +64,13 @@ static int copy_item(struct update *update, const char *relative, ch_error *err)
     CH_CLEANUP(item_free) struct item new = item_read(update->fresh, relative);
     CH_CLEANUP(item_free) struct item old = item_read(update->lasting, relative);
     const char *earlier = protocol_text(update->earlier, relative);
-    bool current = ch_equal(old.digest, new.digest);
-    if (!new.digest || !*new.digest || (old.digest && !current && !ch_equal(old.digest, earlier)))
+    bool up_to_date = ch_equal(old.digest, new.digest);
+    /* Leave a file alone if the sandbox has made or changed it. */
+    if (!new.digest || !*new.digest ||
+        (old.digest && !up_to_date && !ch_equal(old.digest, earlier)))
         return 0;
     cJSON_AddStringToObject(update->copied, relative, new.digest);
-    if (current)
+    if (up_to_date)
         return 0;
     (void)unlinkat(old.folder, old.name, 0);
     if (!S_ISLNK(new.status.st_mode))

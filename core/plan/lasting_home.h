@@ -1,6 +1,7 @@
 /*
- * Plugins write into a fresh home, which no sandbox has touched. A named sandbox's real home may
- * hold anything, symlinks to the host's files included, so those files are copied over from here.
+ * Copies the files that plugins wrote into a named sandbox's lasting home. Plugins never write
+ * there directly, because the sandbox may have left symlinks to the host's files in it. They write
+ * into a fresh, empty home.
  */
 #ifndef CH_CORE_LASTING_HOME_H
 #define CH_CORE_LASTING_HOME_H
@@ -8,7 +9,8 @@
 #include "util/base.h"
 
 /* Copies what the lasting home does not have, and updates or removes what an earlier start has
- * copied, unless it was changed inside since. `list` is the file that tells which those are. */
+ * copied, unless it was changed inside since. `list` is the path of the JSON file that records what
+ * was copied. */
 int lasting_home_update(const char *fresh, const char *lasting, const char *list, ch_error *err);
 
 #endif

@@ -92,7 +92,9 @@ static int write_accounts(const ch_place *place, ch_error *err)
     return 0;
 }
 
-/* Held shared while a run's folder exists without its lock, and exclusively to find the dead. */
+/* Takes the lock on the list of runs. A run holds it shared while its folder exists but is not
+ * locked. The search for dead runs holds it exclusively, so it never mistakes such a run for
+ * dead. */
 static int lock_all(int operation, ch_error *err)
 {
     return ch_lock_file(keep("%s/runs.lock", paths.state), operation, err);
@@ -150,12 +152,13 @@ int place_create(ch_plan *plan, ch_error *err)
 
 void place_remove(ch_plan *plan)
 {
-    if (plan->lock >= 0 &&
-        copy_is_open(&plan->place)) /* a later run finishes it, as it does a dead one */
+    /* If a volume of copied files is still open, only unlock. A later run then finds this one dead,
+     * and finishes the clean-up. */
+    if (plan->lock >= 0 && copy_is_open(&plan->place))
         ch_close(&plan->lock);
     if (plan->lock < 0)
         return;
-    /* The home may be large, so it goes before other runs are kept waiting. */
+    /* The home may be large, so remove it before taking the lock that other runs wait for. */
     ch_error err;
     (void)ch_remove_tree(keep("%s/home", plan->place.folder), &err);
     CH_AUTO_FD int all = lock_all(LOCK_SH, &err);

@@ -9,7 +9,7 @@ enum {
     MOST_ENTRIES = 50000
 };
 
-/* A removed node stays in its chain, so that a walk can go on from it. */
+/* A removed node stays in the linked list, so that a loop which is at that node can continue. */
 struct node {
     struct node *next;
     bool removed;
@@ -53,9 +53,9 @@ static void read_field(ch_entry *copy, const struct field *field, const ch_entry
         [FIELD_BOOLEAN] = sizeof(bool),    [FIELD_NUMBER] = sizeof(uint32_t),
         [FIELD_AMOUNT] = sizeof(uint64_t), [FIELD_CHOICE] = sizeof(unsigned)};
     size_t size = sizes[field->type];
-    if (field->since <= minor && field->offset + size <= entry->size)
+    if (field->since_minor <= minor && field->offset + size <= entry->size)
         memcpy(field_in(copy, field), field_in(entry, field), size);
-    else if (field->since > minor && old && old->kind == entry->kind)
+    else if (field->since_minor > minor && old && old->kind == entry->kind)
         memcpy(field_in(copy, field), field_in(old, field), size);
 }
 
@@ -191,7 +191,8 @@ ch_network_mode plan_network(const ch_plan *plan)
     return network ? network->mode : CH_NETWORK_OPEN;
 }
 
-/* With the slash before every other byte, so that all below a folder directly follows it. */
+/* Compares like strcmp(), except that "/" sorts before every other byte, so that a folder's
+ * contents directly follow it. Doubling the other bytes frees the rank 1 for the slash. */
 static int compare_targets(const void *left, const void *right)
 {
     const unsigned char *a = (const unsigned char *)(*(const ch_mount *const *)left)->target;

@@ -10,7 +10,7 @@ struct node;
 struct ch_plan {
     struct node *first[KIND_COUNT];
     struct node *last[KIND_COUNT];
-    size_t count;
+    size_t count; /* of all the entries that were ever added */
     bool frozen;
     ch_place place;
     int lock; /* held while the place exists; else -1 */

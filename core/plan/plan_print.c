@@ -54,20 +54,21 @@ static cJSON *entry_to_json(const ch_entry *entry)
     return object;
 }
 
-/* Nothing for a field that is unset, or that holds the first of several choices and so the usual.
- */
+/* Adds " name=value" to the line, or only the value for an entry's first field. Other fields are
+ * left out if they are empty or false. So is a choice that was added after ABI 1.0, if it has its
+ * default value, which is 0. */
 static void describe_field(const ch_entry *entry, const struct field *field, ch_strbuf *line)
 {
     cJSON *value = field_to_json(entry, field);
     CH_AUTO char *quoted = cJSON_PrintUnformatted(value);
     const char *text = cJSON_GetStringValue(value);
     bool first = field == kinds[entry->kind].fields;
-    bool usual =
-        field->type == FIELD_CHOICE && field->since && !*(unsigned *)field_in(entry, field);
+    bool is_default =
+        field->type == FIELD_CHOICE && field->since_minor && !*(unsigned *)field_in(entry, field);
     if (cJSON_IsTrue(value))
         ch_strbuf_printf(line, " %s", field->name);
-    else if (first ||
-             (!usual && !ch_list_has(CH_LIST("null", "false", "0", "[]", "\"replace\""), quoted)))
+    else if (first || (!is_default &&
+                       !ch_list_has(CH_LIST("null", "false", "0", "[]", "\"replace\""), quoted)))
         ch_strbuf_printf(line, " %s%s%s", first ? "" : field->name, first ? "" : "=",
                          text && *text && !strpbrk(text, " \"") ? text : quoted);
     cJSON_Delete(value);

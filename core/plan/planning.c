@@ -18,7 +18,8 @@ typedef int planning_step(const ch_host *host, ch_plan *plan, ch_error *err);
 struct list active_plugins;
 static size_t prefetched;
 
-static int take_turns(const char *name, size_t offset, size_t first, ch_plan *plan, ch_error *err)
+/* Calls the operation at `offset` in ch_ops on each active plugin, from the index `first` on. */
+static int call_plugins(const char *name, size_t offset, size_t first, ch_plan *plan, ch_error *err)
 {
     for (size_t i = first; i < active_plugins.count; i++) {
         const struct plugin *plugin = active_plugins.items[i];
@@ -39,10 +40,10 @@ static int take_turns(const char *name, size_t offset, size_t first, ch_plan *pl
     return 0;
 }
 
-#define TAKE_TURNS(step, first, plan, err)                                                         \
-    take_turns(#step, offsetof(ch_ops, step), first, plan, err)
+#define CALL_PLUGINS(step, first, plan, err)                                                       \
+    call_plugins(#step, offsetof(ch_ops, step), first, plan, err)
 
-static bool has_part(const struct plugin *plugin)
+static bool is_used_in_run(const struct plugin *plugin)
 {
     switch (plugin->info->kind) {
     case CH_KIND_AGENT:
@@ -61,15 +62,15 @@ static int contribute(ch_plan *plan, ch_error *err)
     EACH_PLUGIN (plugin)
         if (!plugin->path || plugin->info->kind == CH_KIND_IMAGE)
             list_add(&active_plugins, plugin);
-    if (TAKE_TURNS(contribute, 0, plan, err) < 0 || runtimes_choose(plan, err) < 0)
+    if (CALL_PLUGINS(contribute, 0, plan, err) < 0 || runtimes_choose(plan, err) < 0)
         return -1;
     if (!(runtimes_chosen()->runtime->can & CH_CAN_IMAGES))
-        active_plugins.count = 1;
+        active_plugins.count = 1; /* drop the image plugins, and keep the core's own entry */
     size_t done = active_plugins.count;
     EACH_PLUGIN (plugin)
-        if (has_part(plugin))
+        if (is_used_in_run(plugin))
             list_add(&active_plugins, plugin);
-    return TAKE_TURNS(contribute, done, plan, err);
+    return CALL_PLUGINS(contribute, done, plan, err);
 }
 
 int planning_get_approval(ch_error *err)
@@ -101,7 +102,7 @@ int planning_build(ch_plan **plan, ch_error *err)
     if (!request.agent && !request.exec)
         return ch_fail(err, "no agent plugin is installed; add one, or run a command with --exec");
     if (policy_check_request(&request, err) < 0 || place_new_plan(request.sandbox, plan, err) < 0 ||
-        contribute(*plan, err) < 0 || TAKE_TURNS(adjust, 0, *plan, err) < 0 ||
+        contribute(*plan, err) < 0 || CALL_PLUGINS(adjust, 0, *plan, err) < 0 ||
         add_entry_point(*plan, err) < 0 || check_plan(*plan, runtimes_chosen(), false, err) < 0)
         return -1;
     copy_choose_travel(*plan, runtimes_chosen());
@@ -111,7 +112,7 @@ int planning_build(ch_plan **plan, ch_error *err)
 
 int planning_prepare(ch_plan *plan, ch_error *err)
 {
-    return TAKE_TURNS(prefetch, 0, plan, err) < 0 ? -1 : TAKE_TURNS(prepare, 0, plan, err);
+    return CALL_PLUGINS(prefetch, 0, plan, err) < 0 ? -1 : CALL_PLUGINS(prepare, 0, plan, err);
 }
 
 size_t planning_prefetched(void)

@@ -4,7 +4,7 @@
 
 #include "base/keep.h"
 
-/* The plugins with a part in this run, in the order of their turns. */
+/* The plugins that this run uses, in the order in which they are called. */
 extern struct list active_plugins;
 
 /* Checks the set-up, and gets approval for the project's settings. */
@@ -13,7 +13,7 @@ int planning_get_approval(ch_error *err);
 int planning_build(ch_plan **plan, ch_error *err);
 /* The slow steps: `prefetch` and `prepare`. */
 int planning_prepare(ch_plan *plan, ch_error *err);
-/* How many of the active plugins have been due to prefetch, and so must be stopped. */
+/* How many of the active plugins the `prefetch` step has reached. Only those get `stop`. */
 size_t planning_prefetched(void);
 
 #endif

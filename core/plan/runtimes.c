@@ -74,7 +74,8 @@ static struct plugin *named_runtime(void)
     return named ? loader_find(CH_KIND_RUNTIME, named->text) : NULL;
 }
 
-/* An image that was asked for gives way only to a runtime that a higher layer names. */
+/* Whether the run uses the plan's image. An image that the user asked for is dropped, with a
+ * warning, only if the runtime needs none and was named in a higher layer of the settings. */
 static bool keeps_image(const struct plugin *runtime, const ch_image *image)
 {
     const ch_value *named = settings_value("runtime.name");
@@ -108,7 +109,8 @@ int runtimes_choose(ch_plan *plan, ch_error *err)
         const char *causes = keep_copy(err->message);
         if (!required)
             return ch_fail(err, "no runtime works here; fix one of these:%s", causes);
-        /* An engine that is down for a moment must not cause a second download of the image. */
+        /* Only suggest a runtime that runs images without an engine. Choosing it here would
+         * download the image a second time whenever the engine is briefly down. */
         const struct plugin *other = first_working(RUNTIME_WITH_IMAGE, err);
         (void)ch_fail(err, "the image %s (from %s) needs a container engine; fix one of these:%s",
                       image->reference, image->entry.origin, causes);

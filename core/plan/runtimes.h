@@ -7,8 +7,8 @@
 /* What a runtime is needed for. */
 enum runtime_use {
     RUNTIME_ANY,
-    RUNTIME_WITH_IMAGE,
-    RUNTIME_ONLY_IMAGES,
+    RUNTIME_WITH_IMAGE,  /* one that can run an image */
+    RUNTIME_ONLY_IMAGES, /* one that cannot run without an image */
     RUNTIME_WITHOUT_IMAGE,
     RUNTIME_ENGINE,
 };
@@ -27,7 +27,8 @@ int runtimes_describe_sandbox(const struct plugin *runtime, const ch_plan *plan,
                               ch_sandbox_facts *facts, ch_error *err);
 /* Whether a runtime that works cannot bind the host's files. */
 bool runtimes_needs_copies(const struct plugin *runtime);
-/* The wall that the chosen runtime gives this plan. If it cannot say, that is the weakest one. */
+/* How the chosen runtime separates this plan's sandbox from the host's kernel. If the runtime
+ * cannot say, this gives the weakest kind, CH_WALL_NAMESPACES. */
 ch_wall runtimes_wall(const ch_plan *plan);
 /* "namespaces", "user-space-kernel" or "virtual-machine". */
 const char *runtimes_wall_name(ch_wall wall);

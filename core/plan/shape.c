@@ -24,6 +24,7 @@ static enum shape_class class_of(const struct value *value)
         return SHAPE_SILENT;
     if (value->public.layer == CH_LAYER_FLAG)
         return live ? SHAPE_SILENT : SHAPE_FLAG;
+    /* The flag of a boolean for which only the opposite value is a grant. */
     uint32_t exempt = value->public.number ? CH_SETTING_GRANT_IF_OFF : CH_SETTING_GRANT_IF_ON;
     if (setting->grant && !(setting->flags & exempt))
         return live ? SHAPE_LIVE_GRANT : SHAPE_GRANT;
@@ -61,7 +62,8 @@ static const char *rule_text(const ch_rule *rule)
     return keep_own(ch_strbuf_take(&text));
 }
 
-/* The plan does not say what an engine may be used for. A policer's own file does. */
+/* The plan says only that the sandbox may use an engine. What it may do there is in the policers'
+ * settings files, so their grants are listed too. */
 static void describe_engine_use(ch_strvec *facts)
 {
     ch_strvec_pushf(facts, "%cthe use of a container engine", SHAPE_GRANT);
@@ -81,18 +83,19 @@ static void describe_network(const ch_plan *plan, ch_strvec *facts)
     static const char *const modes[] = {[CH_NETWORK_MONITORED] = "a monitored network",
                                         [CH_NETWORK_FILTERED] = "a filtered network",
                                         [CH_NETWORK_NONE] = "no network"};
+    /* Each mode also gives the protection of the wider modes, so those are listed too. */
     for (ch_network_mode mode = plan_network(plan); mode > CH_NETWORK_OPEN; mode--)
         ch_strvec_pushf(facts, "%c%s", SHAPE_PROTECTION, modes[mode]);
     PLAN_EACH (ch_rule, rule, plan) {
-        bool agents = rule->entry.layer == CH_LAYER_DEFAULT;
-        if (rule->deny && !agents)
+        bool from_agent = rule->entry.layer == CH_LAYER_DEFAULT;
+        if (rule->deny && !from_agent)
             ch_strvec_pushf(facts, "%ca rule that denies %s", SHAPE_PROTECTION, rule_text(rule));
         else if (!rule->deny && plan_network(plan) == CH_NETWORK_FILTERED)
             ch_strvec_pushf(facts, "%ca rule that allows %s",
-                            agents && request.agent      ? SHAPE_NEED
+                            from_agent && request.agent  ? SHAPE_NEED
                             : is_from_file(&rule->entry) ? SHAPE_LIVE_GRANT
                                                          : SHAPE_SILENT,
-                            agents ? rule->host : rule_text(rule));
+                            from_agent ? rule->host : rule_text(rule));
     }
     PLAN_EACH (ch_gate, gate, plan)
         if (gate->use == CH_GATE_ENGINE)
@@ -133,7 +136,8 @@ static void describe_engine_flags(const ch_plan *plan, ch_strvec *facts)
                             (unsigned long long)limit->amount, limit->entry.origin);
 }
 
-/* A secret that stays outside was given to its policer when the sandbox started. */
+/* A policer gets the secrets that it keeps outside only when the sandbox starts. So the digest of
+ * each is a fact, and a changed secret needs a restart. */
 static void describe_agent(const ch_plan *plan, ch_strvec *facts)
 {
     if (request.agent)
@@ -142,7 +146,7 @@ static void describe_agent(const ch_plan *plan, ch_strvec *facts)
         CH_AUTO char *digest =
             secret->value ? ch_digest(secret->value, strlen(secret->value)) : NULL;
         if (secret->entry.flags & CH_ENTRY_PENDING)
-            ch_strvec_pushf(facts, "%c" SIGN_IN, SHAPE_WISH, secret->name);
+            ch_strvec_pushf(facts, "%c" SIGN_IN, SHAPE_OPTIONAL_NEED, secret->name);
         else if (digest && (secret->entry.flags & CH_ENTRY_CLAIMED))
             ch_strvec_pushf(facts, "%cthis value of %s (digest %.8s)", SHAPE_NEED, secret->name,
                             digest);
@@ -161,7 +165,7 @@ void shape_describe(const ch_plan *plan, ch_strvec *facts)
 void shape_drop_missing_sign_ins(const ch_plan *prepared, ch_strvec *facts)
 {
     for (size_t i = 0; i < facts->count; i++) {
-        bool missing = facts->items[i][0] == SHAPE_WISH;
+        bool missing = facts->items[i][0] == SHAPE_OPTIONAL_NEED;
         PLAN_EACH (ch_secret, secret, prepared) {
             CH_AUTO char *fact = ch_format(SIGN_IN, secret->name);
             missing = missing && !ch_equal(facts->items[i] + 1, fact);
@@ -171,6 +175,7 @@ void shape_drop_missing_sign_ins(const ch_plan *prepared, ch_strvec *facts)
     }
 }
 
+/* Compares the texts of two facts, without their first character, which is the class. */
 static int compare_facts(const void *left, const void *right)
 {
     return strcmp(*(char *const *)left + 1, *(char *const *)right + 1);
@@ -190,8 +195,8 @@ static const char **slot_for_new(struct shape_difference *difference, char class
         return &difference->protection;
     case SHAPE_NEED:
         return &difference->need;
-    case SHAPE_WISH:
-        return &difference->wish;
+    case SHAPE_OPTIONAL_NEED:
+        return &difference->optional_need;
     case SHAPE_GRANT:
     case SHAPE_OTHER:
         return &difference->other;

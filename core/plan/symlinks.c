@@ -38,7 +38,8 @@ static bool has_mount_within(const ch_plan *plan, const char *folder)
     return false;
 }
 
-/* The folders on the way to a mount belong to root on an engine, even in /tmp. */
+/* Whether the guest can make this path in /tmp or /var/tmp. It cannot if a mount lies in the same
+ * subfolder, because an engine makes the parent folders of a mount as root. */
 static bool is_in_free_temporary_folder(const ch_plan *plan, const char *path)
 {
     CH_EACH_STRING (folder, temporary_folders) {
@@ -86,8 +87,9 @@ static int mount_folder_for(ch_plan *plan, const char *folder, const ch_symlink 
                   .entry.origin = link->entry.origin, .source = source, .target = folder);
 }
 
-/* A mount below the path would need a mount point in the user's own folder, unless it only shows
- * what the host has at that path. */
+/* Whether the symlink can be replaced by mounting its target a second time. The target must be a
+ * mount. Any mount below the symlink's path must show the host's file of that same path, since any
+ * other would need a new mount point in the user's own folder. */
 static bool can_mirror(const ch_plan *plan, const ch_symlink *link)
 {
     const ch_mount *shown = ch_mount_holding(builtin_host(), plan, link->target);
@@ -181,7 +183,8 @@ int symlinks_arrange(ch_plan *plan, ch_error *err)
     EACH (const ch_symlink, link, &wanted) {
         int result = is_below_any(&made, link->path) ? 0 : arrange(plan, link, &for_guest, err);
         if (result < 0)
-            return ch_fail_within(err, "cannot lead %s to %s", link->path, link->target);
+            return ch_fail_within(err, "cannot make the symlink %s to %s", link->path,
+                                  link->target);
         if (result)
             list_add(&made, link);
     }

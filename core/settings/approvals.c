@@ -1,12 +1,12 @@
 /*
- * One JSON file for each folder, and one for the pins of each repository:
+ * One JSON file for each folder, and one for each repository's approved values (see ch_pin):
  *
  *   {"format": 1, "items": {"network.json": {"repository": PATH, "within": PATH, "digest": HEX,
  *                                            "effects": [{"kind": "grant", "text": ...}]}}}
  *   {"format": 1, "items": {KEY: VALUE}}
  *
  * Records go by folder and not by repository, since a sandbox could change which repository a
- * folder seems to be in, and so shake off the memory of its protections.
+ * folder seems to be in, and could then remove a recorded protection unnoticed.
  */
 #include "approvals.h"
 
@@ -96,6 +96,7 @@ static void effects_from_json(const cJSON *item, bool with_grants, ch_effects *e
     effects->digest = keep_copy(text_in(item, "digest"));
     const cJSON *list = cJSON_GetObjectItemCaseSensitive(item, "effects");
     for (const cJSON *stored = list ? list->child : NULL; stored; stored = stored->next) {
+        /* CH_EFFECT_GRANT is 0, so starting at 1 skips the grants. */
         for (ch_effect kind = !with_grants; kind < CH_COUNT(kind_names); kind++) {
             if (!ch_equal(text_in(stored, "kind"), kind_names[kind]) || !text_in(stored, "text"))
                 continue;
@@ -129,7 +130,7 @@ static cJSON *effects_to_json(const char *folder, const ch_effects *effects)
     return item;
 }
 
-/* A folder's file does less for the folders below it than for itself, so each has a record. */
+/* Subfolders inherit only some of a file's effects, so the inherited ones have their own record. */
 static const char *key_of(const struct source *source)
 {
     const char *name = source->file->file.name;

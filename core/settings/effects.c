@@ -12,7 +12,7 @@ struct effect *effects_add(ch_effects *effects, ch_effect kind, const char *text
     return effect;
 }
 
-bool effects_cover(const ch_effects *effects, const struct effect *effect)
+bool effects_include(const ch_effects *effects, const struct effect *effect)
 {
     /* Callers compare two lists that are nearly always in the same order, so starting after the
      * last match makes that linear. */

@@ -7,8 +7,8 @@
 struct effect {
     ch_effect kind;
     const char *text;
-    const char *limit; /* for a protection that is a ceiling: the setting, */
-    uint64_t amount;   /* and its value, since a lower one protects as well */
+    const char *limit; /* for a protection that is an upper limit: the setting's name; else NULL */
+    uint64_t amount;   /* that limit's value */
 };
 
 struct ch_effects {
@@ -17,8 +17,8 @@ struct ch_effects {
 };
 
 struct effect *effects_add(ch_effects *effects, ch_effect kind, const char *text);
-/* Whether it holds that effect, or a lower ceiling. */
-bool effects_cover(const ch_effects *effects, const struct effect *effect);
+/* Whether the list has that effect. A lower limit on the same setting counts too. */
+bool effects_include(const ch_effects *effects, const struct effect *effect);
 bool effects_any(const ch_effects *effects, ch_effect kind);
 
 #endif

@@ -62,8 +62,8 @@ static char *take_value(char *line)
     return copy;
 }
 
-/* Feeds inih lines that it cannot misread. It would split one of over 199 bytes, so it gets no
- * values, and it would take an indented one for more of the last value. */
+/* Gives the inih parser the next line, without its indent and its value. inih would split a line of
+ * over 199 bytes, and would read an indented line as a continuation of the last value. */
 static char *feed_line(char *buffer, int size, void *stream)
 {
     struct reader *reader = stream;
@@ -131,7 +131,7 @@ char *ini_change(const char *text, const char *section, const char *key, const c
                  bool append)
 {
     CH_AUTO_STRBUF ch_strbuf kept = {0};
-    size_t place = 0; /* the old line's, or else the end of the section */
+    size_t place = 0; /* where the new line goes: at the old one, or at the end of the section */
     bool inside = false;
     bool replacing = false;
     const char *comment = "";

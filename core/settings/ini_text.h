@@ -6,7 +6,7 @@
 
 enum {
     INI_LONGEST_LINE = 64 << 10, /* comments may be longer */
-    INI_LONGEST_KEY = 150,       /* inih reads these two whole on every distribution */
+    INI_LONGEST_KEY = 150,       /* every distribution's inih reads keys and sections this long */
     INI_LONGEST_SECTION = 48,
     SETTINGS_FILE_LIMIT = 1 << 20
 };
@@ -14,7 +14,7 @@ enum {
 /* Stops at the first fault, and puts the name and line before its message. */
 int ini_read_text(const char *text, const char *name, ch_ini_handler *handler, void *data,
                   ch_error *err);
-/* These two give 1, 0 if there is no such file, or -1. A link to nothing is a fault. */
+/* These two give 1, 0 if there is no such file, or -1. A dangling symlink is an error. */
 int ini_read_bytes(const char *path, ch_strbuf *bytes, ch_error *err);
 int ini_read_file(const char *path, ch_ini_handler *handler, void *data, ch_error *err);
 

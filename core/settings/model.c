@@ -58,9 +58,9 @@ int model_save(const ch_host *host, const ch_agent *agent, ch_layer layer, const
     const char *own = agent ? keep("agent %s.model", agent->name) : NULL;
     const ch_value *common = value_in(MODEL_SETTING, layer);
     bool has_section = own && value_in(own, layer);
-    bool in_common =
+    bool in_model_conf =
         agent == list_at(&declared_agents, 0) || (!text && common && model_is_for(common, agent));
-    *file = in_common && !has_section ? "model.conf" : CONFIG_FILE;
-    return in_common && !has_section ? save_for_default_agent(host, agent, layer, text, err)
-                                     : save_setting(host, own, layer, text, err);
+    *file = in_model_conf && !has_section ? "model.conf" : CONFIG_FILE;
+    return in_model_conf && !has_section ? save_for_default_agent(host, agent, layer, text, err)
+                                         : save_setting(host, own, layer, text, err);
 }

@@ -14,8 +14,8 @@
 bool model_is_for(const ch_value *value, const ch_agent *agent);
 /* The value that wins for the agent, or NULL. */
 const ch_value *model_of(const ch_agent *agent);
-/* Saves the agent's model, or with NULL removes it. `file` gets the name of the file that holds it.
- */
+/* Saves the agent's model, or with NULL removes it. `file` gets the name of the file that holds
+ * it. */
 int model_save(const ch_host *host, const ch_agent *agent, ch_layer layer, const char *text,
                const char **file, ch_error *err);
 

@@ -57,8 +57,8 @@ static const char *const rule_names[RULE_COUNT + 1] = {
 };
 
 static struct rule {
-    bool given;
-    bool on;
+    bool given; /* policy.ini has this rule */
+    bool on;    /* the value of a boolean rule */
     ch_strvec items;
 } rules[RULE_COUNT];
 
@@ -124,6 +124,8 @@ static int refuse(enum rule_id id, const char *what, ch_error *err)
     return *allowed && id != HIDE ? ch_fail_adding(err, "\nIt allows: %s", allowed) : -1;
 }
 
+/* The value of an allow_ rule, or `otherwise` if the policy does not have that rule. Without a
+ * policy everything is allowed, and with a broken one nothing is. */
 static bool allows(enum rule_id id, bool otherwise)
 {
     return !path || (!problem && (rules[id].given ? rules[id].on : otherwise));
@@ -164,7 +166,8 @@ int policy_check_runtime(const char *name, ch_error *err)
     return 0;
 }
 
-/* A name allows the one agent that it would start, and not each that claims it as an alias. */
+/* A name in the rule allows only the agent that --tool would start for it, and not another agent
+ * that lists the name as an alias. */
 static bool allows_agent(const ch_agent *agent)
 {
     CH_EACH_STRING (name, ch_strvec_list(&rules[AGENTS].items)) {
@@ -247,10 +250,10 @@ static bool allows_host(const char *name)
 
 static int check_network(const ch_plan *plan, ch_error *err)
 {
-    bool sealed = rules[REQUIRE_FILTER].on || rules[HOSTS].given;
+    bool must_filter = rules[REQUIRE_FILTER].on || rules[HOSTS].given;
     enum rule_id cause = rules[REQUIRE_FILTER].on ? REQUIRE_FILTER : HOSTS;
     ch_network_mode mode = plan_network(plan);
-    if (sealed && mode < CH_NETWORK_FILTERED)
+    if (must_filter && mode < CH_NETWORK_FILTERED)
         return refuse(cause,
                       keep("a run whose network is open or only monitored (add %s)",
                            tables_network_options()),
@@ -263,15 +266,16 @@ static int check_network(const ch_plan *plan, ch_error *err)
     PLAN_EACH (ch_gate, gate, plan) {
         /* A port of the host may be a proxy, and a published one carries data both ways. */
         bool port = gate->use == CH_GATE_HOST_PORT || gate->use == CH_GATE_PUBLISH;
-        if (port && !allows(ALLOW_HOST_PORTS, !sealed))
+        if (port && !allows(ALLOW_HOST_PORTS, !must_filter))
             return refuse(rules[ALLOW_HOST_PORTS].given ? ALLOW_HOST_PORTS : cause,
                           "ports of the host, unless allow_host_ports is true", err);
     }
     return 0;
 }
 
-/* The rule that keeps the sandbox from an engine, or RULE_COUNT. The rules of the plugin that gives
- * it are the user's to loosen, and a privileged container gets round any rule of ours. */
+/* Gives the rule that forbids the sandbox to use a container engine, or RULE_COUNT if none does. A
+ * rule that confines the sandbox forbids it too, unless allow_broker is true: the user can loosen
+ * the broker's own rules, and a privileged container would bypass the policy. */
 static enum rule_id rule_against_engines(void)
 {
     if (rules[ALLOW_ENGINE].given)
@@ -292,7 +296,7 @@ static bool shows_socket(const ch_mount *mount, const ch_strvec *sockets)
     CH_EACH_STRING (socket, ch_strvec_list(sockets))
         if (ch_path_below(socket, mount->source) || ch_path_below(mount->source, socket))
             return true;
-    /* The user may name an engine's socket that is on no list. A plugin's own is the plugin's. */
+    /* Any socket that the user mounts could be an engine's. One that a plugin mounts is trusted. */
     struct stat status;
     return ch_equal(mount->entry.role, CH_ROLE_EXTRA) && stat(mount->source, &status) == 0 &&
            S_ISSOCK(status.st_mode);
@@ -322,7 +326,7 @@ static int refuse_shared_kernel(const char *what, const ch_plugin *runtime, ch_e
     return ch_fail_adding(err, "\nChoose a runtime with a kernel of its own: see --list-runtimes");
 }
 
-static int check_wall(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
+static int check_separate_kernel(const ch_plan *plan, const ch_plugin *runtime, ch_error *err)
 {
     if (!rules[REQUIRE_SEPARATE_KERNEL].on || runtimes_wall(plan) != CH_WALL_NAMESPACES)
         return 0;
@@ -347,12 +351,13 @@ int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_p
     if (ch_getenv("SANDBOX_FLAGS") && !allows(ALLOW_SANDBOX_FLAGS, false))
         return refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
     if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0 ||
-        check_wall(plan, runtime, err) < 0)
+        check_separate_kernel(plan, runtime, err) < 0)
         return -1;
     return check_network(plan, err) < 0 ? -1 : check_engines(plan, err);
 }
 
-/* A relative path starts at each repository that we are in, since a .git makes any folder one. */
+/* Hides a relative pattern in every repository that contains the current folder. A sandbox could
+ * make a subfolder look like the project's top by creating a .git there. */
 static int hide(const ch_host *host, ch_plan *plan, const char *pattern, ch_error *err)
 {
     bool relative = !strchr("/~", pattern[0]) && !ch_skip_prefix(pattern, "**/");
@@ -374,7 +379,7 @@ int policy_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_EACH_STRING (pattern, ch_strvec_list(&rules[HIDE].items)) {
         if (hide(host, plan, pattern, err) < 0)
             return -1;
-        /* HOME is the user's to change, so ~ also means the account's own home. */
+        /* The user can change HOME, so ~ also stands for the home in the password database. */
         const struct passwd *user = pattern[0] == '~' ? getpwuid(getuid()) : NULL;
         if (user && !ch_equal(user->pw_dir, paths.home) &&
             hide(host, plan, keep_own(ch_path_expand(pattern, user->pw_dir, "/")), err) < 0)

@@ -56,7 +56,8 @@ static void drop_values_of(const char *setting)
     }
 }
 
-/* A value from a file, or the lack of any, takes the place of what the files say today. */
+/* Applies one remembered setting. A remembered flag is added as a flag. Any other record, even one
+ * that says the setting had no value, replaces what the settings files say today. */
 static int restore_value(const cJSON *item, ch_error *err)
 {
     const char *setting = protocol_text(item, "name");
@@ -153,7 +154,8 @@ static void add_value(cJSON *settings, const ch_value *value)
     cJSON_AddItemToArray(settings, item);
 }
 
-/* Any plugin's flag may carry a secret, which then shows in the plan as one. */
+/* Whether a flag's value contains one of the plan's secrets, so that it must not be stored. Secrets
+ * of under 8 bytes are not searched for, since they would match by chance. */
 static bool holds_secret(const ch_plan *plan, const ch_value *value)
 {
     PLAN_EACH (ch_secret, secret, plan)
@@ -179,8 +181,9 @@ static bool is_worth_remembering(const struct value *value)
            ((flags & CH_SETTING_LIST) || settings_value(public->name) == public);
 }
 
-/* A project's value is read again at each start, so that it stays subject to approval. */
-static void add_fixed(cJSON *settings, const ch_setting *setting)
+/* Records the value of a CH_SETTING_FIXED setting, or that it has none. A project's value is not
+ * recorded but read again at each start, so that it still needs approval. */
+static void add_fixed_setting(cJSON *settings, const ch_setting *setting)
 {
     const ch_value *value = settings_value(setting->name);
     ch_value none = {.name = setting->name, .origin = "the sandbox's first start", .base = "/"};
@@ -198,10 +201,11 @@ static cJSON *settings_to_remember(const ch_plan *plan)
     cJSON *settings = cJSON_CreateArray();
     EACH (const ch_setting, setting, &declared_settings)
         if (setting->flags & CH_SETTING_FIXED)
-            add_fixed(settings, setting);
+            add_fixed_setting(settings, setting);
     EACH (const struct value, value, &setting_values) {
         ch_value kept = value->public;
-        /* As a flag, the agent's name would also give its credentials to every --exec. */
+        /* Remember the agent as a global setting and not as a flag. An --exec gets the agent's
+         * credentials if --tool was given, so a remembered flag would give them to every --exec. */
         if (ch_equal(kept.name, "agent.name"))
             kept.layer = CH_LAYER_GLOBAL;
         if (is_worth_remembering(value) && !holds_secret(plan, &kept))

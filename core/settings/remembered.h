@@ -10,7 +10,8 @@
  * if the sandbox is another project's.
  */
 int remembered_restore(const char *name, bool forget, ch_error *err);
-/* Whether another process has made the sandbox, or changed what it remembers, since then. */
+/* Whether another process has made the sandbox, or changed what it remembers, since
+ * remembered_restore(). */
 bool remembered_is_outdated(const char *name);
 /* The folder where the user is, below the one where the sandbox was made; else "". */
 const char *remembered_subfolder(void);

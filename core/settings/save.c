@@ -11,7 +11,8 @@
 
 #include <sys/file.h>
 
-/* The lock is not beside the file, where it would be a stray that a sandbox could hold. */
+/* The lock file is in the state folder. Beside the settings file it would clutter the project, and
+ * a sandbox could hold it. */
 static int lock_source(const struct source *source, ch_error *err)
 {
     const char *locks = keep("%s/locks", paths.state);
@@ -39,7 +40,7 @@ static int store(const struct source *old, const char *text, ch_error *err)
         return 0;
     if (sources_write(new, clean.data, err) < 0)
         return -1;
-    return source_is_projects(new) ? trust_own_change(old, new, err) : 0;
+    return source_is_from_project(new) ? trust_own_change(old, new, err) : 0;
 }
 
 int save_edit(const ch_host *host, const char *name, ch_layer layer, ch_editor *editor, void *data,
@@ -47,7 +48,7 @@ int save_edit(const ch_host *host, const char *name, ch_layer layer, ch_editor *
 {
     const struct declared_file *file = tables_file(name);
     if (!file || (layer != CH_LAYER_GLOBAL && layer != CH_LAYER_LOCAL))
-        return ch_fail(err, "%s is no settings file of the global or local layer", name);
+        return ch_fail(err, "%s is not a settings file of the global or local layer", name);
     struct source *old = sources_locate(file, layer);
     CH_AUTO_FD int lock = lock_source(old, err);
     CH_AUTO char *text = NULL;
@@ -57,7 +58,7 @@ int save_edit(const ch_host *host, const char *name, ch_layer layer, ch_editor *
     settings_load();
     struct list waiting = {0};
     ch_error ignored; /* another file's fault is for the next run to report */
-    (void)trust_survey(&waiting, &ignored);
+    (void)trust_list_unapproved(&waiting, &ignored);
     return 0;
 }
 

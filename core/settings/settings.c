@@ -116,15 +116,18 @@ static bool repeats_lower(const struct value *value)
            ch_equal(lower, value->public.text);
 }
 
-static void judge(struct value *value)
+/* Decides whether a project's value is a grant, a protection, or neither. */
+static void classify(struct value *value)
 {
     const ch_setting *setting = &value->declared->setting;
+    /* The flag of a boolean for which only the opposite value is a grant. */
     uint32_t exempt = value->public.number ? CH_SETTING_GRANT_IF_OFF : CH_SETTING_GRANT_IF_ON;
     bool widens = setting->grant && !(setting->flags & exempt);
     bool harmless = widens && setting->harmless &&
                     setting->harmless(&value->declared->owner->host, value->public.text);
     value->grants = widens && !harmless && !repeats_lower(value);
-    /* Where one side of a switch is a grant, losing the other side gives that grant too. */
+    /* If one value of a boolean is a grant, the other is a protection: removing that line could
+     * have the same effect as the grant. */
     value->protects = (!widens || harmless) && (setting->flags & (CH_SETTING_PROTECTS | exempt));
 }
 
@@ -143,8 +146,8 @@ static int read_value(struct reading *reading, const char *name, const char *tex
     value->public.layer = source->public.layer;
     value->public.base = source->public.base;
     value->public.origin = keep("%s:%d", paths_short(source->public.path), line);
-    if (source_is_projects(source))
-        judge(value);
+    if (source_is_from_project(source))
+        classify(value);
     if (value->protects || source->public.layer != CH_LAYER_PARENT)
         list_add(&reading->values, value);
     return 0;
@@ -170,10 +173,11 @@ static int read_pair(void *data, const char *section, const char *key, const cha
     const ch_setting *setting = &declared->setting;
     if (setting->file)
         return ch_fail(err, "%s belongs in a file of its own, %s", name, setting->file);
-    if ((setting->flags & CH_SETTING_NOT_LOCAL) && source_is_projects(reading->source))
+    if ((setting->flags & CH_SETTING_NOT_LOCAL) && source_is_from_project(reading->source))
         return ch_fail(err, "a project cannot set %s; move it to the global " CONFIG_FILE, name);
     CH_AUTO_STRVEC ch_strvec parts = {0};
     size_t length = strlen(text);
+    /* A quoted text is one value. A list is otherwise split at commas, unless it has a "=". */
     if (text[0] == '"' && strchr(text + 1, '"') == text + length - 1)
         ch_strvec_adopt(&parts, ch_copy_n(text + 1, length - 2));
     else
@@ -267,7 +271,8 @@ static void describe_value(const struct value *value, ch_effects *effects)
     }
 }
 
-/* A later line of the same file takes the place of an earlier one, and so of its protection. */
+/* Whether a later line of the same file sets this setting again. The earlier line then does not
+ * count as a protection. */
 static bool is_overruled(const struct list *values, size_t at)
 {
     const struct value *value = values->items[at];

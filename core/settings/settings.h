@@ -9,14 +9,14 @@ struct value {
     ch_value public;
     const struct declared_setting *declared;
     const struct source *source; /* NULL for a default or a flag */
-    bool grants;
-    bool protects;
+    bool grants;   /* a project's value that widens the sandbox, and so needs approval */
+    bool protects; /* a project's value whose removal would need approval */
 };
 
 /* Lowest layer first, those that await approval too. */
 extern struct list setting_values;
 
-/* Reads the defaults and every source, afresh. A fault becomes that source's problem. */
+/* Reads the defaults and every settings file again. An error is stored in that file's `problem`. */
 void settings_load(void);
 /* Checks a value, as a flag or a command gives it. */
 int settings_parse(const char *name, const char *text, struct value *value, ch_error *err);

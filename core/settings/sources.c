@@ -9,7 +9,8 @@
 
 struct list sources;
 
-/* The original wrote this one file under another folder's name, where users still have it. */
+/* The original .NET copilot_here saved tool.conf in a folder named cli_mate, so that is searched
+ * too. */
 static const char moved_file[] = "tool.conf";
 static const char old_folder[] = "cli_mate";
 
@@ -21,7 +22,7 @@ static struct source *new_source(const struct declared_file *file, ch_layer laye
     source->public.layer = layer;
     source->public.base = base;
     source->file = file;
-    source->approved = !source_is_projects(source);
+    source->approved = !source_is_from_project(source);
     return source;
 }
 
@@ -44,8 +45,8 @@ struct source *sources_locate(const struct declared_file *file, ch_layer layer)
     return new_source(file, layer, folders.items[0], paths.current);
 }
 
-/* A project chooses where its links lead, so they could have us read a key or overwrite a shell
- * profile. One may lead only to a file of the same name in the same work tree. */
+/* A project controls its symlinks, and could use one to make us read a private key or overwrite a
+ * shell profile. So a symlink may lead only to a file of the same name in the same work tree. */
 static int check_symlink(const struct source *source, const char **root, const char **relative,
                          ch_error *err)
 {
@@ -75,7 +76,7 @@ int sources_read(struct source *source, ch_error *err)
     const char *root;
     const char *relative;
     int found;
-    if (!source_is_projects(source))
+    if (!source_is_from_project(source))
         found = ini_read_bytes(source->public.path, &bytes, err);
     else if (!ch_exists(source->public.path) && errno != EACCES)
         found = 0;
@@ -90,7 +91,7 @@ int sources_read(struct source *source, ch_error *err)
     return 0;
 }
 
-static bool is_link(const char *path)
+static bool is_symlink(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
@@ -112,11 +113,11 @@ int sources_write(struct source *source, const char *text, ch_error *err)
     const char *real = keep_own(ch_path_resolve(path));
     const char *root = keep_own(ch_path_parent(real));
     const char *relative = ch_path_name(real);
-    if (source_is_projects(source) ? check_symlink(source, &root, &relative, err) < 0
-                                   : ch_make_folders(root, 0777, err) < 0)
+    if (source_is_from_project(source) ? check_symlink(source, &root, &relative, err) < 0
+                                       : ch_make_folders(root, 0777, err) < 0)
         return -1;
-    if (!text && is_link(path))
-        text = ""; /* the link stays */
+    if (!text && is_symlink(path))
+        text = ""; /* keep the symlink, and empty its target */
     source->public.text = keep_copy(text);
     source->digest = NULL;
     if (!text)
@@ -142,8 +143,9 @@ static void load(struct source *source)
     list_add(&sources, source);
 }
 
-/* Every folder above counts, and not only those of the repository: a sandbox can make any folder
- * look like the top of one. But what another user left in a shared folder such as /tmp does not. */
+/* Loads the inherited settings of every parent folder. It does not stop at the repository's top,
+ * since a sandbox can make any folder look like one. Outside the project it ignores settings that
+ * another user owns, as could happen in /tmp. */
 static void load_parents(const char *folder)
 {
     if (ch_equal(folder, "/"))

@@ -9,8 +9,8 @@ struct source {
     const struct declared_file *file;
     const char *digest;  /* of the bytes as they are saved */
     const char *problem; /* why it cannot be read or parsed */
-    bool crlf;
-    bool approved; /* what it grants may be used */
+    bool crlf;           /* the file has CRLF line ends, which saving keeps */
+    bool approved;       /* what it grants may be used */
 };
 
 /* Lowest layer first. The project's are here even when absent, as their absence can matter. */
@@ -26,7 +26,7 @@ int sources_read(struct source *source, ch_error *err);
 /* Stores the text, or removes the file if it is NULL, and takes that as the source's content. */
 int sources_write(struct source *source, const char *text, ch_error *err);
 
-static inline bool source_is_projects(const struct source *source)
+static inline bool source_is_from_project(const struct source *source)
 {
     return source->public.layer == CH_LAYER_PARENT || source->public.layer == CH_LAYER_LOCAL;
 }

@@ -7,17 +7,18 @@
 #include "util/strvec.h"
 #include "util/text.h"
 
-/* A last bound on the work of comparing them. One line of a file may have several effects, so a
- * plugin sets its own, lower limit in terms that its users can count. */
+/* This limits the time that comparing effects can take. One line of a file may have several
+ * effects, so each plugin also sets a lower limit that its users can count, such as on rules. */
 enum {
     MOST_EFFECTS_IN_A_FILE = 16000
 };
 
-struct verdict {
+/* What one of the project's settings files does now, and what it did when it was last recorded. */
+struct comparison {
     struct source *source;
     ch_effects now;
     ch_effects known;
-    bool waits;
+    bool needs_approval;
 };
 
 static enum trust_mode mode;
@@ -29,11 +30,12 @@ void trust_set_mode(enum trust_mode new_mode, bool store)
     storing = store;
 }
 
+/* Whether the record approves every grant. That needs the file's bytes to be unchanged too. */
 static bool grants_are_in(const ch_effects *now, const ch_effects *record)
 {
     EACH (const struct effect, effect, &now->items)
         if (effect->kind == CH_EFFECT_GRANT &&
-            !(ch_equal(now->digest, record->digest) && effects_cover(record, effect)))
+            !(ch_equal(now->digest, record->digest) && effects_include(record, effect)))
             return false;
     return true;
 }
@@ -51,10 +53,11 @@ static bool grants_are_approved(const struct source *source, const ch_effects *n
     return false;
 }
 
+/* An exception needs approval only if it weakens protections that were recorded without it. */
 static bool is_new_exception(const struct effect *effect, const ch_effects *known)
 {
     return effect->kind == CH_EFFECT_EXCEPTION && effects_any(known, CH_EFFECT_PROTECTION) &&
-           !effects_cover(known, effect);
+           !effects_include(known, effect);
 }
 
 static void add_line(struct list *lines, const struct source *source, const char *before,
@@ -64,51 +67,51 @@ static void add_line(struct list *lines, const struct source *source, const char
     list_add(lines, keep_own(ch_printable(line, false)));
 }
 
-static void list_waiting(const struct verdict *verdict, struct list *lines)
+static void list_waiting(const struct comparison *comparison, struct list *lines)
 {
-    const struct source *source = verdict->source;
-    const ch_effects *known = &verdict->known;
-    bool approved = grants_are_approved(source, &verdict->now, known);
+    const struct source *source = comparison->source;
+    const ch_effects *known = &comparison->known;
+    bool approved = grants_are_approved(source, &comparison->now, known);
     const char *fresh = known->items.count ? " [new]" : "";
-    EACH (const struct effect, effect, &verdict->now.items) {
+    EACH (const struct effect, effect, &comparison->now.items) {
         if (effect->kind == CH_EFFECT_GRANT && !approved)
             add_line(lines, source, "", effect->text,
-                     effects_cover(known, effect) ? " [as before, but the file has changed]"
-                                                  : fresh);
+                     effects_include(known, effect) ? " [as before, but the file has changed]"
+                                                    : fresh);
         else if (is_new_exception(effect, known))
             add_line(lines, source, "", effect->text, fresh);
     }
     EACH (const struct effect, effect, &known->items)
-        if (effect->kind == CH_EFFECT_PROTECTION && !effects_cover(&verdict->now, effect))
+        if (effect->kind == CH_EFFECT_PROTECTION && !effects_include(&comparison->now, effect))
             add_line(lines, source, "no longer ", effect->text, "");
 }
 
-static int judge_all(struct list *verdicts, struct list *waiting, ch_error *err)
+static int compare_all(struct list *comparisons, struct list *waiting, ch_error *err)
 {
     EACH (struct source, source, &sources) {
-        if (!source_is_projects(source))
+        if (!source_is_from_project(source))
             continue;
-        struct verdict *verdict = keep_alloc(sizeof *verdict);
-        verdict->source = source;
-        if (settings_describe(source, &verdict->now, err) < 0 ||
-            approvals_read(source, &verdict->known, err) < 0)
+        struct comparison *comparison = keep_alloc(sizeof *comparison);
+        comparison->source = source;
+        if (settings_describe(source, &comparison->now, err) < 0 ||
+            approvals_read(source, &comparison->known, err) < 0)
             return -1;
-        if (verdict->now.items.count > MOST_EFFECTS_IN_A_FILE)
+        if (comparison->now.items.count > MOST_EFFECTS_IN_A_FILE)
             return ch_fail(err, "%s: it makes more than the limit of %d changes to the sandbox",
                            paths_short(source->public.path), MOST_EFFECTS_IN_A_FILE);
         size_t before = waiting->count;
-        list_waiting(verdict, waiting);
-        verdict->waits = waiting->count > before;
-        source->approved = source->approved || !verdict->waits;
-        list_add(verdicts, verdict);
+        list_waiting(comparison, waiting);
+        comparison->needs_approval = waiting->count > before;
+        source->approved = source->approved || !comparison->needs_approval;
+        list_add(comparisons, comparison);
     }
     return 0;
 }
 
-int trust_survey(struct list *waiting, ch_error *err)
+int trust_list_unapproved(struct list *waiting, ch_error *err)
 {
-    struct list verdicts = {0};
-    return judge_all(&verdicts, waiting, err);
+    struct list comparisons = {0};
+    return compare_all(&comparisons, waiting, err);
 }
 
 /* Shows what is at stake, and gives 0 if it is approved. */
@@ -152,7 +155,8 @@ static const struct source *as_inherited(const struct source *source)
     return inherited;
 }
 
-/* A run that is approved just once leaves no approval, but its protections are to be missed. */
+/* For --trust=once, which records no grants. The file's protections are still recorded, so that
+ * removing one later needs approval. */
 static int add_protections(const struct source *source, const ch_effects *now, ch_error *err)
 {
     ch_effects known;
@@ -160,7 +164,7 @@ static int add_protections(const struct source *source, const ch_effects *now, c
         return -1;
     struct list fresh = {0};
     EACH (const struct effect, effect, &now->items)
-        if (effect->kind != CH_EFFECT_GRANT && !effects_cover(&known, effect) &&
+        if (effect->kind != CH_EFFECT_GRANT && !effects_include(&known, effect) &&
             !is_new_exception(effect, &known))
             list_add(&fresh, effect);
     EACH (const struct effect, effect, &fresh)
@@ -168,35 +172,36 @@ static int add_protections(const struct source *source, const ch_effects *now, c
     return fresh.count ? approvals_write(source, &known, err) : 0;
 }
 
-static int record(const struct verdict *verdict, ch_error *err)
+static int record(const struct comparison *comparison, ch_error *err)
 {
     int (*store)(const struct source *, const ch_effects *, ch_error *) =
-        mode == TRUST_ONCE && verdict->waits ? add_protections : approvals_write;
-    const struct source *inherited = as_inherited(verdict->source);
+        mode == TRUST_ONCE && comparison->needs_approval ? add_protections : approvals_write;
+    const struct source *inherited = as_inherited(comparison->source);
     ch_effects effects;
     if (inherited &&
         (settings_describe(inherited, &effects, err) < 0 || store(inherited, &effects, err) < 0))
         return -1;
-    return store(verdict->source, &verdict->now, err);
+    return store(comparison->source, &comparison->now, err);
 }
 
 int trust_require(ch_error *err)
 {
     static const void *settled; /* the sources as they were when all was approved */
-    struct list verdicts = {0};
+    struct list comparisons = {0};
     struct list waiting = {0};
     if (settled == sources.items)
         return 0;
-    if (judge_all(&verdicts, &waiting, err) < 0)
+    if (compare_all(&comparisons, &waiting, err) < 0)
         return -1;
     const char *lines = keep_own(ch_list_join((const char *const *)waiting.items, "\n"));
     if (waiting.count && get_approval(keep("this project's settings would:\n%s", lines), err) < 0)
         return -1;
     if (!waiting.count && mode == TRUST_SAVE)
         ui_say(CH_LEVEL_INFO, "this project's settings need no further approval");
-    EACH (const struct verdict, verdict, &verdicts) {
-        verdict->source->approved = true;
-        if (storing && !is_recorded(&verdict->now, &verdict->known) && record(verdict, err) < 0)
+    EACH (const struct comparison, comparison, &comparisons) {
+        comparison->source->approved = true;
+        if (storing && !is_recorded(&comparison->now, &comparison->known) &&
+            record(comparison, err) < 0)
             return -1;
     }
     settled = sources.items;
@@ -225,6 +230,8 @@ int trust_pin(const ch_pin *pin, ch_error *err)
     return storing && !(changed && mode == TRUST_ONCE) ? approvals_write_pin(pin, err) : 0;
 }
 
+/* Records the effects of the new file as approved, except those that the old file already had
+ * without approval. */
 static int record_change(const struct source *old, const struct source *new, ch_error *err)
 {
     ch_effects before;
@@ -232,21 +239,24 @@ static int record_change(const struct source *old, const struct source *new, ch_
     ch_effects known;
     if (settings_describe(new, &after, err) < 0 || approvals_read(new, &known, err) < 0)
         return -1;
-    /* Of a file that was broken we cannot tell what is the user's, unless it has just one value. */
+    /* If the old file cannot be parsed, the user's change cannot be told from the rest, so all of
+     * its effects count as having been there before. A file with one value was replaced whole. */
     if (settings_describe(old, &before, err) < 0)
         before = new->file->only ? (ch_effects){0} : (ch_effects){.items = after.items};
     bool approved = new->file->only || grants_are_approved(old, &before, &known);
     ch_effects accepted = {.digest = after.digest};
     EACH (const struct effect, effect, &after.items) {
-        bool waited = effect->kind == CH_EFFECT_GRANT ? !approved && !effects_cover(&known, effect)
-                                                      : is_new_exception(effect, &known);
-        if (!waited || !effects_cover(&before, effect))
+        bool was_unapproved = effect->kind == CH_EFFECT_GRANT
+                                  ? !approved && !effects_include(&known, effect)
+                                  : is_new_exception(effect, &known);
+        if (!was_unapproved || !effects_include(&before, effect))
             list_add(&accepted.items, effect);
     }
-    /* A protection that had gone before this change is still missed after it. */
+    /* A protection that was removed before this change stays in the record, so that its removal
+     * still needs approval. */
     EACH (const struct effect, effect, &known.items)
-        if (effect->kind == CH_EFFECT_PROTECTION && !effects_cover(&before, effect) &&
-            !effects_cover(&accepted, effect))
+        if (effect->kind == CH_EFFECT_PROTECTION && !effects_include(&before, effect) &&
+            !effects_include(&accepted, effect))
             list_add(&accepted.items, effect);
     return approvals_write(new, &accepted, err);
 }

@@ -48,7 +48,7 @@ static int allow_paths(int ruleset, const char *const *paths, uint64_t access, c
     return 0;
 }
 
-/* Or a sanitizer could not say what it found. */
+/* A build with sanitizers must still be able to write its reports and read debug symbols. */
 static int allow_reports(int ruleset, uint64_t all, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec options = {0}, folders = {0};
@@ -67,6 +67,7 @@ static int limit_files(const ch_confinement *allowed, ch_error *err)
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 1)
         return 0;
+    /* ACCESS_REFER - 1 is the mask of all the rights in Landlock's first version. */
     uint64_t all = (ACCESS_REFER - 1) | (version >= 2 ? ACCESS_REFER : 0) |
                    (version >= 3 ? ACCESS_TRUNCATE : 0);
     struct landlock_ruleset_attr handled = {.handled_access_fs = all};
@@ -129,7 +130,8 @@ static int add_rules(scmp_filter_ctx filter, bool network)
     int failed = SANITIZED ? 0 : forbid(filter, "ptrace", EPERM, NULL);
     CH_EACH_STRING (name, forbidden_calls)
         failed |= forbid(filter, name, EPERM, NULL);
-    /* The flags of clone3() are out of a filter's sight; the C library falls back on clone(). */
+    /* A seccomp filter cannot read the flags of clone3(). ENOSYS makes the C library use clone(),
+     * whose flags it can read. */
     failed |= forbid(filter, "clone3", ENOSYS, NULL);
     failed |=
         forbid(filter, "clone", EPERM, &SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));
@@ -141,7 +143,7 @@ static int add_rules(scmp_filter_ctx filter, bool network)
 
 static int limit_calls(const ch_confinement *allowed, ch_error *err)
 {
-    /* Asked for a filter at NULL, a kernel that has filters says EFAULT. */
+    /* This tests for seccomp filters: a kernel that has them fails with EFAULT on a NULL filter. */
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) < 0 && errno != EFAULT)
         return 0;
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);

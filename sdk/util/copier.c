@@ -20,7 +20,7 @@ void ch_copier_add(ch_copier *copier, int first, int second, ch_strbuf *early)
         *early = (ch_strbuf){0};
 }
 
-/* Gives how many of the bytes are dealt with. */
+/* Gives how many bytes were sent. If the receiver has failed, all are dropped and count as sent. */
 static size_t pass_on(side *from, const side *to, const char *bytes, size_t length)
 {
     ssize_t put = send(to->fd, bytes, length, MSG_NOSIGNAL);
@@ -40,7 +40,8 @@ static bool wants_to_read(const side *from)
     return !from->done && !wants_to_write(from);
 }
 
-/* The end too waits until the socket is writable: one that is connecting would be cut off. */
+/* The half-close also waits until the socket is writable, because shutdown() would abort a socket
+ * that is still connecting. */
 static void write_held(side *from, const side *to)
 {
     if (from->ended) {
@@ -77,6 +78,7 @@ void ch_copier_waits(const ch_copier *copier, struct pollfd *waits)
     }
 }
 
+/* With `reset`, a linger time of zero makes close() send a TCP reset. */
 static void close_pair(side pair[2], bool reset)
 {
     for (int i = 0; i < 2; i++) {

@@ -28,7 +28,7 @@ typedef struct ch_copier {
 
 /* Takes both descriptors, and `early`: bytes that were already read from the first, or NULL. */
 void ch_copier_add(ch_copier *copier, int first, int second, ch_strbuf *early);
-/* Fills two entries for each pair. */
+/* Fills in two pollfd entries for each pair. */
 void ch_copier_waits(const ch_copier *copier, struct pollfd *waits);
 /* Acts on those entries after poll(), and closes finished pairs. Add no pair in between. */
 void ch_copier_serve(ch_copier *copier, const struct pollfd *waits);

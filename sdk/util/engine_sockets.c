@@ -25,12 +25,12 @@ static const char *const in_runtime_folder[] = {
     "docker.sock", "podman", "containerd-rootless", "buildkit", NULL,
 };
 
-static void add_below(const char *folder, const char *const *names, bool if_missing,
+static void add_below(const char *folder, const char *const *names, bool even_if_missing,
                       ch_strvec *paths)
 {
     CH_EACH_STRING (name, folder && folder[0] == '/' ? names : NULL) {
         CH_AUTO char *path = ch_path_join(folder, name);
-        if (if_missing || ch_exists(path))
+        if (even_if_missing || ch_exists(path))
             ch_strvec_adopt(paths, ch_path_resolve(path));
     }
 }

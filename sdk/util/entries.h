@@ -1,4 +1,4 @@
-/* Short ways to the plan's most used entries and to settings. */
+/* Shortcuts for the most used entries of a plan, and for reading settings. */
 #ifndef CH_UTIL_ENTRIES_H
 #define CH_UTIL_ENTRIES_H
 

@@ -78,7 +78,7 @@ int ch_read_below(const char *root, const char *relative, size_t limit, ch_strbu
     return read_regular(fd, path, limit, content, err);
 }
 
-/* One step of ch_open_below(). A link gives ELOOP, whatever the flags. */
+/* One step of ch_open_below(). A symlink gives ELOOP, whatever the flags. */
 static int open_step(int folder, const char *name, int flags, mode_t mode)
 {
     if (ch_equal(name, "..")) {

@@ -1,6 +1,6 @@
 /*
  * Files, read with a limit and written atomically. Where a sandbox can write, use the "below"
- * functions: they start from a trusted folder and follow no link under it. Failures keep errno.
+ * functions: they start from a trusted folder and follow no symlink under it. Failures keep errno.
  */
 #ifndef CH_UTIL_FILE_H
 #define CH_UTIL_FILE_H
@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-bool ch_exists(const char *path); /* a dangling link counts */
+bool ch_exists(const char *path); /* a dangling symlink counts */
 bool ch_is_folder(const char *path);
 
 /* Appends all that is left to read. These two set errno only; EFBIG means past the limit. */
@@ -23,12 +23,13 @@ int ch_read_file(const char *path, size_t limit, ch_strbuf *content, ch_error *e
 int ch_read_below(const char *root, const char *relative, size_t limit, ch_strbuf *content,
                   ch_error *err);
 
-/* Opens a path under `root` with open()'s flags, never blocking on a FIFO. With O_CREAT it makes
- * the folders on the way, and with O_DIRECTORY too the last one. Gives the descriptor or -1. */
+/* Opens a path under `root` with open()'s flags, never blocking on a FIFO. O_CREAT also makes the
+ * parent folders, and O_CREAT with O_DIRECTORY makes the path itself a folder. Gives the descriptor
+ * or -1. */
 int ch_open_below(const char *root, const char *relative, int flags, mode_t mode, ch_error *err);
 
 /* Replaces a file by rename, making the folders on the way. An existing file keeps its mode.
- * ch_write_file() writes through a link. `durable` waits for the disk: use it for users' data. */
+ * ch_write_file() follows a symlink. `durable` calls fsync(), so use it for users' data. */
 int ch_write_file(const char *path, const char *text, mode_t mode, bool durable, ch_error *err);
 int ch_write_below(const char *root, const char *relative, const void *bytes, size_t length,
                    mode_t mode, bool durable, ch_error *err);
@@ -36,9 +37,11 @@ int ch_write_below(const char *root, const char *relative, const void *bytes, si
 int ch_make_folders(const char *path, mode_t mode, ch_error *err);
 /* Adds the folder's names, sorted. A missing folder is empty. */
 int ch_list_folder(const char *path, ch_strvec *names, ch_error *err);
-/* Adds the paths of the folders in it that are no links. False if it is a link or unreadable. */
+/* Adds the paths of its subfolders, leaving out symlinks. False if the folder itself is a symlink
+ * or is unreadable. */
 bool ch_list_real_folders(const char *folder, ch_strvec *paths);
-/* Removes a file or a whole tree, read-only parts too, following no link. A missing one is fine. */
+/* Removes a file or a whole tree, read-only parts too, following no symlink. A missing one is
+ * fine. */
 int ch_remove_tree(const char *path, ch_error *err);
 
 /* Opens or makes the file and takes flock() with `operation`. Gives the descriptor that holds the

@@ -10,7 +10,7 @@ char *ch_path_join(const char *folder, const char *rest);
 char *ch_path_normalise(const char *path);
 /* Makes a user's path absolute: a leading ~ is `home`, and a relative one starts at `base`. */
 char *ch_path_expand(const char *path, const char *home, const char *base);
-/* Resolves the links in as much of an absolute path as exists. */
+/* Resolves the symlinks in as much of an absolute path as exists. */
 char *ch_path_resolve(const char *path);
 /* The rest of `path` below `folder`: "" for the folder itself, NULL if it is outside. */
 const char *ch_path_below(const char *path, const char *folder);

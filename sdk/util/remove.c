@@ -1,19 +1,19 @@
-/* Removes a tree that a sandbox may have shaped: any depth, any modes, links anywhere. */
+/* Removes a tree that a sandbox could write, which may have any depth, modes and symlinks. */
 #include "util/file.h"
 
 #include "util/text.h"
 
 #include <dirent.h>
 
-/* A deeper folder is moved to the top and removed from there, which bounds stack and descriptors.
- */
+/* A folder at this depth is moved to the top of the tree and removed from there. That limits the
+ * use of stack and descriptors. */
 enum {
     DEEPEST = 64
 };
 
 struct removal {
-    int top;
-    unsigned moved;
+    int top;        /* the descriptor of the tree's top folder */
+    unsigned moved; /* how many folders have been moved there */
 };
 
 static int remove_at(struct removal *removal, int parent, const char *name, int depth);

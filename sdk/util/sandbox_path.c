@@ -5,7 +5,8 @@
 #include "util/strvec.h"
 #include "util/text.h"
 
-/* Projects may lie in these, but none can be replaced as a whole. */
+/* A project may lie inside these folders, but the sandbox needs each folder itself, so the host's
+ * cannot be mounted over it. */
 static const char *const shared_folders[] = {"/",          "/home",    "/opt",     "/root",
                                              "/run",       "/tmp",     "/usr",     "/var",
                                              "/usr/local", "/var/lib", "/var/tmp", NULL};

@@ -36,6 +36,7 @@ static char *plain_value(char *value)
     return quoted ? ch_copy_n(value + 1, length - 2) : ch_copy(value);
 }
 
+/* `first` is the index in `pairs` where this file's pairs start. */
 static void read_line(char *line, size_t first, ch_strvec *pairs)
 {
     bool continues = (line[0] == ' ' || line[0] == '\t') && pairs->count > first;

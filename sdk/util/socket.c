@@ -36,6 +36,7 @@ int ch_set_blocking(int fd, bool blocking)
     return flags < 0 ? -1 : fcntl(fd, F_SETFL, blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
 }
 
+/* Listens at the path if `serve` is set, and otherwise connects to it. */
 static int reach_name(int fd, const char *name, bool serve)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -59,7 +59,7 @@ static int arrange_descriptors(int *fds, int count)
 }
 
 /* Returns only on failure. */
-static void become(const ch_process *process, const ch_strvec *env, int *fds, int count)
+static void exec_in_child(const ch_process *process, const ch_strvec *env, int *fds, int count)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -81,10 +81,10 @@ static void become(const ch_process *process, const ch_strvec *env, int *fds, in
 }
 
 __attribute__((noreturn, noinline)) static void
-become_or_report(const ch_process *process, const ch_strvec *env, int *fds, int count, int report)
+exec_or_report(const ch_process *process, const ch_strvec *env, int *fds, int count, int report)
 {
     int writing = fcntl(report, F_DUPFD_CLOEXEC, count);
-    become(process, env, fds, count);
+    exec_in_child(process, env, fds, count);
     int cause = errno;
     (void)ch_write_all(writing, &cause, sizeof cause);
     _exit(127);
@@ -92,8 +92,8 @@ become_or_report(const ch_process *process, const ch_strvec *env, int *fds, int 
 
 /*
  * Gives the child's process ID. If the program cannot be run, the child writes errno to `report`.
- * Copying the launcher's memory for fork() takes longer than starting a small program, so Linux
- * gets vfork(). No signal handler of ours may run in that child, which shares our memory.
+ * Copying the caller's memory for fork() takes longer than starting a small program, so Linux gets
+ * vfork(). No signal handler of ours may run in that child, which shares our memory.
  */
 static pid_t start_child(const ch_process *process, const ch_strvec *env, int *fds, int count,
                          int report)
@@ -107,7 +107,7 @@ static pid_t start_child(const ch_process *process, const ch_strvec *env, int *f
     pid_t child = fork();
 #endif
     if (child == 0)
-        become_or_report(process, env, fds, count, report);
+        exec_or_report(process, env, fds, count, report);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return child;
 }
@@ -180,7 +180,8 @@ int ch_job_start(ch_job *job, const ch_process *process, ch_error *err)
     return result;
 }
 
-/* The launcher holds back the signals that end a run while plugins do slow work. */
+/* copilot_here blocks the signals that end a run while plugins do slow work, so an interruption
+ * shows as a pending signal. */
 static bool is_interrupted(void)
 {
     sigset_t pending;
@@ -189,14 +190,15 @@ static bool is_interrupted(void)
             sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT));
 }
 
-static int check_patience(int64_t start, int seconds, ch_error *err)
+static int check_time_and_signals(int64_t start, int seconds, ch_error *err)
 {
     if (seconds && ch_now_ms() - start > (int64_t)seconds * 1000)
         return ch_fail(err, "it gave no answer in %d seconds", seconds);
     return is_interrupted() ? ch_fail(err, "interrupted") : 0;
 }
 
-/* Gives the exit code. A child that has closed its output is most often about to end. */
+/* Gives the exit code. The child has closed its output and is usually about to exit, so this polls
+ * after 50 microseconds at first, and slows down to about 20 ms. */
 static int reap(pid_t pid, int64_t start, int seconds, ch_error *err)
 {
     for (useconds_t pause = 50;; pause += pause < 20000 ? pause / 2 : 0) {
@@ -204,7 +206,7 @@ static int reap(pid_t pid, int64_t start, int seconds, ch_error *err)
         pid_t ended = waitpid(pid, &status, WNOHANG);
         if (ended)
             return ended < 0 ? ch_fail_errno(err, "cannot wait for it") : ch_exit_code(status);
-        if (check_patience(start, seconds, err) < 0)
+        if (check_time_and_signals(start, seconds, err) < 0)
             return -1;
         usleep(pause);
     }
@@ -215,7 +217,7 @@ static int collect(ch_job *job, int64_t start, int seconds, ch_strbuf *texts[2],
     while (job->pipes[0] >= 0 || job->pipes[1] >= 0) {
         struct pollfd polls[] = {{.fd = job->pipes[0], .events = POLLIN},
                                  {.fd = job->pipes[1], .events = POLLIN}};
-        if (check_patience(start, seconds, err) < 0)
+        if (check_time_and_signals(start, seconds, err) < 0)
             return -1;
         if (poll(polls, 2, 100) <= 0)
             continue;
@@ -236,11 +238,11 @@ static int collect(ch_job *job, int64_t start, int seconds, ch_strbuf *texts[2],
 int ch_job_finish(ch_job *job, int seconds, ch_strbuf *output, ch_error *err)
 {
     enum {
-        LAST_WORDS = 1000
+        ERROR_TAIL_BYTES = 1000
     };
     CH_AUTO_STRBUF ch_strbuf unwanted = {0};
-    CH_AUTO_STRBUF ch_strbuf complaint = {0};
-    ch_strbuf *texts[] = {output ? output : &unwanted, &complaint};
+    CH_AUTO_STRBUF ch_strbuf error_output = {0};
+    ch_strbuf *texts[] = {output ? output : &unwanted, &error_output};
     ch_strbuf_puts(texts[0], "");
     int64_t start = ch_now_ms();
     int code =
@@ -250,10 +252,10 @@ int ch_job_finish(ch_job *job, int seconds, ch_strbuf *output, ch_error *err)
         return -1;
     }
     job->pid = 0;
-    if (complaint.length > LAST_WORDS)
-        ch_strbuf_consume(&complaint, complaint.length - LAST_WORDS);
-    if (code != 0 && complaint.length && *ch_trim(complaint.data))
-        (void)ch_fail(err, "%s", complaint.data);
+    if (error_output.length > ERROR_TAIL_BYTES)
+        ch_strbuf_consume(&error_output, error_output.length - ERROR_TAIL_BYTES);
+    if (code != 0 && error_output.length && *ch_trim(error_output.data))
+        (void)ch_fail(err, "%s", error_output.data);
     else if (code != 0)
         (void)ch_fail(err, "it exited with %d", code);
     return code;

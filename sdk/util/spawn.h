@@ -25,7 +25,7 @@ typedef struct ch_process {
     bool detached;    /* in its own session and not our child: there is nothing to wait for */
 } ch_process;
 
-/* Finds a program on the PATH, or gives NULL. The launcher has taken relative folders, and those in
+/* Finds a program on the PATH, or gives NULL. copilot_here has taken relative folders, and those in
  * the project, off the PATH before any plugin runs. */
 char *ch_find_program(const char *name);
 
@@ -45,11 +45,12 @@ enum {
     CH_OUTPUT_LIMIT = 64 << 20
 };
 
-/* Collects whichever of standard output and error the process does not give. */
+/* Starts the child. Its standard output and error are collected, unless `process` redirects
+ * them. */
 int ch_job_start(ch_job *job, const ch_process *process, ch_error *err);
 /* Waits, for ever if `seconds` is 0. Gives the exit code, or -1 on a time-out, past the output
- * limit or when the user interrupts the run. After any code but 0 the error holds the child's last
- * words. `output` may be NULL. */
+ * limit or when the user interrupts the run. After any code but 0 the error holds the end of the
+ * child's standard error. `output` may be NULL. */
 int ch_job_finish(ch_job *job, int seconds, ch_strbuf *output, ch_error *err);
 /* Kills the child, if one is running. */
 void ch_job_cancel(ch_job *job);

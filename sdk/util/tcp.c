@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 enum {
-    REFUSAL_MS = 50 /* a loopback port that is closed says so at once */
+    REFUSAL_MS = 50 /* how long to wait for a closed loopback port to refuse a connection */
 };
 
 static const int on = 1;

@@ -12,7 +12,8 @@ int ch_tcp_dial(const char *address, uint16_t port);
 /* Takes a connection from a listening stream socket of any family. */
 int ch_accept(int listener);
 
-/* Raises the limit on open files, and gives how many of that many sockets fit well within it. */
+/* Tries to raise the limit on open files to twice `wanted`. Gives `wanted`, or half of the limit if
+ * that is less. */
 size_t ch_room_for_sockets(size_t wanted);
 
 /* Whether a failed read or write may be tried again. */

@@ -90,6 +90,7 @@ bool ch_parse_number(const char *text, uint64_t most, uint64_t *number)
 int ch_clean_text(ch_strbuf *text, ch_error *err)
 {
     ch_strbuf_puts(text, "");
+    /* These are the byte order marks of UTF-16. */
     if (ch_skip_prefix(text->data, "\xFF\xFE") || ch_skip_prefix(text->data, "\xFE\xFF"))
         return ch_fail(err, "it is saved as UTF-16; save it as UTF-8");
     if (memchr(text->data, '\0', text->length))
@@ -110,6 +111,7 @@ int ch_clean_text(ch_strbuf *text, ch_error *err)
 /* Gives the character's length in bytes, or 0 if it is not well-formed UTF-8. */
 static size_t decode(const unsigned char *at, uint32_t *code)
 {
+    /* The lowest code point for each length. A lower one is an overlong encoding. */
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     *code = *at;
     if (*at < 0x80)
@@ -136,7 +138,9 @@ bool ch_is_utf8(const char *text)
     return true;
 }
 
-static bool steers_terminal(uint32_t code)
+/* The C0 and C1 controls, line and paragraph separators, and the marks that change text
+ * direction. */
+static bool is_control_character(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);
@@ -148,7 +152,7 @@ char *ch_printable(const char *text, bool lines)
     while (*text) {
         uint32_t code;
         size_t length = decode((const unsigned char *)text, &code);
-        if (length && (!steers_terminal(code) || (lines && code == '\n')))
+        if (length && (!is_control_character(code) || (lines && code == '\n')))
             ch_strbuf_add(&safe, text, length);
         else
             ch_strbuf_puts(&safe, "?");

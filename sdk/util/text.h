@@ -1,4 +1,4 @@
-/* Small questions about strings, and making them fit to parse or to show. */
+/* Comparing and parsing strings, and cleaning them up for parsing or for display. */
 #ifndef CH_UTIL_TEXT_H
 #define CH_UTIL_TEXT_H
 
@@ -18,11 +18,11 @@ char *ch_trim_typed(char *text);
 
 /* The variable's value, or NULL if it is unset or empty. */
 const char *ch_getenv(const char *name);
-/* Digits alone, up to `most`. */
+/* Parses a decimal number. False if the text holds anything but digits, or is above `most`. */
 bool ch_parse_number(const char *text, uint64_t most, uint64_t *number);
 
-/* Makes a text file as people save it read like a clean one: no BOM, LF line ends. Fails on
- * UTF-16 and on NUL bytes. */
+/* Removes a UTF-8 byte order mark, and turns all line ends into LF. Fails on UTF-16 and on NUL
+ * bytes. */
 int ch_clean_text(ch_strbuf *text, ch_error *err);
 
 bool ch_is_utf8(const char *text);
@@ -31,7 +31,7 @@ bool ch_is_utf8(const char *text);
  * become '?'. With `lines`, newlines stay. */
 char *ch_printable(const char *text, bool lines);
 
-/* The candidate that the word is most likely a slip for, or NULL. */
+/* The candidate that the word is most likely a misspelling of, or NULL. */
 const char *ch_closest(const char *word, const char *const *candidates);
 
 /* "default", "system", "global", "parent folder", "local", "flag" or "policy". */

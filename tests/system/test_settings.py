@@ -107,8 +107,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(box, config, one_value)
     ("config.ini", "[sandbox]".encode("utf-16"), ": it is saved as UTF-16"),
     ("config.ini", "#" * (2 << 20), ": it is larger than the limit"),
     ("model.conf", "a\n\nb\n", ":3: this file holds one value"),
-    ("model.conf", "--allow-all-tools\n", ':1: "--allow-all-tools" is no model'),
-    ("model.conf", "a\x1b[2Jb\n", ':1: "a?[2Jb" is no model'),
+    ("model.conf", "--allow-all-tools\n", ':1: "--allow-all-tools" is not a valid model name'),
+    ("model.conf", "a\x1b[2Jb\n", ':1: "a?[2Jb" is not a valid model name'),
     ("runtime.conf", "lxc", ":1: there is no runtime"),
 ], ids=lambda value: repr(value)[:30])
 def test_a_broken_file_gives_its_name_line_and_cause(box, name, content, cause):

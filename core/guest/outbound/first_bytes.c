@@ -5,11 +5,11 @@ enum {
     TLS_SERVER_NAME = 0,
 };
 
-/* Bytes that are yet to be read. Reading past the end leaves it empty and `cut`. */
+/* Bytes that are yet to be read. Reading past the end empties the span and sets `truncated`. */
 struct span {
     const uint8_t *at;
     size_t left;
-    bool cut;
+    bool truncated;
 };
 
 static struct span take(struct span *from, size_t length)
@@ -44,7 +44,7 @@ static enum first_bytes read_tls(struct span bytes, char name[NAME_SIZE])
 {
     take(&bytes, 3); /* the record's type and version */
     struct span hello = take_vector(&bytes, 2);
-    if (bytes.cut)
+    if (bytes.truncated)
         return FIRST_BYTES_INCOMPLETE;
     take(&hello, 4 + 2 + 32); /* the message's header, the version and the random bytes */
     take_vector(&hello, 1);   /* the session */

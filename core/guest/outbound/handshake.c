@@ -11,13 +11,14 @@
 enum {
     FIRST_BYTES_LIMIT = 32 << 10,
     ANSWER_LIMIT = 4096,
-    /* A client that is silent for this long is taken to wait for its server to speak. */
+    /* If a client sends nothing for this long, we assume a protocol where the server speaks
+     * first. */
     SILENCE_MS = 250,
     WEB_SILENCE_MS = 10000, /* on 80 and 443, where the client always speaks first */
 };
 
 enum step {
-    STEP_READING_CLIENT, /* only where all names share one address */
+    STEP_READING_CLIENT, /* only with CH_OUTBOUND_NETWORK, where all names have one address */
     STEP_CONNECTING,
     STEP_AWAITING_ANSWER,
     STEP_DONE,
@@ -35,7 +36,7 @@ struct handshake {
     ch_strbuf answer;
 };
 
-static void send_at_once(int fd)
+static void set_no_delay(int fd)
 {
     (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
@@ -53,7 +54,7 @@ static enum step connect_gate(const struct outbound *self, struct handshake *sha
     if (shake->gate < 0 ||
         (connect(shake->gate, (struct sockaddr *)&gate, sizeof gate) < 0 && errno != EINPROGRESS))
         return STEP_FAILED;
-    send_at_once(shake->gate);
+    set_no_delay(shake->gate);
     return STEP_CONNECTING;
 }
 
@@ -65,7 +66,9 @@ static bool has_rule(const struct outbound *self, const char *name, uint16_t por
     return false;
 }
 
-/* Of the names that the client has looked up: the last with a rule for the port, else the last. */
+/* Guesses the host when the client's first bytes name none. It takes the client's latest DNS lookup
+ * if that was within a second, else its latest name with a rule for the port, else its latest
+ * name. */
 static const char *guess_host(const struct outbound *self, const struct handshake *shake)
 {
     const char *last = NULL;
@@ -74,7 +77,7 @@ static const char *guess_host(const struct outbound *self, const struct handshak
         const char *name = names_find(&self->names, lookup->address);
         if (lookup->client != shake->client_address)
             continue;
-        /* A name that was looked up just before the connection is meant, allowed or not. */
+        /* A lookup just before the connection is surely for it, even if no rule allows the name. */
         bool just_now = !last && ch_now_ms() - lookup->time < 4 * (int64_t)SILENCE_MS;
         if (just_now || has_rule(self, name, shake->port))
             return name;
@@ -107,7 +110,8 @@ static enum step send_request(const struct handshake *shake)
     return sent == (ssize_t)strlen(request) ? STEP_AWAITING_ANSWER : STEP_FAILED;
 }
 
-/* What follows the answer's head is the server's, and stays in the socket. */
+/* Reads the proxy's answer to CONNECT. It peeks first, so that the bytes after the headers, which
+ * come from the server, stay in the socket. */
 static enum step read_answer(struct handshake *shake)
 {
     char piece[ANSWER_LIMIT];
@@ -148,7 +152,7 @@ void handshake_accept(struct outbound *self, struct listener *listener)
                          SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (client < 0)
         return;
-    send_at_once(client);
+    set_no_delay(client);
     listener->used = ch_now_ms();
     self->handshakes =
         ch_resize(self->handshakes, self->handshake_count + 1, sizeof *self->handshakes);

@@ -3,7 +3,8 @@
  * waits, the port in its socket address is changed to that of our listener, and the call goes on.
  * The socket stays the caller's own, with its options and its place in an event loop.
  *
- * This is a convenience and no barrier: a call that escapes it finds no route.
+ * This is not a security boundary. A call that is not redirected just fails, as the sandbox has no
+ * route out.
  */
 #include "outbound.h"
 
@@ -30,7 +31,7 @@
 #endif
 
 enum {
-    RECENT_MS = 5000
+    RECENT_MS = 5000 /* how long a DNS lookup counts as recent */
 };
 
 union socket_address {
@@ -46,7 +47,7 @@ int intercept_install(void)
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OWN_ARCHITECTURE, 0, 5),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 0, 3),
-        /* Most calls for Unix sockets are known by the address's length, and need not wait. */
+        /* Let a call through at once if its address has the size of a Unix socket's. */
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, sizeof(struct sockaddr_un), 1, 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
@@ -54,7 +55,7 @@ int intercept_install(void)
     };
     struct sock_fprog program = {CH_COUNT(steps), steps};
     /* TSYNC_ESRCH does nothing here, but Linux before 5.7 refuses it. That rules out the kernels
-     * that could stop a call and not let it go on. */
+     * that could suspend a call but lack SECCOMP_USER_NOTIF_FLAG_CONTINUE to resume it. */
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_TSYNC_ESRCH |
                           SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
@@ -125,7 +126,7 @@ static bool redirect(struct outbound *self, const struct seccomp_notif *call)
     uint32_t address = size && got >= (ssize_t)size ? choose_address(self, &place) : 0;
     if (!address || !place.four.sin_port || !is_tcp(call))
         return true;
-    uint16_t port = listeners_stand_in(self, ntohs(place.four.sin_port));
+    uint16_t port = listeners_redirect_port(self, ntohs(place.four.sin_port));
     set_address(&place, address, port);
     /* If the call was interrupted meanwhile, the memory may hold something else by now. */
     if (!port || ioctl(self->interceptor, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0)
@@ -133,7 +134,8 @@ static bool redirect(struct outbound *self, const struct seccomp_notif *call)
     return pwrite(memory, &place, size, offset) == (ssize_t)size;
 }
 
-/* For a caller whose destination we cannot see: it is likely a name that was just looked up. */
+/* If we cannot read the caller's memory, we cannot redirect it. It probably wants a name that was
+ * just looked up, so listen on the real ports of those names. */
 static void listen_for_recent_names(struct outbound *self)
 {
     for (size_t i = 0; i < self->lookup_count && i < LOOKUP_LIMIT; i++) {

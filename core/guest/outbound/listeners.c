@@ -41,7 +41,8 @@ static void add_listener(struct outbound *self, struct listener added)
     self->listeners[self->listener_count++] = added;
 }
 
-/* It fails quietly where a server has the port: then only the proxy variables lead out. */
+/* If a server in the sandbox already has the port, this does nothing. Only clients that use the
+ * proxy variables can then reach that port of a remote host. */
 static void open_real_port(struct outbound *self, uint32_t address, uint16_t port, int lifetime_ms)
 {
     for (size_t i = 0; i < self->listener_count; i++) {
@@ -80,7 +81,7 @@ static bool is_destination_port(const struct outbound *self, uint16_t port)
     return false;
 }
 
-static uint16_t open_stand_in(struct outbound *self, uint16_t real_port)
+static uint16_t open_redirect_port(struct outbound *self, uint16_t real_port)
 {
     enum {
         TRIES = 8
@@ -91,8 +92,8 @@ static uint16_t open_stand_in(struct outbound *self, uint16_t real_port)
         if (fd < 0 || getsockname(fd, (struct sockaddr *)&place, &(socklen_t){sizeof place}) < 0)
             return 0;
         uint16_t port = ntohs(place.sin_port);
-        /* A client that asks for this port itself would be taken for one that we have redirected.
-         */
+        /* Avoid a port that a rule names. A client that really wants that port would be mistaken
+         * for one that we have already redirected. */
         if (!is_destination_port(self, port)) {
             add_listener(self, (struct listener){ch_take_fd(&fd), INADDR_ANY, port, real_port});
             return port;
@@ -101,7 +102,7 @@ static uint16_t open_stand_in(struct outbound *self, uint16_t real_port)
     return 0;
 }
 
-uint16_t listeners_stand_in(struct outbound *self, uint16_t real_port)
+uint16_t listeners_redirect_port(struct outbound *self, uint16_t real_port)
 {
     for (size_t i = 0; i < self->listener_count; i++) {
         const struct listener *listener = &self->listeners[i];
@@ -109,7 +110,7 @@ uint16_t listeners_stand_in(struct outbound *self, uint16_t real_port)
             (listener->real_port == real_port || listener->own_port == real_port))
             return listener->own_port;
     }
-    return open_stand_in(self, real_port);
+    return open_redirect_port(self, real_port);
 }
 
 int64_t listeners_expire(struct outbound *self)

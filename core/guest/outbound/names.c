@@ -1,4 +1,4 @@
-/* The packet format is that of RFC 1035. */
+/* The guest's DNS answers. The packet format is that of RFC 1035. */
 #include "names.h"
 
 #include "util/text.h"
@@ -86,6 +86,8 @@ static bool read_question(const uint8_t *query, size_t length, struct question *
         used += size;
         dotted[used++] = '.';
     }
+    /* The name's final zero is followed by a type and a class of two bytes each. Bytes 4 and 5 of
+     * the header count the questions. */
     question->end = at + 5;
     if (read_number(query + 4) != 1 || question->end > length)
         return false;
@@ -102,14 +104,16 @@ static void add_bytes(struct dns_reply *reply, const void *bytes, size_t length)
     reply->length += length;
 }
 
-/* Its time to live is 0, since a lookup may be what opens the listeners for a name. */
+/* Adds the one answer. Its head is a pointer to the question's name (0xc0 and an offset), the type,
+ * the class, the time to live and the data's length. The time to live is 0, so that clients ask
+ * again: a lookup may be what opens the listeners for a name. */
 static void add_record(struct dns_reply *reply, uint8_t type, const void *data, size_t length)
 {
     const uint8_t head[] = {0xc0, HEADER_SIZE, 0, type, 0, CLASS_INTERNET,
                             0,    0,           0, 0,    0, (uint8_t)length};
     add_bytes(reply, head, sizeof head);
     add_bytes(reply, data, length);
-    reply->bytes[7] = 1;
+    reply->bytes[7] = 1; /* the number of answers */
 }
 
 static void add_pointer(struct dns_reply *reply, const char *name)
@@ -184,7 +188,7 @@ void names_answer(struct names *names, const uint8_t *query, size_t length, uint
     } else if (!read_question(query, length, &question)) {
         reply->bytes[3] |= CODE_FORMAT_ERROR;
     } else {
-        reply->bytes[5] = 1;
+        reply->bytes[5] = 1; /* the number of questions */
         add_bytes(reply, query + HEADER_SIZE, question.end - HEADER_SIZE);
         reply->bytes[3] |= add_answer(names, &question, shared_address, reply);
     }

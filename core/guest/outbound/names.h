@@ -34,7 +34,8 @@ struct dns_reply {
 void names_answer(struct names *names, const uint8_t *query, size_t length, uint32_t shared_address,
                   struct dns_reply *reply);
 
-/* Copies a host name in lower case. False if it is too long, or has a character that none has. */
+/* Copies a host name in lower case. False if it is too long, or has a character that is not
+ * allowed. */
 bool name_copy(char name[NAME_SIZE], const void *text, size_t length);
 
 #endif

@@ -15,8 +15,8 @@ enum {
     DNS_PORT = 53,
     RESOLVER_ADDRESS = 0x7f000035, /* CH_SANDBOX_RESOLVER */
     CONNECTION_LIMIT = 2048,
-    LISTEN_MS = 60000, /* longer than Java, which ignores the time to live, keeps an address */
-    LAST_BYTES_MS = 2000,
+    LISTEN_MS = 60000,    /* longer than Java caches an address; it ignores the time to live */
+    LAST_BYTES_MS = 2000, /* how long open connections get to finish when the sandbox ends */
     STACK_SIZE = 512 << 10,
 };
 
@@ -82,8 +82,9 @@ static int64_t earlier(int64_t left, int64_t right)
     return left < right ? left : right;
 }
 
-/* Each part is served before any other can add to it or take from it. */
-static void take_turn(struct outbound *self, int64_t deadline)
+/* Polls once. The order of serving matters: the pairs, handshakes and listeners are each served
+ * before the step that can add to their list, so each list still matches its pollfd entries. */
+static void poll_once(struct outbound *self, int64_t deadline)
 {
     deadline = earlier(deadline, listeners_expire(self));
     size_t count =
@@ -116,13 +117,14 @@ static void take_turn(struct outbound *self, int64_t deadline)
 static void *serve(void *data)
 {
     struct outbound *self = data;
+    /* Wait until start_thread() has set `interceptor`. */
     pthread_mutex_lock(&starting);
     pthread_mutex_unlock(&starting);
     while (!self->copier.draining)
-        take_turn(self, INT64_MAX);
+        poll_once(self, INT64_MAX);
     int64_t deadline = ch_now_ms() + LAST_BYTES_MS;
     while ((self->copier.count || self->handshake_count) && ch_now_ms() < deadline)
-        take_turn(self, deadline);
+        poll_once(self, deadline);
     return NULL;
 }
 
@@ -153,7 +155,8 @@ static size_t make_room_for_connections(void)
     return ch_room_for_sockets(2 * (size_t)CONNECTION_LIMIT) / 2;
 }
 
-/* The thread starts first, so that it does not inherit the filter that waits for it. */
+/* The thread starts before the seccomp filter is installed. If it inherited the filter, its own
+ * connect() calls would wait for itself. */
 static int start_thread(struct outbound *self)
 {
     pthread_attr_t attributes;

@@ -1,7 +1,8 @@
 /*
- * Leads connections to an outbound gate, for clients that have no proxy settings. One thread of the
- * guest answers DNS with made-up addresses, accepts the connections to them, and hands each to the
- * gate with an HTTP CONNECT. It decides nothing: what passes is up to the proxy behind the gate.
+ * Forwards connections to an outbound gate, for clients that have no proxy settings. One thread of
+ * the guest answers DNS with made-up addresses, accepts the connections to them, and hands each to
+ * the gate with an HTTP CONNECT. It decides nothing: what passes is up to the proxy behind the
+ * gate.
  *
  * A listener on a made-up address and the real port would keep a server from binding that port. So
  * where it can, the guest intercepts connect() and changes the port to that of a listener of ours.
@@ -29,8 +30,8 @@ struct listener {
     uint32_t address;   /* INADDR_ANY, or that of one name */
     uint16_t own_port;  /* where it listens */
     uint16_t real_port; /* where its clients want to go */
-    int64_t used;
-    int lifetime_ms; /* after its last use; 0 for no end */
+    int64_t used;       /* when it was last used */
+    int lifetime_ms;    /* after its last use; 0 for no end */
 };
 
 struct lookup {
@@ -45,8 +46,8 @@ struct outbound {
     struct destination *destinations;
     size_t destination_count;
     struct names names;
-    int resolver;
-    int interceptor;                     /* or -1 */
+    int resolver;                        /* the UDP socket for DNS */
+    int interceptor;                     /* from intercept_install(), or -1 */
     struct lookup lookups[LOOKUP_LIMIT]; /* a ring */
     size_t lookup_count;
     struct listener listeners[LISTENER_LIMIT];
@@ -63,8 +64,9 @@ int listeners_bind(int type, uint32_t address, uint16_t port);
 /* Listens on 80, 443 and the ports of the destinations: the name's, or all if it is NULL. */
 void listeners_open_real_ports(struct outbound *self, const char *name, uint32_t address,
                                int lifetime_ms);
-/* The port of our listener that stands for a real port, or 0. One of ours stands for itself. */
-uint16_t listeners_stand_in(struct outbound *self, uint16_t real_port);
+/* Gives the port of our listener for connections to `real_port`, and opens one if needed. A port
+ * that is already ours is returned unchanged. Gives 0 on failure. */
+uint16_t listeners_redirect_port(struct outbound *self, uint16_t real_port);
 /* Closes those that have expired, and gives the time when the next one does, or INT64_MAX. */
 int64_t listeners_expire(struct outbound *self);
 bool destination_matches(const struct destination *destination, const char *name);

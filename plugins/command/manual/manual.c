@@ -2,6 +2,8 @@
 #include "util/options.h"
 #include "util/text.h"
 
+/* Escapes the text for roff. The leading \& keeps a dot at its start from being read as a
+ * request. */
 static void put_text(const char *text)
 {
     CH_AUTO char *safe = ch_printable(text, false);

@@ -38,7 +38,7 @@ int complete_after(const ch_host *host, CH_UNUSED const ch_option *option, const
     for (const ch_option **at = listed; *at; at++) {
         offer((*at)->name, (*at)->help);
         CH_EACH_STRING (alias, (*at)->aliases)
-            if (!ch_equal(alias, "-?")) /* a pattern, to a shell */
+            if (!ch_equal(alias, "-?")) /* a shell would expand it as a glob */
                 offer(alias, (*at)->help);
     }
     return 0;

@@ -16,7 +16,8 @@ static const struct markers ours = {"# >>> copilot_here shell set-up >>>",
                                     "# <<< copilot_here shell set-up <<<"};
 static const struct markers originals = {"# >>> copilot_here >>>", "# <<< copilot_here <<<"};
 
-/* The ways in which people and installers load the original, and nothing else, on one line. */
+/* Regular expressions for a line that only loads the script of the original .NET copilot_here, in
+ * the forms that people and installers write. */
 #define SCRIPT "[\"']?[^ ;&|<>()`]*[/\\]\\.copilot_here\\.(sh|ps1)[\"']?"
 #define LOAD "(\\.|source) +" SCRIPT
 #define TEST "(\\[\\[? +-[efrs] +" SCRIPT " +\\]\\]?|test +-[efrs] +" SCRIPT ")"
@@ -64,7 +65,8 @@ static bool matches(const struct lines *lines, size_t at, const char *pattern)
     return found;
 }
 
-/* How many lines go with a marker at `at`: a whole block, a marker that lacks its mate, or none. */
+/* Gives the number of lines in the marked block that starts at `at`. That is 1 for a start or end
+ * marker without its partner, and 0 if the line is not a marker. */
 static size_t marked_lines(const struct lines *lines, size_t at, const struct markers *markers)
 {
     char *const *plain = lines->plain.items;
@@ -105,6 +107,7 @@ static bool names_original(const char *line)
            (strstr(line, ".copilot_here.sh") || strstr(line, ".copilot_here.ps1"));
 }
 
+/* Gives how many lines from `at` on do nothing but load the original's script: 0, 1 or 3. */
 static size_t loading_lines(const struct lines *lines, size_t at)
 {
     if (!names_original(lines->plain.items[at]))
@@ -115,7 +118,8 @@ static size_t loading_lines(const struct lines *lines, size_t at)
     return matches(lines, at, loading_line);
 }
 
-/* Whether a command of sh must follow the line before this one. */
+/* Whether removing this line could be a syntax error in sh, because the line before it ends in
+ * "then", "&&" or the like. The caller then puts the empty command ":" in its place. */
 static bool must_hold_command(const struct lines *lines, size_t at)
 {
     if (strstr(lines->plain.items[at], ".ps1"))

@@ -1,5 +1,5 @@
-/* --install-shells: puts the program on each shell's PATH with completions, and retires the
- * original. */
+/* --install-shells: puts the program on each shell's PATH, with completions. It also disables "the
+ * original", the .NET tool of the same name, by renaming its files and editing the profiles. */
 #include "complete.h"
 #include "profile.h"
 #include "util/file.h"
@@ -11,11 +11,11 @@ enum {
     PROFILE_LIMIT = 4 << 20
 };
 
-/* How a shell spells things. In the two lines, @ stands for a quoted path. */
+/* A shell's syntax. In `add_to_path` and `load`, @ stands for a quoted path. */
 struct dialect {
     const char *escaped; /* the characters that mean something between single quotes */
-    const char *escape;  /* what goes before each; sh has to leave the quotes, and come back */
-    const char *after;
+    const char *escape;  /* what goes before each of them; in sh this closes the quotes */
+    const char *after;   /* what goes after each of them; in sh this opens the quotes again */
     const char *add_to_path;
     const char *load;
 };
@@ -30,10 +30,10 @@ static const struct dialect powershell = {"'", "'", "", "$env:PATH = @ + ':' + $
                                           "if (Test-Path -LiteralPath @) { . @ }\n"};
 
 static const struct profile {
-    const char *variable; /* names the folder, in place of `folder` below the home */
-    const char *folder;
+    const char *variable; /* if this variable is set, it overrides `folder` */
+    const char *folder;   /* relative to the home */
     const char *file;
-    const char *shell; /* NULL where only the original is looked for */
+    const char *shell; /* NULL for a profile that is only cleared of the original's lines */
     const char *script;
     const struct dialect *dialect;
 } profiles[] = {
@@ -54,7 +54,8 @@ static const struct profile {
 #define EACH_PROFILE(item)                                                                         \
     for (const struct profile *(item) = profiles; (item) < profiles + CH_COUNT(profiles); (item)++)
 
-/* Below the home. They are renamed and not removed, so that the user can go back. */
+/* The original's files, relative to the home. They are renamed and not removed, so that the user
+ * can go back to it. */
 static const char *const original_files[] = {".config/fish/conf.d/copilot_here.fish",
                                              ".local/bin/copilot_here", NULL};
 
@@ -84,7 +85,7 @@ static void add_line(ch_strbuf *body, const struct dialect *dialect, const char 
         }
         ch_strbuf_puts(body, "'");
         for (const char *at = path; *at; at++) {
-            /* PowerShell takes the typographic single quotes for quotes too, and doubles them. */
+            /* PowerShell also treats U+2018 to U+201B as single quotes, so double them too. */
             if (dialect == &powershell && ch_skip_prefix(at, "\xE2\x80") && at[2] &&
                 strchr("\x98\x99\x9A\x9B", at[2]))
                 ch_strbuf_add(body, at, 3);
@@ -108,7 +109,8 @@ static int make_body(const ch_host *host, const struct profile *profile, ch_strb
         return ch_fail(err, "%s is missing; install copilot_here again", shipped);
     if (found < 0 || ch_write_file(copy, script.data, 0600, true, err) < 0)
         return -1;
-    /* A link on the PATH outlasts upgrades. Our own folder may be there only by our own block. */
+    /* Add our folder to the PATH, unless a symlink on the PATH already leads to us. Finding the
+     * program itself on the PATH is not enough: our old block may have put it there. */
     CH_AUTO char *first = ch_find_program("copilot_here");
     CH_AUTO char *real = first ? ch_path_resolve(first) : NULL;
     CH_AUTO char *folder = ch_path_parent(host->paths->program);
@@ -124,10 +126,11 @@ static bool is_original(const ch_host *host, const char *path)
     CH_AUTO char *real = ch_path_resolve(path);
     CH_AUTO char *folder = ch_path_parent(real);
     CH_AUTO char *twin = ch_path_resolve(host->keep(host, "%s/copilot_yolo", folder));
-    return ch_exists(path) && !ch_equal(real, twin); /* ours has that link beside it */
+    /* Our own install has a copilot_yolo beside it that resolves to the same file. */
+    return ch_exists(path) && !ch_equal(real, twin);
 }
 
-/* What was retired earlier stays. */
+/* Gives an unused backup name, so that an earlier backup is never overwritten. */
 static const char *retired_name(const ch_host *host, const char *path)
 {
     const char *name = host->keep(host, "%s.retired", path);

@@ -1,14 +1,15 @@
-/* --doctor, --update and --uninstall, in which every plugin has its say. */
+/* --doctor, --update and --uninstall, which call the matching operation of every plugin. */
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/options.h"
 #include "util/path.h"
 #include "util/text.h"
 
-/* How this copy came here, known by where it is. The last row fits any. */
+/* How this copy was installed, judged by the program's path, and so how to update or remove it. The
+ * last row matches any path. */
 static const struct origin {
-    const char *starts;
-    const char *holds;
+    const char *path_prefix;
+    const char *path_part;
     const char *update;
     const char *remove;
 } origins[] = {
@@ -44,7 +45,7 @@ static const struct origin *origin_of(const ch_host *host)
     if (ch_path_below(program, build))
         return &contrib_run;
     const struct origin *origin = origins;
-    while (!ch_skip_prefix(program, origin->starts) || !strstr(program, origin->holds))
+    while (!ch_skip_prefix(program, origin->path_prefix) || !strstr(program, origin->path_part))
         origin++;
     return origin;
 }
@@ -74,7 +75,7 @@ static int doctor(const ch_host *host, CH_UNUSED const ch_option *option,
         puts("Ready: a run would work here.");
         return 0;
     }
-    /* The set-up is sound, and the trouble may be only this folder's. */
+    /* No check found a fault, so the failure may be particular to this folder. */
     host->finding(host, CH_LEVEL_WARNING, err->message, NULL);
     puts("Not ready to run in this folder: see the last warning.");
     return 0;
@@ -99,7 +100,7 @@ static int can_uninstall(const ch_host *host, CH_UNUSED bool purge, ch_error *er
     return 0;
 }
 
-/* A folder that is a link, as into dotfiles, leads to files that are not ours to remove. */
+/* If the folder is a symlink, as into a dotfiles repository, only the symlink is removed. */
 static int remove_own(const ch_host *host, const char *variable, const char *usual, ch_error *err)
 {
     const char *base = base_folder(host, variable, usual);

@@ -1,5 +1,5 @@
-/* A command: --count-writable builds the plan without running it, and counts what it could change.
- */
+/* A command: --count-writable builds the plan without running it, and counts the writable
+ * mounts. */
 #include <copilot_here/util/base.h>
 
 static int count(const ch_host *host, CH_UNUSED const ch_option *option,

@@ -1,4 +1,5 @@
-/* A policer with a gate: each connection to the --doorbell port inside calls for the user. */
+/* A policer with a gate: each connection to the --doorbell port of the sandbox shows the user a
+ * message. */
 #include <copilot_here/util/entries.h>
 #include <copilot_here/util/tcp.h>
 
@@ -20,7 +21,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
                   .entry.role = ROLE, .port = (uint32_t)port->number);
 }
 
-/* Nothing is read: bytes from a sandbox are for a confined helper program to parse. */
+/* This reads nothing from the connection. Only a confined helper program should parse bytes from a
+ * sandbox. */
 static int ring(const ch_host *host, int listener, CH_UNUSED void *data, CH_UNUSED ch_error *err)
 {
     CH_AUTO_FD int connection = ch_accept(listener);

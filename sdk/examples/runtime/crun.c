@@ -1,6 +1,7 @@
 /*
- * A runtime: --runtime crun runs the plan on the host's system folders, with no image or daemon.
- * It makes no way out, so it needs --airlock or --offline. It filters no system calls.
+ * A runtime: --runtime crun runs the plan on the host's system folders, with no image or daemon. It
+ * cannot give the sandbox a network, so it needs --airlock or --offline. It filters no system
+ * calls.
  */
 #include <copilot_here/util/entries.h>
 #include <copilot_here/util/file.h>
@@ -31,7 +32,8 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* A project chooses the names of its files, so a path must not be able to end the string. */
+/* Adds `before`, then the text as a JSON string. A project chooses the names of its files, so
+ * quotes and control characters must be escaped. */
 static void put_string(ch_strbuf *json, const char *before, const char *text)
 {
     ch_strbuf_printf(json, "%s\"", before);
@@ -121,7 +123,8 @@ static const char *bundle_of(const ch_host *host, const ch_plan *plan)
 static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
                   ch_error *err)
 {
-    /* Only another plugin's side plan can bring one. crun would pass it on as it is. */
+    /* A terminal arrives here only from another plugin's side plan. crun would hand it to the
+     * sandbox directly, so it is refused. */
     if (isatty(launch->in) || isatty(launch->out) || isatty(launch->err))
         return ch_fail(
             err, "crun cannot keep your terminal out of this sandbox; choose another runtime");

@@ -5,6 +5,19 @@
  * descriptor (see CH_PLUGIN). It imports nothing from the executable and reaches it only through
  * the ch_host that every operation is given. It never exits, and keeps its state in host->state.
  *
+ * Terms:
+ * - The host is copilot_here as a plugin sees it, and also the user's machine.
+ * - A plan lists all that one sandbox gets, as entries: mounts, variables, network rules and so on.
+ *   It is frozen, which makes it final, just before the sandbox starts.
+ * - A side plan describes a small extra sandbox that a plugin runs for its own work.
+ * - The guest is the small static program that starts first in every sandbox and runs the commands.
+ * - The monitor is the process that stays with a sandbox; a client is one that the user started.
+ * - A gate is a port or socket in the sandbox that the host serves, or the reverse.
+ * - A policer is a plugin that restricts the network, serves gates, or refuses a plan.
+ * - A cover is a read-only or empty mount over a part of another mount.
+ * - A grant is a project's setting that widens the sandbox, and so needs the user's approval.
+ *   A protection is one that restricts it, so that removing it needs approval.
+ *
  * Throughout:
  * - A function that returns int gives 0, or -1 after it has filled the ch_error.
  * - The host copies what it is given. What it returns is its own, and lasts until the program ends.
@@ -39,8 +52,8 @@ extern "C" {
 #define CH_SANDBOX_HOME "/home/appuser"
 #define CH_SANDBOX_SHARE "/run/copilot_here" /* ch_place.share, read-only */
 #define CH_SANDBOX_GUEST "/run/copilot_here/guest"
-/* Since 1.1: the host name that a runtime should give a sandbox, and let resolve to its loopback.
- */
+/* Since 1.1: the host name that a runtime should give a sandbox, and let resolve to its
+ * loopback. */
 #define CH_SANDBOX_HOSTNAME "copilot-here"
 
 typedef struct ch_host ch_host;
@@ -81,13 +94,13 @@ typedef enum ch_type {
 } ch_type;
 
 enum {
-    CH_SETTING_LIST = 1 << 0,      /* may repeat, and the layers add up */
+    CH_SETTING_LIST = 1 << 0,      /* may repeat; the values of all layers apply */
     CH_SETTING_NOT_LOCAL = 1 << 1, /* refused in a project's files */
-    CH_SETTING_ONLY_FLAG = 1 << 2, /* no file holds it: options give it */
-    CH_SETTING_PROTECTS =
-        1 << 3, /* a value that is not a grant is a protection, and is inherited */
-    CH_SETTING_GRANT_IF_ON = 1 << 4, /* a boolean whose `grant` applies to true alone */
-    CH_SETTING_GRANT_IF_OFF = 1 << 5,
+    CH_SETTING_ONLY_FLAG = 1 << 2, /* only an option can set it, never a file */
+    /* A value that is not a grant is a protection, and also applies in subfolders. */
+    CH_SETTING_PROTECTS = 1 << 3,
+    CH_SETTING_GRANT_IF_ON = 1 << 4,  /* a boolean that is a grant only when true */
+    CH_SETTING_GRANT_IF_OFF = 1 << 5, /* a boolean that is a grant only when false */
     /* Since 1.1: it applies to one command, and does not shape the sandbox. A named sandbox does
      * not remember its flag, and a command that joins a running sandbox may give any value. */
     CH_SETTING_PER_COMMAND = 1 << 6,
@@ -97,8 +110,8 @@ enum {
     /* Since 1.1: it only adds gates, which `add_gate` can open in a running sandbox. */
     CH_SETTING_LIVE = 1 << 8,
     /* Since 1.1: a named sandbox keeps the value that it was made with, even the default or one
-     * from the user's files, until a flag gives another. A project's value is read at each start.
-     */
+     * from the user's files, until a flag gives another. A project's value is read at each
+     * start. */
     CH_SETTING_FIXED = 1 << 9,
 };
 
@@ -114,8 +127,9 @@ typedef struct ch_setting {
     const char *help;
     const char *file;  /* such as "model.conf", in place of config.ini */
     const char *unset; /* a value that defers to the next layer, such as "auto" */
-    /* What a project's value does, such as "use the image": the value is put after it. NULL if
-     * the setting cannot widen the sandbox. */
+    /* The words that describe a project's value in the approval prompt, such as "use the image".
+     * The value is appended, unless it is a boolean. NULL if the setting cannot widen the
+     * sandbox. */
     const char *grant;
     bool (*harmless)(const ch_host *host, const char *value); /* exempts a value from `grant` */
     int (*check)(const ch_host *host, const char *value, ch_error *err);
@@ -141,8 +155,10 @@ typedef struct ch_source {
 /* What a line of a project's settings does to the sandbox. */
 typedef enum ch_effect {
     CH_EFFECT_GRANT,      /* widens it: needs approval of the file's bytes */
-    CH_EFFECT_PROTECTION, /* narrows it: free, but its later absence needs approval */
-    CH_EFFECT_EXCEPTION,  /* a hole in this file's protection: free at first, a new one is not */
+    CH_EFFECT_PROTECTION, /* narrows it: only removing it later needs approval */
+    /* An exception to one of this file's protections. It needs approval only if it is added after
+     * the file's protections were first recorded. */
+    CH_EFFECT_EXCEPTION,
 } ch_effect;
 
 typedef struct ch_effects ch_effects;
@@ -163,8 +179,8 @@ typedef struct ch_file {
                     ch_error *err);
 } ch_file;
 
-/* Gives the new text of a file, from malloc, or NULL to remove it. `old->text` is NULL if absent.
- */
+/* Gives the new text of a file, from malloc, or NULL to remove it. `old->text` is NULL if
+ * absent. */
 typedef int ch_editor(const ch_host *host, const ch_source *old, void *data, char **text,
                       ch_error *err);
 
@@ -184,16 +200,18 @@ typedef enum ch_action {
 
 enum {
     CH_OPTION_ONLY_ATTACHED = 1 << 0, /* the argument is optional, and only as --name=VALUE */
-    CH_OPTION_OPTIONAL = 1 << 1,      /* the argument is optional: the next word, if no flag */
-    CH_OPTION_HIDDEN = 1 << 2,        /* stays out of the help and completions */
-    CH_OPTION_PATH = 1 << 3,          /* the argument completes as a file name */
-    CH_OPTION_TOLERANT = 1 << 4,      /* a command that runs though a plugin or setting is broken */
-    CH_OPTION_REST = 1 << 5,          /* takes all the words after it; for --exec alone */
+    /* The argument is optional. It is the next word, unless that is a flag. */
+    CH_OPTION_OPTIONAL = 1 << 1,
+    CH_OPTION_HIDDEN = 1 << 2,   /* stays out of the help and completions */
+    CH_OPTION_PATH = 1 << 3,     /* the argument completes as a file name */
+    CH_OPTION_TOLERANT = 1 << 4, /* runs even if a plugin or a setting is broken */
+    CH_OPTION_REST = 1 << 5,     /* takes all the words after it; for --exec alone */
     /* Since 1.1: it filters or closes the network, so the host's messages may advise it. */
     CH_OPTION_LIMITS_NETWORK = 1 << 6,
 };
 
-/* Since 1.1: an option's place in the one screen of --help. Its group's own help always has it. */
+/* Since 1.1: how an option appears in the overview that --help prints. --help=TOPIC always lists
+ * all the options of a group. */
 typedef enum ch_prominence {
     CH_HELP_IF_ROOM,  /* named beside its group, if that line has room */
     CH_HELP_NAMED,    /* always named there */
@@ -210,13 +228,13 @@ typedef struct ch_option {
     const char *help;
     ch_action action;
     const char *setting;
-    const char *value; /* stands in for an argument that is not given; else that is "true" */
+    const char *value; /* the value if no argument is given; NULL means "true" */
     ch_layer layer;
     /* A command. It writes its result to stdout. `argument` is NULL if none was given. It may
      * return a positive exit code. */
     int (*run)(const ch_host *host, const struct ch_option *option, const char *argument,
                ch_error *err);
-    const char *only_with; /* without this other flag, it is left to the agent */
+    const char *only_with; /* without this other flag, the option is passed to the agent */
     /* Since 1.1, and optional: the words that the shells offer for its argument. */
     const char *const *(*completions)(const ch_host *host);
     ch_prominence prominence; /* since 1.1 */
@@ -239,12 +257,13 @@ typedef struct ch_agent {
     const char *const *aliases;
     const char *help;
     const char *const *invocations; /* after --exec, these imply it: "copilot", "gh copilot" */
-    const char *const *subcommands; /* bare words that are no prompt; the rest goes with them */
+    /* Words that are not a prompt. Such a word and all that follows it go to the agent. */
+    const char *const *subcommands;
     /* Its own flags, so that a flag's value is not taken for a prompt or for a flag of ours. */
-    const char *const *plain_flags; /* need listing only for their PowerShell spellings */
-    const char *const *value_flags;
-    const char *const *optional_flags;
-    const char *const *variadic_flags;
+    const char *const *plain_flags;    /* take no value; listed for their PowerShell spellings */
+    const char *const *value_flags;    /* take one value */
+    const char *const *optional_flags; /* take the next word, unless it is a flag */
+    const char *const *variadic_flags; /* take all the words up to the next flag */
     /* What makes it act without asking, which an administrator's policy may forbid. An entry is a
      * flag, or "--flag=value" if only that value does it. */
     const char *const *yolo_flags;
@@ -261,12 +280,12 @@ typedef struct ch_request {
     const char *const *arguments; /* for the agent, untouched */
     bool resume;
     bool resume_last; /* --continue */
-    bool yolo;
-    bool agent_help; /* --help2 */
-    bool exec;       /* the host sets the command; an agent gives only its files and credentials */
-    bool dry_run;    /* nothing past `adjust` will be called */
-    bool attended;   /* somebody can answer a question */
-    bool terminal;   /* the sandbox gets a terminal */
+    bool yolo;        /* the agent is to act without asking for permission */
+    bool agent_help;  /* --help2 */
+    bool exec;        /* the host sets the command; an agent gives only its files and credentials */
+    bool dry_run;     /* nothing past `adjust` will be called */
+    bool attended;    /* somebody can answer a question */
+    bool terminal;    /* the sandbox gets a terminal */
     /* Since 1.1. */
     const char *sandbox; /* the name after --in, or NULL for a plain run */
     bool detach;         /* the command goes on with no client */
@@ -298,7 +317,7 @@ typedef enum ch_entry_kind {
 } ch_entry_kind;
 
 enum {
-    CH_ENTRY_PENDING = 1 << 0, /* a stand-in that `prepare` must replace or remove */
+    CH_ENTRY_PENDING = 1 << 0, /* a placeholder that `prepare` must replace or remove */
     CH_ENTRY_CLAIMED = 1 << 1, /* set by host->claim() */
 };
 
@@ -321,9 +340,9 @@ typedef struct ch_entry {
 #define CH_ROLE_LAUNCHER "launcher"   /* the guest and its files */
 #define CH_ROLE_COVER "cover"         /* narrows a part of another mount */
 #define CH_ROLE_DERIVED "derived"   /* an image built, in `prepare`, on the one that was checked */
-#define CH_ROLE_PROXY "proxy"       /* the outbound gate, and the variables that lead to it */
+#define CH_ROLE_PROXY "proxy"       /* the outbound gate, and the variables that point to it */
 #define CH_ROLE_TRUST "trust"       /* a variable that names the CA file of that gate's proxy */
-#define CH_ROLE_EXPECTED "expected" /* a denying rule that only keeps a known block quiet */
+#define CH_ROLE_EXPECTED "expected" /* a denying rule that only silences a known block */
 /* Since 1.1: an allowing rule that the agent cannot work without, so a user's rule for the same
  * host does not replace it. */
 #define CH_ROLE_ESSENTIAL "essential"
@@ -333,7 +352,11 @@ typedef struct ch_entry {
  * adds these when it freezes the plan, in place of a ch_symlink that cannot be made. */
 #define CH_ROLE_MIRROR "mirror"
 
-/* ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};  host->add(host, plan, &mount.entry, err);
+/*
+ * Fills in the start of an entry:
+ *
+ *     ch_mount mount = {CH_ENTRY(ch_mount), .source = ...};
+ *     host->add(host, plan, &mount.entry, err);
  */
 #define CH_ENTRY(type) .entry.size = sizeof(type), .entry.kind = type##_kind
 
@@ -350,11 +373,11 @@ typedef struct ch_entry {
 /*
  * A plan has at most one command, workdir, image and engine network, one variable, secret or info
  * of a name, and one mount on a target. Of two, the higher layer wins, and within a layer the later
- * one; but there the narrower of two mounts wins.
+ * one; but of two mounts in one layer, the one with less access wins.
  */
 
-/* Found on the sandbox's PATH. No words at all start a shell. The user's run needs a command; in a
- * sandbox from host->launch() that has none, the guest idles. */
+/* The program is looked up on the sandbox's PATH, and an empty `argv` starts a shell. The user's
+ * run needs a command. In a sandbox from host->launch() that has none, the guest just waits. */
 typedef struct ch_command {
     ch_entry entry;
     const char *const *argv;
@@ -392,14 +415,15 @@ typedef struct ch_network {
     ch_network_mode mode;
 } ch_network;
 
-/* The engine's network to join when the network is open; else where a policer may reach out. */
+/* A network of the container engine. The sandbox joins it if its own network is open. Otherwise it
+ * is the network that a policer may connect through. */
 typedef struct ch_engine_network {
     ch_entry entry;
     const char *name;
 } ch_engine_network;
 
 typedef enum ch_access {
-    CH_ACCESS_READ_ONLY, /* all the way down, but for deeper mounts of the plan */
+    CH_ACCESS_READ_ONLY, /* recursively, except for deeper mounts of the plan */
     CH_ACCESS_READ_WRITE,
     CH_ACCESS_HIDDEN,
 } ch_access;
@@ -423,7 +447,8 @@ typedef enum ch_protection {
 /*
  * Since 1.1: how a mount's files reach a sandbox whose runtime cannot bind them (see
  * host->copies_files). There the host changes CH_TRAVEL_BOUND when it freezes the plan: a
- * read-write mount is copied in and back, and any other is copied in. A runtime that can bind does.
+ * read-write mount is copied in and back, and any other is copied in. A runtime that can bind the
+ * host's files always binds them.
  */
 typedef enum ch_travel {
     CH_TRAVEL_BOUND,
@@ -433,10 +458,11 @@ typedef enum ch_travel {
 
 /*
  * The host resolves each source when it freezes the plan, sorts parents first, makes the mount
- * points that lie in other mounts, or refuses where that one is read-only, and pins the folders
- * between a read-write mount and a narrower one inside it. It also turns a hidden mount's source,
- * which is the file or folder to hide, into an empty stand-in. So a runtime binds each source on
- * its target, in order, and writable only if the access is CH_ACCESS_READ_WRITE.
+ * points that lie in other mounts, or refuses where that one is read-only, and binds each folder
+ * between a read-write mount and a mount inside it onto itself, so that it cannot be renamed. It
+ * also turns a hidden mount's source, which is the file or folder to hide, into an empty file or
+ * folder. So a runtime binds each source on its target, in order, and writable only if the access
+ * is CH_ACCESS_READ_WRITE.
  */
 typedef struct ch_mount {
     ch_entry entry;
@@ -460,7 +486,7 @@ typedef struct ch_hide {
 
 typedef enum ch_join {
     CH_JOIN_REPLACE,
-    CH_JOIN_IF_UNSET,     /* yields to the image's value */
+    CH_JOIN_IF_UNSET,     /* applies only if the image does not set the variable */
     CH_JOIN_PREPEND_PATH, /* goes before the value so far, with ':'; several may share a name */
     CH_JOIN_APPEND_WORDS, /* goes after the value so far, with ' '; several may share a name */
 } ch_join;
@@ -497,8 +523,8 @@ typedef struct ch_rule {
     const char *const *paths;
     const char *const *methods; /* none means any */
     const char *const *ports;   /* none means 443, and 80 if insecure */
-    bool insecure;
-    bool tunnel;
+    bool insecure;              /* plain HTTP is allowed too */
+    bool tunnel;                /* raw TCP, which is not inspected */
     bool deny;
 } ch_rule;
 
@@ -512,8 +538,8 @@ typedef enum ch_gate_use {
 /*
  * Since 1.1. An outbound gate leads to an HTTP proxy. Once it is open, the guest answers DNS at
  * CH_SANDBOX_RESOLVER with made-up addresses, and sends connections to those through the gate with
- * CONNECT. This says for whom. In a side plan, add such a gate as claimed: host->launch() has the
- * plugin that runs the proxy serve it, through `add_gate`.
+ * CONNECT. This enum says whose connections those are. In a side plan, add such a gate as claimed:
+ * host->launch() has the plugin that runs the proxy serve it, through `add_gate`.
  */
 typedef enum ch_outbound {
     CH_OUTBOUND_NONE,
@@ -524,7 +550,8 @@ typedef enum ch_outbound {
 
 #define CH_SANDBOX_RESOLVER "127.0.0.53"
 
-/* A way through the sandbox's wall. A plugin must claim it, and serve it from `attach`. */
+/* A port or socket that connects the sandbox with the host. A plugin must claim it, and serve it
+ * from `attach`. */
 typedef struct ch_gate {
     ch_entry entry;
     ch_gate_use use;
@@ -635,7 +662,7 @@ typedef struct ch_engine {
     const char *const *cli;   /* the start of a command line for it */
     const char *endpoint;     /* such as "unix:///run/docker.sock"; NULL if no service runs */
     const char *architecture; /* "amd64" or "arm64" */
-    bool same_kernel;         /* Unix sockets in a mount work across the wall */
+    bool same_kernel;         /* the host and a sandbox can share a Unix socket */
     bool rootless;
     bool user_is_root; /* Since 1.1: in its containers the user has UID 0 */
 } ch_engine;
@@ -701,13 +728,14 @@ typedef struct ch_runtime_ops {
      * The host waits for it. Several plans may be running at once. */
     int (*launch)(const ch_host *host, const ch_plan *plan, const ch_launch *launch, pid_t *pid,
                   ch_error *err);
-    /* The process ended before the guest was heard from. Replace the error, if the cause is known.
-     */
+    /* The process ended before the guest was heard from. Replace the error, if the cause is
+     * known. */
     void (*explain)(const ch_host *host, const ch_plan *plan, ch_error *err);
     /* Called once after each launch. `force`: the sandbox may still run; remove it now. */
     void (*finish)(const ch_host *host, const ch_plan *plan, bool force);
     int (*pause)(const ch_host *host, const ch_sandbox *sandbox, bool paused, ch_error *err);
-    /* Mounts a narrowing entry of the plan again, after the host replaced the file under it. */
+    /* Applies a read-only or hidden mount of the plan again, after a program on the host has
+     * replaced the file under it. */
     int (*cover)(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *mount,
                  ch_error *err);
     /* Runs `argv` in a sandbox that was just launched, once it is up, with `fd` as its standard
@@ -723,16 +751,17 @@ typedef struct ch_runtime_ops {
     void (*prune_images)(const ch_host *host, const char *repository, const char *keep,
                          uint32_t days);
 
-    /* Since 1.1, for a runtime that cannot bind the host's files. Whether that is so here; it is
-     * asked after `probe`. If it is, the next four and `stream` are required. */
+    /* Since 1.1, for a runtime that cannot bind the host's files. Gives whether that is the case on
+     * this machine; it is asked after `probe`. If it is, the next four and `stream` are
+     * required. */
     bool (*needs_copies)(const ch_host *host);
     /* Makes the plan's volume, before `launch`. Note in place->folder how to reach it, since the
      * next three may be called by another process, or by a later run. */
     int (*open_volume)(const ch_host *host, const ch_plan *plan, const ch_volume *volume,
                        ch_error *err);
     /* Starts a child that runs `PROGRAM serve`, with `fd` as its standard input and output and with
-     * `errors` for its complaints. If it first writes the byte '?', the host sends it the program.
-     */
+     * `errors` as its standard error. If it first writes the byte '?', the host sends it the
+     * program. */
     int (*serve_volume)(const ch_host *host, const ch_place *place, const ch_volume *volume, int fd,
                         int errors, pid_t *pid, ch_error *err);
     /* Gives 1 if the volume can still be served, or 0 if it is known to be gone. */
@@ -777,7 +806,7 @@ typedef struct ch_ops {
     int (*contribute)(const ch_host *host, ch_plan *plan, ch_error *err);
     /* React to the entries of all the others. No side effects. The plan is then checked. */
     int (*adjust)(const ch_host *host, ch_plan *plan, ch_error *err);
-    /* Set slow work going, so that it overlaps with that of the others. */
+    /* Start slow work without waiting for it, so that it overlaps with that of other plugins. */
     int (*prefetch)(const ch_host *host, ch_plan *plan, ch_error *err);
     /* Finish slow work, and replace pending entries. The plan is then checked again and frozen. */
     int (*prepare)(const ch_host *host, ch_plan *plan, ch_error *err);
@@ -785,8 +814,9 @@ typedef struct ch_ops {
     int (*start)(const ch_host *host, const ch_plan *plan, ch_error *err);
     /* The guest is up and the command has not started: open gates. */
     int (*attach)(const ch_host *host, ch_sandbox *sandbox, ch_error *err);
-    /* On every way out once this plugin's `prefetch` was due, in reverse order, after the sandbox
-     * has ended. It may run side plans. A failure here makes the exit code 125. */
+    /* Called after the sandbox has ended, in reverse order. It is also called after a failure, if
+     * the run got as far as this plugin's turn to `prefetch`. It may run side plans. A failure here
+     * makes the exit code 125. */
     int (*stop)(const ch_host *host, const ch_plan *plan, ch_error *err);
     /* Last of all, in every invocation: free what host->state points to. */
     void (*release)(const ch_host *host);
@@ -810,8 +840,8 @@ typedef struct ch_ops {
      * run calls none of these. */
     /* Before each command, the first too. This is called in the client's process, so it may ask and
      * show progress. `plan` has been through `adjust` only, and has the running sandbox's place.
-     * Leave what `after_command` needs in place->lasting. A failure keeps the command from running.
-     */
+     * Leave what `after_command` needs in place->lasting. A failure keeps the command from
+     * running. */
     int (*before_command)(const ch_host *host, const ch_plan *plan, ch_error *err);
     /* After each command, in the monitor. `running` other commands have not ended yet. What it says
      * reaches that command's client, or else the next one. No watcher runs meanwhile, unless it
@@ -821,8 +851,8 @@ typedef struct ch_ops {
     int (*add_gate)(const ch_host *host, ch_sandbox *sandbox, const ch_gate *gate, ch_error *err);
     /* For --remove-sandbox, once it has stopped. Only the place's `name`, `home` and `lasting` are
      * set, and `project` is the folder where it was made. `can_remove_sandbox` refuses if the user
-     * would lose work, and is asked of all, unless --force is given, before any `remove_sandbox`.
-     */
+     * would lose work, and is asked of all, unless --force is given, before any
+     * `remove_sandbox`. */
     int (*can_remove_sandbox)(const ch_host *host, const ch_place *place, const char *project,
                               ch_error *err);
     int (*remove_sandbox)(const ch_host *host, const ch_place *place, const char *project,
@@ -871,7 +901,7 @@ typedef struct ch_paths {
     const char *project_id; /* a file name that stands for `project` */
     const char *system;     /* system settings */
     const char *global;     /* the user's settings */
-    const char *local;      /* the current folder's settings; never follow a link below it */
+    const char *local;      /* the current folder's settings; never follow a symlink below it */
     const char *cache;      /* what can be fetched again */
     const char *state;      /* what must last; no sandbox sees it but for what a plugin mounts */
     const char *runs;       /* holds the folder of each ch_place, by its ID */
@@ -892,7 +922,8 @@ typedef enum ch_event {
     CH_EVENT_PURGE,
 } ch_event;
 
-/* A fact whose change needs the user's approval, such as where a remote or a link leads. */
+/* A fact whose change needs the user's approval, such as the URL of a git remote or the target of a
+ * symlink. */
 typedef struct ch_pin {
     uint32_t size;
     const char *key;   /* also shown: "the origin remote" */
@@ -955,12 +986,12 @@ struct ch_host {
     /* Saves a setting in the global or local layer; NULL removes it. */
     int (*save)(const ch_host *host, const char *name, ch_layer layer, const char *value,
                 ch_error *err);
-    /* Reads an INI file of the plugin's own. Errors get the file's name and line put before them.
-     */
+    /* Reads an INI file of the plugin's own. Errors get the file's name and line put before
+     * them. */
     int (*read_ini)(const ch_host *host, const char *path, ch_ini_handler *handler, void *data,
                     ch_error *err);
-    /* Fails unless the value is the approved one, or the user approves it now. Fit for
-     * `contribute`: a dry run stores nothing. */
+    /* Fails unless the value is the approved one, or the user approves it now. It is safe to call
+     * from `contribute`, since a dry run stores nothing. */
     int (*pin)(const ch_host *host, const ch_pin *pin, ch_error *err);
 
     /* -- Plans. */
@@ -970,8 +1001,8 @@ struct ch_host {
     int (*replace)(const ch_host *host, ch_plan *plan, const ch_entry *old, const ch_entry *entry,
                    ch_error *err);
     void (*remove)(ch_plan *plan, const ch_entry *entry);
-    /* Takes on the duty to enforce or serve an entry. A replacement keeps the claim in its flags.
-     */
+    /* Marks the entry as one that this plugin will enforce or serve. An entry that replaces it
+     * stays claimed if it copies the flags. */
     void (*claim)(ch_plan *plan, const ch_entry *entry);
     const ch_entry *(*next)(const ch_plan *plan, ch_entry_kind kind, const ch_entry *previous);
     const ch_entry *(*find)(const ch_plan *plan, ch_entry_kind kind, const char *role);
