@@ -2,12 +2,9 @@
 #ifndef CH_CORE_SANDBOXES_H
 #define CH_CORE_SANDBOXES_H
 
-#include "util/base.h"
+#include "util/options.h"
 
-typedef int sandboxes_command(const ch_host *host, const ch_option *option, const char *argument,
-                              ch_error *err);
-
-sandboxes_command sandboxes_list, sandboxes_stop, sandboxes_remove, sandboxes_attach,
+ch_command_function sandboxes_list, sandboxes_stop, sandboxes_remove, sandboxes_attach,
     sandboxes_print_log;
 
 /* Fails unless the name is valid and such a sandbox exists. */
