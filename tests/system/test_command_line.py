@@ -192,6 +192,7 @@ def test_the_manual_pages_are_what_the_tables_give(box):
         subprocess.run([need_program("python3"), TOP / "contrib/update-manuals", PROGRAM, copy],
                        check=True)
         assert copy.read_text() == page.read_text(), "run: make update-manuals"
+        assert r"= \fI\&\fR" not in page.read_text(), "a setting shows no kind of value"
 
 
 def test_the_lists_name_the_agents_runtimes_plugins_and_settings(box):

@@ -39,14 +39,17 @@ static void print_options(const ch_host *host)
 
 static void print_setting(const ch_host *host, const ch_setting *setting)
 {
-    static const char *const types[] = {"TEXT", "true|false", "NUMBER", "SIZE", "NUMBER"};
+    static const char *const types[] = {
+        [CH_TEXT] = "TEXT", [CH_BOOLEAN] = "true|false", [CH_NUMBER] = "NUMBER",
+        [CH_SIZE] = "SIZE", [CH_DECIMAL] = "NUMBER",     [CH_DURATION] = "TIME"};
+    const char *type = setting->type < CH_COUNT(types) ? types[setting->type] : NULL;
     const char *dot = strrchr(setting->name, '.');
     CH_AUTO char *choices = ch_list_join(setting->choices, "|");
     const char *name =
         host->keep(host, "[%.*s] %s", (int)(dot - setting->name), setting->name, dot + 1);
     put_line(".TP\n\\fB", setting->file ? setting->file : name,
              setting->file ? "\\fR: " : "\\fR = ");
-    put_line("\\fI", setting->type < CH_COUNT(types) ? types[setting->type] : choices,
+    put_line("\\fI", type ? type : choices,
              setting->flags & CH_SETTING_LIST ? "\\fR, ...\n" : "\\fR\n");
     put_line("", setting->help ? setting->help : "", ".\n");
     if (setting->fallback)
