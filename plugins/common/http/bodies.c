@@ -17,6 +17,7 @@ static bool is_request(const body_route *route)
     return route->from == route->connection->client;
 }
 
+/* An HTTP/2 origin may refuse a stream unprocessed, so a small body is kept to be sent again. */
 static bool keeps_replay(const body_route *route)
 {
     return is_request(route) && route->to->http2 && *route->count <= HTTP_PIECE;
@@ -69,7 +70,8 @@ static bool is_full(const http_stream *stream)
     return http_stream_unsent(stream) >= HTTP_PIECE;
 }
 
-/* A few bytes may turn into very many, so this goes only as fast as the client reads. */
+/* Decompressing can turn a few bytes into very many, so the rewriter runs only as fast as the
+ * client reads. */
 static void run_rewriter(const body_route *route, bool last)
 {
     http_connection *connection = route->connection;
@@ -79,7 +81,8 @@ static void run_rewriter(const body_route *route, bool last)
     do {
         status = route->rewrite(&connection->exchange, &connection->to_rewrite, last, &out, &err);
         if (status >= 0 && out.length) {
-            /* The size before rewriting, such as a compressed one, can reveal what is taken out. */
+            /* Count the bytes after rewriting. The original size, such as a compressed one, could
+             * reveal something about the secrets that were taken out. */
             connection->exchange.received += out.length;
             http_send_piece(route->to, route->message, out.data, out.length);
         }
@@ -145,7 +148,8 @@ static http_progress give_up_on_failure(const body_route *route, http_progress p
 static http_progress pass_body(body_route *route)
 {
     http_connection *connection = route->connection;
-    /* A socket is not read while the other side is full, but these two get their bytes anyway. */
+    /* A socket is not read while the other side is full. An HTTP/2 stream or a rewriter may have
+     * input anyway, so they must be stopped here. */
     if ((route->from->http2 || route->rewrite) && route->to && is_full(route->to))
         return HTTP_INCOMPLETE;
     if (route->rewrite && connection->rewriter_has_more) {

@@ -1,4 +1,4 @@
-/* A queue of bytes in one piece. Start it as {0}. */
+/* A queue of bytes that are kept contiguous in memory. Start it as {0}. */
 #ifndef CH_HTTP_BUFFER_H
 #define CH_HTTP_BUFFER_H
 
@@ -7,11 +7,12 @@
 typedef struct http_buffer {
     char *data; /* the first byte that is waiting */
     size_t length;
-    char *memory;
+    char *memory; /* the allocation, which `data` points into */
     size_t capacity;
 } http_buffer;
 
-/* Gives room for that many bytes at the end. Add to `length` what was put there. */
+/* Makes room for that many bytes at the end, and returns where to write them. The caller then adds
+ * the number that it wrote to `length`. */
 char *http_buffer_reserve(http_buffer *buffer, size_t room);
 void http_buffer_add(http_buffer *buffer, const void *bytes, size_t length);
 void http_buffer_puts(http_buffer *buffer, const char *text);

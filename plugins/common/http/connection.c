@@ -3,7 +3,7 @@
 
 enum {
     LINGER_SECONDS = 30,    /* for a client to stop sending, so that it can read our last answer */
-    ABANDONED_SECONDS = 60, /* for an origin to speak, once its client has half-closed */
+    ABANDONED_SECONDS = 60, /* for an origin to send more, once its client has half-closed */
 };
 
 static void on_resume(CH_UNUSED evutil_socket_t fd, CH_UNUSED short what, void *connection)
@@ -54,7 +54,7 @@ void http_set_held_bytes(http_connection *connection, size_t bytes)
 void http_end_exchange(http_connection *connection)
 {
     http_exchange *exchange = &connection->exchange;
-    if (connection->open && connection->relay->hooks.done)
+    if (connection->in_exchange && connection->relay->hooks.done)
         connection->relay->hooks.done(exchange);
     http_release_siblings(connection, false);
     http_set_held_bytes(connection, 0);
@@ -67,7 +67,7 @@ void http_end_exchange(http_connection *connection)
     if (connection->client_filter)
         connection->client_filter->free(connection->client_filter);
     free(connection->cause);
-    size_t start = offsetof(http_connection, open);
+    size_t start = offsetof(http_connection, in_exchange);
     memset((char *)connection + start, 0, sizeof *connection - start);
 }
 
@@ -88,8 +88,8 @@ void http_connection_free(http_connection *connection)
     free(connection);
 }
 
-/* A side is read only when the other has taken all that came before: the kernel's buffers keep
- * the data flowing, and ours stay at one piece. */
+/* One side is read only when the other has accepted all that was read before. The kernel's buffers
+ * keep the data flowing, and ours stay at about HTTP_PIECE bytes. */
 static bool wants_client(const http_connection *connection)
 {
     if (connection->phase == PHASE_AWAIT_REQUEST)
@@ -104,7 +104,8 @@ static bool wants_upstream(const http_connection *connection)
 {
     if (connection->phase == PHASE_AWAIT_RESPONSE || connection->phase == PHASE_NEGOTIATE)
         return true;
-    /* An HTTP/2 stream sends small pieces a moment later, together with those of its siblings. */
+    /* An HTTP/2 stream sends small pieces later, together with those of the client's other streams,
+     * so a few unsent bytes must not stop the reading. */
     size_t most = connection->client->http2 ? HTTP_PIECE - 1 : 0;
     return !connection->upstream->in.length && http_stream_unsent(connection->client) <= most;
 }

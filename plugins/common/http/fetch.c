@@ -67,7 +67,7 @@ static void send_request(http_stream *stream, const http_fetch_request *request)
 {
     http_message message = {.method = ch_copy(request->method),
                             .target = ch_copy(request->target),
-                            .last = true,
+                            .closes_connection = true,
                             .held = true};
     http_add_header(&message, "Host", "localhost");
     if (request->json) {

@@ -1,4 +1,4 @@
-/* A request of the program's own, such as a look-up that a verdict depends on. */
+/* Sends an HTTP request that the program makes itself, and does not relay, to a Unix socket. */
 #ifndef CH_HTTP_FETCH_H
 #define CH_HTTP_FETCH_H
 
@@ -6,7 +6,8 @@
 
 #include <event2/event.h>
 
-/* Gets the response with its body held, or NULL and the cause. Both last only for the call. */
+/* Gets the response with its whole body, or NULL and the cause. Both are valid only during the
+ * call. */
 typedef void http_fetched(const http_message *response, const char *failure, void *data);
 
 typedef struct http_fetch_request {
@@ -18,7 +19,7 @@ typedef struct http_fetch_request {
     int seconds;
 } http_fetch_request;
 
-/* Calls `then` exactly once, and never before it has returned. */
+/* Calls `then` exactly once, from a later event and never from inside this call. */
 void http_fetch(struct event_base *base, const http_fetch_request *request, http_fetched *then,
                 void *data);
 

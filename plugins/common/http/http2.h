@@ -15,8 +15,8 @@ enum {
     HTTP2_STREAMS_PER_CLIENT = 128,
     HTTP2_HEADER_TABLE = 4096,     /* bytes, in each direction */
     HTTP2_CONTINUATION_LIMIT = 16, /* frames after one HEADERS frame */
-    HTTP2_RESET_BURST = 1000,      /* streams that a client may break off at once, */
-    HTTP2_RESETS_PER_SECOND = 100, /* and how fast it earns more */
+    HTTP2_RESET_BURST = 1000,      /* how many streams a client may reset in one burst */
+    HTTP2_RESETS_PER_SECOND = 100, /* how many it may reset each second after that */
 };
 
 /* All clients together may have twice as many streams as the relay may have connections. */

@@ -13,13 +13,15 @@ static http2_stream *stream_of(const http2_session *session, int32_t id)
     return nghttp2_session_get_stream_user_data(session->nghttp2, id);
 }
 
-static int cut_off(http2_session *session, const char *cause)
+static int fail_session(http2_session *session, const char *cause)
 {
     http2_fail(session, cause);
     return NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
-/* A client that resets its streams, or makes us reset them, escapes the limit on open streams. */
+/* Limits the rate of resets, since a client that resets its streams, or makes us reset them,
+ * escapes the limit on open streams (the "rapid reset" attack). Each reset moves resets_paid_until
+ * later, and the connection is closed when that is too far ahead. */
 static int count_reset(http2_session *session)
 {
     const int64_t cost_ms = 1000 / HTTP2_RESETS_PER_SECOND, now = ch_now_ms();
@@ -29,7 +31,7 @@ static int count_reset(http2_session *session)
         session->resets_paid_until = now;
     session->resets_paid_until += cost_ms;
     if (session->resets_paid_until - now > cost_ms * HTTP2_RESET_BURST)
-        return cut_off(session, "the client reset too many HTTP/2 streams");
+        return fail_session(session, "the client reset too many HTTP/2 streams");
     return 0;
 }
 
@@ -46,7 +48,7 @@ static int on_begin_frame(CH_UNUSED nghttp2_session *nghttp2, const nghttp2_fram
     http2_session *session = data;
     session->continuations = header->type == NGHTTP2_CONTINUATION ? session->continuations + 1 : 0;
     if (session->continuations > HTTP2_CONTINUATION_LIMIT)
-        return cut_off(session, "an HTTP/2 head had too many CONTINUATION frames");
+        return fail_session(session, "an HTTP/2 head had too many CONTINUATION frames");
     return header->type == NGHTTP2_RST_STREAM ? count_reset(session) : 0;
 }
 
@@ -74,7 +76,7 @@ static int on_header(CH_UNUSED nghttp2_session *nghttp2, const nghttp2_frame *fr
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     stream->field_bytes += name_length + value_length + FIELD_OVERHEAD;
     if (stream->field_bytes > FIELD_BYTES_LIMIT)
-        return cut_off(data, "an HTTP/2 head was far larger than 64 KiB");
+        return fail_session(data, "an HTTP/2 head was far larger than 64 KiB");
     http2_add_field(stream, (const char *)name, (const char *)value);
     return 0;
 }
@@ -121,7 +123,8 @@ static int on_frame_received(CH_UNUSED nghttp2_session *nghttp2, const nghttp2_f
     return 0;
 }
 
-/* Only streams' windows hold a peer back, so that one stalled stream does not stop the others. */
+/* The connection's window is opened again at once. Only each stream's own window slows the peer, so
+ * that one stalled stream does not stop the others. */
 static int on_data(nghttp2_session *nghttp2, CH_UNUSED uint8_t flags, int32_t id,
                    const uint8_t *bytes, size_t length, void *data)
 {

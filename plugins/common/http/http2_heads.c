@@ -5,8 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* ---- Receiving. nghttp2 has checked which fields there are, their order and their characters. --
- */
+/* ---- Receiving. nghttp2 has checked the fields' names, order and characters. ----------------- */
 
 enum {
     METHOD_LIMIT = 32 /* a method is copied into logs and messages */
@@ -66,8 +65,7 @@ void http2_add_field(http2_stream *stream, const char *name, const char *value)
     }
 }
 
-/* ---- Sending. nghttp2 copies the fields, and puts their names in lower case. ------------------
- */
+/* ---- Sending. nghttp2 copies the fields, and puts their names in lower case. ----------------- */
 
 enum {
     OWN_FIELDS = 6 /* the most that a head gets beside the message's headers */

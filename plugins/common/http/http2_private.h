@@ -1,6 +1,6 @@
 /*
- * What the HTTP/2 files share. A session and the exchanges on its streams never call into each
- * other's loops: each changes the stream, and activates the other's event.
+ * What the HTTP/2 files share. A session and the exchanges on its streams never run each other's
+ * main function directly. Each changes the stream, and activates the other's libevent event.
  */
 #ifndef CH_HTTP_HTTP2_PRIVATE_H
 #define CH_HTTP_HTTP2_PRIVATE_H
@@ -11,7 +11,7 @@
 #include <nghttp2/nghttp2.h>
 
 typedef struct http2_stream {
-    http_stream stream; /* first; its `wake` is NULL while no exchange uses it */
+    http_stream stream; /* must be first, for casts; `wake` is NULL while no exchange uses it */
     LIST_ENTRY(http2_stream) link;
     struct http2_session *session;
     int32_t id;  /* 0 until a request is sent on it */
@@ -22,9 +22,9 @@ typedef struct http2_stream {
     size_t field_bytes; /* of the head or trailers that are arriving */
     const char *fault;  /* what is wrong with the head */
     bool has_head, ended_with_head;
-    size_t unacknowledged; /* bytes put in `in`, for which the peer has no new credit yet */
-    size_t window;         /* how many of those there may be */
-    size_t kept_up;        /* bytes passed on since `in` last had a backlog */
+    size_t unacknowledged; /* bytes put in `in` that still count against the peer's window */
+    size_t window;         /* the flow-control window: the limit on `unacknowledged` */
+    size_t kept_up;        /* bytes passed on since `in` last had a backlog; see acknowledge() */
 
     /* What we send. */
     bool ending;   /* the body ends with what is in `out` */
@@ -43,12 +43,12 @@ typedef struct http2_session {
     LIST_HEAD(, http2_stream) streams;
     size_t stream_count;
     int64_t idle_since, last_heard;
-    bool full; /* nghttp2 has more to send than the socket's queue took */
-    int continuations;
+    bool full;         /* nghttp2 has more to send than the socket's queue took */
+    int continuations; /* CONTINUATION frames received in a row */
 
     /* To an origin. */
-    char *origin; /* NULL from a client */
-    bool takes_no_more;
+    char *origin;       /* NULL from a client */
+    bool takes_no_more; /* the origin has sent GOAWAY */
 
     /* From a client. */
     void *client_data;
@@ -68,7 +68,7 @@ typedef struct http2_sessions {
 void http2_wake_session(http2_session *session);
 /* Sends now what nghttp2 has ready. */
 void http2_send(http2_session *session);
-/* Has the connection closed at the session's next turn. The first cause is kept. */
+/* Makes the session close its connection when it next runs. Only the first cause is kept. */
 void http2_fail(http2_session *session, const char *cause);
 
 /* http2_frames.c */

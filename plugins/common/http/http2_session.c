@@ -7,7 +7,7 @@ enum {
     QUEUED_FRAME_LIMIT = 4096, /* for a peer that asks for answers and does not read them */
     STREAMS_PER_ORIGIN = 256,  /* on one connection, if the origin allows as many */
     IDLE_ORIGIN_LIMIT = 16,    /* connections, with at most one to each origin */
-    LAST_STREAM_ID = 1 << 30,
+    LAST_STREAM_ID = 1 << 30,  /* a connection gets no new streams long before its IDs run out */
 };
 
 void http2_wake_session(http2_session *session)
@@ -88,8 +88,8 @@ static void free_session(http2_session *session)
     free(session);
 }
 
-/* For a session with no streams. The peer is told, so that it can send a request on its way again.
- */
+/* Closes a session that has no streams. The peer gets a GOAWAY, so it knows to send again any
+ * request that was already on its way. */
 static void close_idle_session(http2_session *session)
 {
     if (!session->failure) {
@@ -217,7 +217,8 @@ static void share(http_connection *connection)
                 connection);
 }
 
-/* A connection that has long been silent may be dead, and must not hold up new requests too. */
+/* Whether a new request may use this connection. One that has long been silent may be dead, so it
+ * gets no more requests. */
 static bool has_room(const http2_session *session)
 {
     return !session->failure && !session->socket->failure && !session->takes_no_more &&

@@ -1,8 +1,9 @@
 /* An HTTP/2 stream, as an exchange uses it in the place of a socket. */
 #include "common/http/http2_private.h"
 
-/* A stream's window bounds both its memory and, over a long distance, its speed. So it starts
- * small, and grows while its reader keeps up, from an amount that all streams share. */
+/* A stream's flow-control window limits both its memory and, on a slow round trip, its speed. So it
+ * starts small, and grows while its reader keeps up. All streams together may grow by at most
+ * SHARED_WINDOW. */
 enum {
     FIRST_WINDOW = NGHTTP2_INITIAL_WINDOW_SIZE,
     SECOND_WINDOW = 512 << 10,
@@ -10,7 +11,7 @@ enum {
     SHARED_WINDOW = 64 << 20,
 };
 
-static http2_stream *own(http_stream *stream)
+static http2_stream *as_http2(http_stream *stream)
 {
     return (http2_stream *)stream;
 }
@@ -39,7 +40,8 @@ static void break_off(http2_stream *self, const char *cause)
 {
     http_stream *stream = &self->stream;
     stream->finished = true;
-    /* A whole response stays usable. A whole request is of no use with nobody to answer. */
+    /* A response that has fully arrived can still be delivered. A request that has fully arrived is
+     * given up, since its client can no longer get the answer. */
     if (!stream->ended && (!stream->complete || !self->session->origin)) {
         stream->ended = true;
         stream->failure = cause;
@@ -59,7 +61,7 @@ void http2_stream_closed(http2_stream *stream, const char *cause)
 static http_progress read_head(http_stream *stream, http_reader *reader, const char *answering,
                                http_message *message)
 {
-    http2_stream *self = own(stream);
+    http2_stream *self = as_http2(stream);
     if (!self->has_head)
         return HTTP_INCOMPLETE;
     *message = self->head;
@@ -70,13 +72,13 @@ static http_progress read_head(http_stream *stream, http_reader *reader, const c
 
 static void read_trailers(http_stream *stream, http_message *trailers)
 {
-    *trailers = own(stream)->trailers;
-    own(stream)->trailers = (http_message){0};
+    *trailers = as_http2(stream)->trailers;
+    as_http2(stream)->trailers = (http_message){0};
 }
 
 static void write_head(http_stream *stream, const http_message *message, bool end)
 {
-    http2_stream *self = own(stream);
+    http2_stream *self = as_http2(stream);
     if (self->closed)
         return;
     self->ending = end;
@@ -97,7 +99,7 @@ static void resume_body(http2_stream *self)
 
 static void write_end(http_stream *stream, const http_message *trailers)
 {
-    http2_stream *self = own(stream);
+    http2_stream *self = as_http2(stream);
     if (self->ending)
         return;
     self->ending = true;
@@ -106,13 +108,13 @@ static void write_end(http_stream *stream, const http_message *trailers)
     resume_body(self);
 }
 
-/* A small piece waits for the session's turn, so that many streams share one write. */
+/* A small piece is left until the session next runs, so that many streams share one write. */
 static bool flush(http_stream *stream)
 {
     size_t before = stream->out.length;
-    resume_body(own(stream));
+    resume_body(as_http2(stream));
     if (before >= HTTP_PIECE)
-        http2_send(own(stream)->session);
+        http2_send(as_http2(stream)->session);
     return stream->out.length < before;
 }
 
@@ -131,7 +133,7 @@ static void grow_window(http2_stream *self)
 
 static void acknowledge(http_stream *stream)
 {
-    http2_stream *self = own(stream);
+    http2_stream *self = as_http2(stream);
     size_t taken = self->unacknowledged - stream->in.length;
     if (!taken || self->closed || stream->complete)
         return;
@@ -146,7 +148,7 @@ static void acknowledge(http_stream *stream)
 
 static void close_stream(http_stream *stream)
 {
-    http2_stream *self = own(stream);
+    http2_stream *self = as_http2(stream);
     http2_session *session = self->session;
     stream->wake = NULL;
     (void)event_del(stream->read_event);

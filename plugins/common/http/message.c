@@ -33,7 +33,7 @@ void http_add_header(http_message *message, const char *name, const char *value)
     message->headers[message->header_count++] = (http_header){ch_copy(name), ch_copy(value)};
 }
 
-static int fold(char character)
+static int fold_name_character(char character)
 {
     if (character >= 'A' && character <= 'Z')
         return character - 'A' + 'a';
@@ -43,7 +43,7 @@ static int fold(char character)
 /* Servers in the manner of CGI read X_Api_Key as X-Api-Key. */
 static bool reads_as(const char *given, const char *name)
 {
-    for (; fold(*given) == fold(*name); given++, name++)
+    for (; fold_name_character(*given) == fold_name_character(*name); given++, name++)
         if (!*given)
             return true;
     return false;
@@ -52,7 +52,7 @@ static bool reads_as(const char *given, const char *name)
 void http_set_header(http_message *message, const char *name, const char *value)
 {
     size_t old_count = message->header_count, kept = 0;
-    /* Added first, since `value` may be one of those that go. */
+    /* The new header is added first, since `value` may point into one that is removed. */
     if (value)
         http_add_header(message, name, value);
     for (size_t i = 0; i < message->header_count; i++) {
@@ -132,7 +132,7 @@ void http_write_message(const http_message *message, http_buffer *out)
     if (message->upgrade) {
         write_header(out, "Connection", "Upgrade");
         write_header(out, "Upgrade", message->upgrade);
-    } else if (message->last) {
+    } else if (message->closes_connection) {
         write_header(out, "Connection", "close");
     }
     http_buffer_puts(out, "\r\n");

@@ -1,4 +1,5 @@
-/* An HTTP request or response, as it is judged and then written out afresh. */
+/* A parsed HTTP request or response. The relay sends on only what it writes from this, and never
+ * the bytes that it received. */
 #ifndef CH_HTTP_MESSAGE_H
 #define CH_HTTP_MESSAGE_H
 
@@ -34,12 +35,12 @@ typedef struct http_message {
     size_t header_count;
     http_framing framing;
     uint64_t length;
-    char *upgrade;       /* the protocol that is asked for or switched to, or NULL */
-    bool old;            /* HTTP/1.0 */
-    bool last;           /* the connection ends after it */
-    bool expecting;      /* the client waits for "100 Continue" */
-    bool held;           /* `body` is the whole body, and may be changed */
-    bool wants_trailers; /* "TE: trailers" */
+    char *upgrade;          /* the protocol that is asked for or switched to, or NULL */
+    bool is_http_1_0;       /* it came as HTTP/1.0 */
+    bool closes_connection; /* the connection ends after it */
+    bool expects_continue;  /* the client waits for "100 Continue" */
+    bool held;              /* `body` is the whole body, and may be changed */
+    bool wants_trailers;    /* "TE: trailers" */
     ch_strbuf body;
     struct http_message *trailers; /* or NULL; only its headers are used */
 } http_message;
@@ -47,9 +48,10 @@ typedef struct http_message {
 /* Names are compared in any letter case. The first value, or NULL. */
 const char *http_header_value(const http_message *message, const char *name);
 size_t http_header_count(const http_message *message, const char *name);
-/* The caller sees to it that neither holds a line break. */
+/* The caller must make sure that neither the name nor the value holds a line break. */
 void http_add_header(http_message *message, const char *name, const char *value);
-/* Replaces every header of that name, with _ for - too; a NULL value only removes them. */
+/* Replaces every header of that name, counting "_" and "-" as the same character. A NULL value only
+ * removes them. */
 void http_set_header(http_message *message, const char *name, const char *value);
 
 bool http_has_body(const http_message *request);

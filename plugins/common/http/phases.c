@@ -13,7 +13,7 @@ static bool enter(http_connection *connection, http_phase phase)
     return true;
 }
 
-static bool hand_over(http_connection *connection, http_step *step)
+static bool hand_to_owner(http_connection *connection, http_step *step)
 {
     http_connection_enter(connection, PHASE_WITH_OWNER);
     step(&connection->exchange);
@@ -47,12 +47,12 @@ static bool await_request(http_connection *connection)
         http_receive_head(client, connection->requests, NULL, &connection->exchange.request);
     if (progress == HTTP_INCOMPLETE)
         return client->ended && enter(connection, PHASE_CLOSING);
-    connection->open = true;
+    connection->in_exchange = true;
     connection->exchange.over_http2 = client->http2 != NULL;
-    connection->last = connection->exchange.request.last;
-    connection->exchange.request.last = false;
+    connection->close_after = connection->exchange.request.closes_connection;
+    connection->exchange.request.closes_connection = false;
     if (progress == HTTP_COMPLETE)
-        return hand_over(connection, connection->relay->hooks.request);
+        return hand_to_owner(connection, connection->relay->hooks.request);
     http_give_up(connection, 400, "the request is malformed: %s",
                  http_reader_fault(connection->requests));
     return true;
@@ -68,7 +68,7 @@ static bool after_holding(http_connection *connection, http_message *message, ht
         http_set_held_bytes(connection, message->body.length);
     /* The answer to a HEAD keeps the length of the body that it does not have. */
     message->held = message->method || !ch_equal(connection->exchange.request.method, "HEAD");
-    return hand_over(connection, connection->after_hold);
+    return hand_to_owner(connection, connection->after_hold);
 }
 
 static bool hold_request(http_connection *connection)
@@ -142,7 +142,7 @@ static bool await_response(http_connection *connection)
         http_message_free(response);
     } else {
         http_step *judge = connection->relay->hooks.response;
-        return hand_over(connection, judge ? judge : http_deliver);
+        return hand_to_owner(connection, judge ? judge : http_deliver);
     }
     return true;
 }
@@ -154,7 +154,7 @@ static bool relay_response(http_connection *connection)
                                      : progress == HTTP_MALFORMED;
 }
 
-static void pour(http_stream *from, http_stream *to, uint64_t *count)
+static void move_raw_bytes(http_stream *from, http_stream *to, uint64_t *count)
 {
     *count += from->in.length;
     http_buffer_move(&from->in, &to->out);
@@ -165,12 +165,12 @@ static bool splice_streams(http_connection *connection)
 {
     http_stream *client = connection->client, *upstream = connection->upstream;
     if (!connection->uploading)
-        pour(client, upstream, &connection->exchange.sent);
+        move_raw_bytes(client, upstream, &connection->exchange.sent);
     if (connection->exchange.rewrite_response && upstream->in.length)
         http_pass_upgraded(connection);
     if (connection->phase != PHASE_SPLICE)
         return true;
-    pour(upstream, client, &connection->exchange.received);
+    move_raw_bytes(upstream, client, &connection->exchange.received);
     client->aborting |= upstream->ended && upstream->failure;
     if (upstream->ended && (upstream->finished || upstream->failure))
         return enter(connection, PHASE_CLOSING);
@@ -181,7 +181,7 @@ static bool splice_streams(http_connection *connection)
 
 static bool answered(http_connection *connection)
 {
-    if (connection->last || connection->uploading)
+    if (connection->close_after || connection->uploading)
         return enter(connection, PHASE_CLOSING);
     http_end_exchange(connection);
     return enter(connection, connection->client->http2 ? PHASE_CLOSING : PHASE_AWAIT_REQUEST);
@@ -190,7 +190,7 @@ static bool answered(http_connection *connection)
 static bool closing(http_connection *connection)
 {
     http_stream *client = connection->client;
-    if (connection->open)
+    if (connection->in_exchange)
         http_stream_close(&connection->upstream);
     http_end_exchange(connection);
     http_pool_put(connection);
@@ -204,7 +204,7 @@ static bool closing(http_connection *connection)
 
 static const struct {
     phase_step *step;
-    bool forwarded;
+    bool forwarded; /* the origin has the request's head, and its body may still be uploading */
 } phases[] = {
     [PHASE_AWAIT_REQUEST] = {await_request},
     [PHASE_WITH_OWNER] = {NULL},

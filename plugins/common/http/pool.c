@@ -15,6 +15,7 @@ static void drop(http_spare *spare)
     *spare = (http_spare){0};
 }
 
+/* Drops a pooled connection if its origin closes it or sends anything. */
 static void watch(void *data)
 {
     http_spare *spare = data;

@@ -9,18 +9,19 @@
 
 struct http_reader {
     parser_state parser;
-    size_t scanned;        /* bytes of the head that are known to be sound */
+    size_t scanned;        /* bytes of the head that have been checked */
     http_message *message; /* while its head is parsed */
     http_sink *sink;
     void *data;
     bool done;
-    bool until_close;
+    bool until_close;   /* the body ends only when the stream does */
     uint64_t remaining; /* of a body with a length, which needs no parser */
     ch_strvec trailers; /* names and values in turn */
     size_t trailer_bytes;
     const char *fault;
 };
 
+/* Hop-by-hop headers, which concern only one connection and are never passed on as they came. */
 static const char *const hop_headers[] = {
     "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Proxy-Authenticate",
     "TE",         "Trailer",    "Upgrade",          "Transfer-Encoding",   "Content-Length",
@@ -175,7 +176,7 @@ static const char *take_framing(http_message *message)
     if (lengths + codings > 1)
         return "it gives its length in more than one way";
     if (codings) {
-        if (message->old ||
+        if (message->is_http_1_0 ||
             !ch_equal_any_case(http_header_value(message, "Transfer-Encoding"), "chunked"))
             return "its Transfer-Encoding is not plain \"chunked\"";
         message->framing = HTTP_BY_CHUNKS;
@@ -194,9 +195,11 @@ static void take_hop_headers(http_message *message)
     for (size_t i = 0; i < message->header_count; i++)
         if (ch_equal_any_case(message->headers[i].name, "Connection"))
             ch_strvec_split(&options, message->headers[i].value, ",");
-    message->last = message->old || ch_list_has_any_case(ch_strvec_list(&options), "close");
-    message->expecting =
-        !message->old && ch_equal_any_case(http_header_value(message, "Expect"), "100-continue");
+    message->closes_connection =
+        message->is_http_1_0 || ch_list_has_any_case(ch_strvec_list(&options), "close");
+    message->expects_continue =
+        !message->is_http_1_0 &&
+        ch_equal_any_case(http_header_value(message, "Expect"), "100-continue");
     const char *codings = message->method ? http_header_value(message, "TE") : NULL;
     message->wants_trailers = codings && strcasestr(codings, "trailers");
     if (message->method ? ch_list_has_any_case(ch_strvec_list(&options), "upgrade")
@@ -251,7 +254,7 @@ static const char *finish_head(const parser_state *parser, bool request, http_me
 {
     if (parser->http_major != 1 || parser->http_minor > 1)
         return "it is neither HTTP/1.0 nor HTTP/1.1";
-    message->old = parser->http_minor == 0;
+    message->is_http_1_0 = parser->http_minor == 0;
     if (request)
         message->method = ch_copy(parser_method(parser));
     else if ((message->status = parser->status_code) < 100)
@@ -292,7 +295,7 @@ http_progress http_read_head(http_reader *reader, http_buffer *in, const char *a
     reader->done = bodiless;
     reader->until_close = !bodiless && message->framing == HTTP_NO_FRAMING;
     reader->remaining = !bodiless && message->framing == HTTP_BY_LENGTH ? message->length : 0;
-    message->last |= reader->until_close;
+    message->closes_connection |= reader->until_close;
     return HTTP_COMPLETE;
 }
 

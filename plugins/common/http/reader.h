@@ -1,4 +1,5 @@
-/* Takes messages from a queue of bytes, refusing whatever two servers might read differently. */
+/* Parses HTTP messages from a queue of bytes. To prevent request smuggling, it refuses any message
+ * that two servers might read differently. */
 #ifndef CH_HTTP_READER_H
 #define CH_HTTP_READER_H
 
@@ -18,8 +19,8 @@ typedef void http_sink(void *data, const char *bytes, size_t length);
 http_reader *http_reader_new(void);
 void http_reader_free(http_reader *reader);
 
-/* Fills an empty message from the next head. `answering` is NULL to read a request, or else the
- * method of the request that the response is to. */
+/* Parses the next head, which is the first line and the headers, into an empty message. To read a
+ * request, pass NULL as `answering`. To read a response, pass the method of its request. */
 http_progress http_read_head(http_reader *reader, http_buffer *in, const char *answering,
                              http_message *message);
 /* The same for a head that HTTP/2 has parsed already, and that is in `message`. `ended`: nothing

@@ -11,6 +11,8 @@ enum {
     IDLE_MS = 1000, /* a client that has sent no request for this long may be closed to make room */
 };
 
+/* Raises the limit on open files as far as it can, and returns how many clients fit within it.
+ * Under a very low limit, clients get half of the files. */
 static size_t raise_file_limit(void)
 {
     const rlim_t wanted = (rlim_t)HTTP_CONNECTION_LIMIT * FILES_PER_CONNECTION + SPARE_FILES;
@@ -61,7 +63,7 @@ void http_relay_serve(http_relay *relay, int fd)
 void http_relay_serve_to(http_relay *relay, int fd, const char *authority)
 {
     http_connection *connection = add_connection(relay, fd);
-    connection->open = connection->implied = true;
+    connection->in_exchange = connection->implicit_connect = true;
     connection->exchange.request =
         (http_message){.method = ch_copy("CONNECT"), .target = ch_copy(authority)};
     http_connection_enter(connection, PHASE_WITH_OWNER);
@@ -91,7 +93,7 @@ static void make_room(http_relay *relay)
         http_connection_free(oldest);
 }
 
-/* A listener stays readable, so trying again at once would spin. */
+/* Stops accepting for 200 ms. A listener stays readable, so trying again at once would spin. */
 static void pause_accepting(http_relay *relay)
 {
     set_accepting(relay, false);

@@ -1,11 +1,15 @@
 /*
- * An HTTP relay (for HTTP/2, see http2.h). It parses each request, lets its owner judge and change
- * it, and writes it out afresh. Bodies stream, and neither side is read faster than the other
- * takes. It refuses ambiguous framing by itself. The program must ignore SIGPIPE.
+ * An HTTP relay (for HTTP/2, see http2.h). The "owner" is the program that uses it, an "origin" is
+ * the server that a request goes to, and an "exchange" is one request with its response.
  *
- * An http_step is given the exchange, and must hand it back with exactly one of the calls under
- * "Verdicts", at once or from any later event. Until then the exchange stands still and stays
- * valid, even if the client has gone, so nothing needs cancelling. Do not touch it afterwards.
+ * The relay parses each request, lets the owner check and change it, and writes it out again from
+ * the parsed form. Bodies are streamed, and neither side is read faster than the other accepts
+ * data. The relay refuses ambiguous framing by itself. The program must ignore SIGPIPE.
+ *
+ * The relay pauses an exchange when it passes it to an http_step. The owner must resume it with
+ * exactly one of the calls under "Verdicts", at once or from any later event. Until then the
+ * exchange stays valid, even if the client has gone, so nothing needs cancelling. Do not touch the
+ * exchange after the verdict.
  */
 #ifndef CH_HTTP_RELAY_H
 #define CH_HTTP_RELAY_H
@@ -50,13 +54,17 @@ struct http_exchange {
     /* Before http_intercept(), if not 0: how long the client may stay silent at first. */
     int silence_seconds;
     /* The owner may set these before http_forward(), and the last three before http_deliver(). */
-    bool offer_http2; /* the origin's filter negotiates the version; with none, HTTP/2 is assumed */
+    /* The origin's TLS filter negotiates the version; with no filter, HTTP/2 is assumed. */
+    bool offer_http2;
     bool may_upgrade; /* pass request.upgrade on; after a 101, bytes flow unread both ways */
     http_inspector *inspect_request;
-    /* Send what inspect_request leaves in `rewritten` in place of each piece; needs chunks. */
+    /* Send what inspect_request leaves in `rewritten` in place of each piece. The owner must also
+     * set request.framing to HTTP_BY_CHUNKS. */
     bool rewrite_request;
     ch_strbuf rewritten;
-    bool take_over; /* the same after a 200 with no framing, as Docker's attach and exec give */
+    /* Copy raw bytes both ways after a 200 with no framing, which is how Docker answers attach and
+     * exec. */
+    bool take_over;
     http_inspector *inspect_response;
     /* In the place of inspect_response, and after an upgrade too. If it may change the length, set
      * response.framing to HTTP_BY_CHUNKS. */
@@ -68,9 +76,8 @@ typedef struct http_hooks {
     http_step *request;
     /* Optional: the head of its final response has arrived. */
     http_step *response;
-    /* Optional: may change the trailers of the request or the response. Without it they are
-     * dropped.
-     */
+    /* Optional: may change the trailers of the request or the response. Without this hook, trailers
+     * are dropped. */
     void (*trailers)(http_exchange *exchange, http_message *message);
     /* Optional: the exchange is over, in whichever way. Log it and free `data`. After a malformed
      * request this is the only hook that is called, and the method and target may be NULL. */
@@ -79,8 +86,8 @@ typedef struct http_hooks {
     void (*closed)(void *client_data);
     /* Optional: writes the body of a refusal, and gives its content type. The default is text. */
     const char *(*explain)(const char *message, ch_strbuf *body);
-    /* Optional: connects, for http_dialled() or http_refuse(). Without it, the origin that
-     * http_forward() is given is the path of a Unix socket. */
+    /* Optional: connects to the origin, and then calls http_dialled() or http_refuse(). Without
+     * this hook, the origin that http_forward() is given is the path of a Unix socket. */
     http_step *dial;
 } http_hooks;
 
@@ -113,9 +120,10 @@ void http_hold_request(http_exchange *exchange, size_t limit, http_step *then);
  * not sent: it is answered with 200 once the origin is reached, and bytes then flow unread. */
 void http_forward(http_exchange *exchange, const char *origin);
 /* On a CONNECT, before http_forward() or http_intercept(): all that follows the 200 goes through
- * this filter, which the relay now owns. This is no verdict. */
+ * this filter, which the relay now owns. This call does not resume the exchange. */
 void http_filter_client(http_exchange *exchange, http_filter *filter);
-/* On a CONNECT: answers 200, and takes what follows as more requests. */
+/* On a CONNECT: answers 200, and parses what the client then sends in the tunnel as more
+ * requests. */
 void http_intercept(http_exchange *exchange);
 
 /* On a dial: takes the connected socket, and its filter if it has one. */

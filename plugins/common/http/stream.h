@@ -10,12 +10,13 @@
 #include <event2/event.h>
 
 enum {
-    HTTP_PIECE = 64 << 10 /* read at a time; with this much unsent, a stream is full */
+    HTTP_PIECE = 64 << 10 /* bytes per read; a stream with this many unsent counts as full */
 };
 
 typedef struct http_stream http_stream;
 
-/* Stands between the plain bytes and the wire, as TLS does. It does no input or output. */
+/* Converts between the plain bytes and those on the socket, as TLS does. It works only on the
+ * stream's queues, and does no input or output. */
 typedef struct http_filter {
     /* Moves what it can from `wire_in` to `in`, and from `out` to `wire_out`. It may set `ended`,
      * or `failure` to text that lasts as long as the filter. Once `finishing` is set and `out` is
@@ -24,7 +25,8 @@ typedef struct http_filter {
     void (*free)(struct http_filter *filter);
 } http_filter;
 
-/* What an HTTP/2 stream does in the place of a socket. Its queues hold only the body. */
+/* The operations of a stream that is an HTTP/2 stream and not a socket. The queues of such a stream
+ * hold only the body. */
 typedef struct http_stream_ops {
     /* As http_read_head(). */
     http_progress (*read_head)(http_stream *stream, http_reader *reader, const char *answering,
@@ -35,7 +37,7 @@ typedef struct http_stream_ops {
     /* The body ends with what is in `out`. `trailers` may be NULL. */
     void (*write_end)(http_stream *stream, const http_message *trailers);
     bool (*flush)(http_stream *stream);
-    /* Lets the peer send as much again as has been taken from `in`. */
+    /* Opens the flow-control window by as many bytes as have been taken from `in`. */
     void (*acknowledge)(http_stream *stream);
     /* Frees it. A message that was ended is still sent; any other is broken off. */
     void (*close)(http_stream *stream);
@@ -56,21 +58,23 @@ typedef enum http_reset {
 } http_reset;
 
 struct http_stream {
-    http_buffer in, out;
-    http_buffer wire_in, wire_out;
+    http_buffer in, out;           /* the plain bytes */
+    http_buffer wire_in, wire_out; /* the bytes on the socket, used only with a filter */
     http_filter *filter;
     bool ended;           /* nothing more will be added to `in` */
     bool finishing;       /* set it to half-close, once all has been sent */
-    bool finished;        /* that is done, or the peer takes no more: `out` is now discarded */
+    bool finished;        /* the half-close is done, or sending failed: `out` is now discarded */
     const char *failure;  /* why it ended, unless it did so in good order */
     bool aborting;        /* set it with `finishing`, to end with a reset that the peer notices */
     http_version version; /* set by a filter that negotiates it */
 
     const http_stream_ops *http2; /* NULL for a socket */
-    bool complete;                /* HTTP/2: the peer has sent its whole message; not `ended` */
+    bool complete; /* HTTP/2: the peer has sent its whole message; this leaves `ended` false */
     http_reset reset;
 
     int fd;
+    /* `readable`: libevent has reported input. `blocked`: the socket took only a part of a
+     * write. */
     bool readable, blocked;
     struct event *read_event, *write_event;
     void (*wake)(void *data);

@@ -65,8 +65,9 @@ static void dial(http_connection *connection)
     http_dialled(&connection->exchange, fd, NULL);
 }
 
-/* A kept connection may be about to close, so a client's first request takes one only if it can be
- * sent again. An HTTP/2 stream always does, since it has no connection of its own to keep. */
+/* The origin may be about to close a pooled connection, so an HTTP/1 request takes one only if it
+ * is safe to send again. An HTTP/2 stream always may, since it has no upstream connection left from
+ * an earlier request. */
 static bool may_use_pool(const http_connection *connection)
 {
     const http_message *request = &connection->exchange.request;
@@ -137,6 +138,6 @@ void http_lose_upstream(http_connection *connection)
     connection->reused = false;
     if (repeatable)
         dial(connection);
-    else /* The client sees what we saw, a kept connection that closed, and knows what to do. */
+    else /* repeating is unsafe, so close too and let the client decide whether to retry */
         http_connection_enter(connection, PHASE_CLOSING);
 }

@@ -1,4 +1,5 @@
-/* The calls with which the owner hands an exchange back. */
+/* The calls with which the program that uses the relay decides what happens to a paused exchange:
+ * answer it, refuse it, collect its body, tunnel it or deliver its response. See relay.h. */
 #include "common/http/connection.h"
 #include "util/text.h"
 
@@ -17,22 +18,22 @@ void http_reply(http_exchange *exchange, int status, const char *content_type, c
 {
     http_connection *connection = connection_of(exchange);
     http_message *response = &exchange->response;
-    /* What the origin has begun to say would be taken for its next answer. */
+    /* The unread rest of the origin's response would be mistaken for its next response. */
     if (response->status)
         http_stream_close(&connection->upstream);
-    connection->last |=
+    connection->close_after |=
         !http_reader_done(connection->requests) || ch_equal(exchange->request.method, "CONNECT");
-    CH_AUTO char *text = ch_copy(body); /* it may be a part of the response that goes */
+    CH_AUTO char *text = ch_copy(body); /* `body` may point into the response that is freed next */
     http_message_free(response);
     *response = (http_message){.status = status,
                                .reason = ch_copy(reason_of(status)),
                                .framing = status == 204 ? HTTP_NO_FRAMING : HTTP_BY_LENGTH,
                                .length = strlen(text),
-                               .last = connection->last};
+                               .closes_connection = connection->close_after};
     http_add_header(response, "Content-Type", content_type);
     response->held = status != 204 && !ch_equal(exchange->request.method, "HEAD");
     ch_strbuf_puts(&response->body, text);
-    if (!connection->implied)
+    if (!connection->implicit_connect)
         http_send_head(connection->client, response, true);
     http_connection_enter(connection, PHASE_ANSWERED);
 }
@@ -43,7 +44,7 @@ static bool is_grpc(const http_exchange *exchange)
     return exchange->over_http2 && type && ch_skip_prefix(type, "application/grpc");
 }
 
-/* A gRPC client shows its user nothing of an HTTP error, so it gets one of gRPC's own. */
+/* A gRPC client shows its user nothing of an HTTP error, so it gets a gRPC status and message. */
 static void refuse_grpc(http_connection *connection, int status, const char *text)
 {
     const char *permission_denied = "7", *unavailable = "14";
@@ -88,7 +89,7 @@ void http_give_up(http_connection *connection, int status, const char *format, .
     va_end(arguments);
     free(connection->cause);
     connection->exchange.failure = connection->cause = cause;
-    connection->last = true;
+    connection->close_after = true;
     http_stream_close(&connection->upstream);
     /* With no framing, an orderly close would tell the client that it has the whole body. */
     connection->client->aborting =
@@ -99,12 +100,12 @@ void http_give_up(http_connection *connection, int status, const char *format, .
         http_refuse(&connection->exchange, status, "%s", cause);
 }
 
-static void invite_body(http_connection *connection)
+static void send_100_continue(http_connection *connection)
 {
     char reason[] = "Continue";
-    if (connection->exchange.request.expecting && !http_reader_done(connection->requests))
+    if (connection->exchange.request.expects_continue && !http_reader_done(connection->requests))
         http_send_head(connection->client, &(http_message){.status = 100, .reason = reason}, false);
-    connection->exchange.request.expecting = false;
+    connection->exchange.request.expects_continue = false;
 }
 
 static void hold(http_connection *connection, size_t limit, http_step *then, http_phase phase)
@@ -130,7 +131,7 @@ void http_hold_request(http_exchange *exchange, size_t limit, http_step *then)
         return;
     }
     http_set_held_bytes(connection, (size_t)most);
-    invite_body(connection);
+    send_100_continue(connection);
     hold(connection, limit, then, PHASE_HOLD_REQUEST);
 }
 
@@ -152,8 +153,8 @@ static void accept_connect(http_connection *connection, http_phase phase)
     }
     connection->exchange.response.status = 200;
     connection->answering = true;
-    connection->last = false;
-    if (!connection->implied)
+    connection->close_after = false;
+    if (!connection->implicit_connect)
         http_buffer_puts(&connection->client->out, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection->client_filter)
         http_stream_set_filter(connection->client, CH_TAKE(connection->client_filter));
@@ -183,7 +184,7 @@ void http_send_request(http_connection *connection)
         http_send_piece(connection->upstream, request, connection->replay.data,
                         connection->replay.length);
     connection->uploading = !request->held && request->framing != HTTP_NO_FRAMING;
-    invite_body(connection);
+    send_100_continue(connection);
     http_connection_enter(connection, PHASE_AWAIT_RESPONSE);
 }
 
@@ -198,11 +199,11 @@ void http_deliver(http_exchange *exchange)
     bool trailers = exchange->request.wants_trailers && !connection->client->http2;
     if (!raw && !complete && (response->framing == HTTP_NO_FRAMING || trailers))
         response->framing = HTTP_BY_CHUNKS;
-    if (exchange->request.old && response->framing == HTTP_BY_CHUNKS && !response->held)
+    if (exchange->request.is_http_1_0 && response->framing == HTTP_BY_CHUNKS && !response->held)
         response->framing = HTTP_NO_FRAMING;
-    /* Where the origin closes, so do we: the client then knows not to count on the connection. */
-    connection->last |= response->last || connection->uploading;
-    response->last = connection->last && !raw;
+    /* If the origin closes its connection, close the client's too, so that it does not reuse it. */
+    connection->close_after |= response->closes_connection || connection->uploading;
+    response->closes_connection = connection->close_after && !raw;
     connection->answering = true;
     http_send_head(connection->client, response, complete);
     if (raw)

@@ -26,7 +26,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
         switches->enabled = true;
         switches->monitor = ch_equal(flag, "monitor");
     }
-    state->on = switches->enabled || state->supposed;
+    state->on = switches->enabled || state->simulating;
     if (state->on &&
         CH_ADD(host, plan, err, ch_network,
                .mode = switches->monitor ? CH_NETWORK_MONITORED : CH_NETWORK_FILTERED) < 0)
@@ -59,9 +59,9 @@ static int add_info(const ch_host *host, ch_plan *plan, ch_error *err)
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     airlock *state = host->state;
-    state->on = state->on && (state->supposed || ch_network_of(host, plan) != CH_NETWORK_NONE);
+    state->on = state->on && (state->simulating || ch_network_of(host, plan) != CH_NETWORK_NONE);
     if (state->on) {
-        if (rules_settle(host, plan, err) < 0 || presets_adjust(host, plan, err) < 0 ||
+        if (rules_put_in_force(host, plan, err) < 0 || presets_adjust(host, plan, err) < 0 ||
             environment_add(host, plan, err) < 0)
             return -1;
         CH_EACH (ch_secret, secret, host, plan)

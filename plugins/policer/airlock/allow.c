@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 enum {
-    PATIENCE_SECONDS = 10
+    TIMEOUT_SECONDS = 10
 };
 
 typedef struct allowance {
@@ -49,7 +49,8 @@ static int remove_file(CH_UNUSED const ch_host *host, CH_UNUSED const ch_source 
     return 0;
 }
 
-/* A rule that the policy refuses would stop every later run. */
+/* Removes the rule that was just saved, since a rule that the policy refuses would stop every later
+ * run. Always returns -1. */
 static int undo(const ch_host *host, allowance *change, ch_error *err)
 {
     ch_error second;
@@ -64,7 +65,8 @@ static int undo(const ch_host *host, allowance *change, ch_error *err)
     return ch_fail_adding(err, "\nThe rule was not saved.");
 }
 
-/* A proxy of another project hangs up with no answer, and a dead run's socket refuses. */
+/* Returns whether that run's proxy accepted the order. A proxy of another project hangs up with no
+ * answer, and a dead run's socket refuses the connection. */
 static bool tell_proxy(const ch_host *host, const char *run, message_type type, const cJSON *order)
 {
     ch_error ignored;
@@ -73,7 +75,7 @@ static bool tell_proxy(const ch_host *host, const char *run, message_type type, 
     CH_AUTO_FD int channel = ch_unix_connect(path, &ignored);
     if (channel < 0)
         return false;
-    channel_set_patience(channel, PATIENCE_SECONDS);
+    channel_set_timeout(channel, TIMEOUT_SECONDS);
     if (message_send(channel, type, order, -1, &ignored) < 0 ||
         message_receive(channel, &answer, &ignored) <= 0)
         return false;
@@ -94,7 +96,8 @@ int proxies_tell(const ch_host *host, message_type type, cJSON *order, size_t *c
     return 0;
 }
 
-/* A container may have such a name, so with a scheme or a port it is taken as a host. */
+/* Refuses "--allow-host npm", where the user probably meant the preset. A container may have such a
+ * name, so with a scheme or a port it is accepted as a host. */
 static int refuse_preset_name(const char *argument, ch_error *err)
 {
     const preset *meant = preset_find(argument);
@@ -154,7 +157,7 @@ int command_allow_once(const ch_host *host, const ch_option *option, const char 
         rules_add_json(&state->unsaved, &(json_document){.text = ""}, added, false, err) < 0)
         return -1;
     state->unsaved.items->origin = ch_copy(option->name);
-    if (suppose_run(host, err) < 0 || tell_proxies(host, added, &told, err) < 0)
+    if (simulate_run(host, err) < 0 || tell_proxies(host, added, &told, err) < 0)
         return -1;
     if (!told)
         return ch_fail(err,
@@ -178,7 +181,7 @@ int command_allow(const ch_host *host, CH_UNUSED const ch_option *option, const 
     size_t told = 0;
     if (rules_file_change(host, &network_rules_file, CH_LAYER_LOCAL, add_rule, &change, err) < 0)
         return -1;
-    if (suppose_run(host, err) < 0)
+    if (simulate_run(host, err) < 0)
         return undo(host, &change, err);
     if (tell_proxies(host, added, &told, err) < 0)
         return -1;

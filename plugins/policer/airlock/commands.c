@@ -4,7 +4,8 @@
 #include "rules/address.h"
 #include "util/text.h"
 
-/* Copying a file that waits for approval would approve it in passing. */
+/* Finds the file that a new network.json starts as a copy of. It fails if that file is not approved
+ * yet, since saving a copy would approve its content without asking. */
 static int replaced_file(const ch_host *host, const ch_source **source, ch_error *err)
 {
     AUTO_FILE network_file approved = {0}, written = {0};
@@ -53,10 +54,10 @@ int command_edit(const ch_host *host, const ch_option *option, CH_UNUSED const c
     return option->layer == CH_LAYER_LOCAL ? network_file_pin(host, true, err) : 0;
 }
 
-int suppose_run(const ch_host *host, ch_error *err)
+int simulate_run(const ch_host *host, ch_error *err)
 {
     ch_plan *plan;
-    ((airlock *)host->state)->supposed = true;
+    ((airlock *)host->state)->simulating = true;
     return host->build_plan(host, &plan, err);
 }
 
@@ -64,7 +65,7 @@ int read_user_url(const char *text, bool pattern, url *target, ch_error *err)
 {
     CH_AUTO char *whole = ch_format("%s%s", strstr(text, "://") ? "" : "https://", text);
     const char *fault = url_parse(whole, pattern, target);
-    return fault ? ch_fail(err, "\"%s\" is neither a host nor a URL: %s", text, fault) : 0;
+    return fault ? ch_fail(err, "\"%s\" is not a valid host name or URL: %s", text, fault) : 0;
 }
 
 static void print_rule(const char *label, const rule *item)
@@ -92,7 +93,7 @@ int command_show(const ch_host *host, CH_UNUSED const ch_option *option,
     const network_file *file = &state->file;
     const rule_set *rules = &state->rules;
     AUTO_FILE network_file written = {0};
-    if (suppose_run(host, err) < 0) {
+    if (simulate_run(host, err) < 0) {
         ch_error cause = *err;
         if (network_file_choose(host, NULL, true, &written, err) < 0)
             return -1;
@@ -128,7 +129,7 @@ int command_explain(const ch_host *host, CH_UNUSED const ch_option *option, cons
     CH_AUTO char *method = has_method ? ch_copy_n(argument, word) : ch_copy("GET");
     AUTO_URL url target = {0};
     if (read_user_url(argument + (has_method ? word + 1 : 0), false, &target, err) < 0 ||
-        suppose_run(host, err) < 0)
+        simulate_run(host, err) < 0)
         return -1;
 
     verdict result = rules_judge_tunnel(&state->rules, &target);

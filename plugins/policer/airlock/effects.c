@@ -1,4 +1,5 @@
-/* What a project's network.json does, beside the one that would apply without it. */
+/* Describes, for the approval prompt, how a project's network.json differs from the one that would
+ * apply without it, which is called `base` here. */
 #include "airlock.h"
 
 #include "rules/address.h"
@@ -38,8 +39,9 @@ static void describe_limit(const ch_host *host, bool on, bool on_in_base, const 
         host->effect(effects, CH_EFFECT_GRANT, "no longer have Airlock %s", what);
 }
 
-/* A host is only a hole in the file's own protection where the network would be open without the
- * file. One that does not enforce protects nothing, yet its rules apply under --airlock. */
+/* `narrows` says that the file enforces and that the network would be open without it. An allowed
+ * public host is then only an exception to the file's own protection. In every other case it is a
+ * grant, even in a file that does not enforce, since its rules apply under --airlock. */
 static void describe_allowance(const ch_host *host, const rule *item, bool narrows,
                                ch_effects *effects)
 {
@@ -52,8 +54,8 @@ static void describe_allowance(const ch_host *host, const rule *item, bool narro
                      "let Airlock allow %s", text);
 }
 
-/* A rule also narrows, by displacing the defaults for its host. Which hosts have any depends on the
- * agent, which is not known yet. */
+/* An allowing rule can also be a protection, because it replaces the default rules for its host.
+ * Which hosts have default rules depends on the agent, which is not known yet. */
 static void describe_defaults(const ch_host *host, const network_file *file,
                               const network_file *base, bool narrows, ch_effects *effects)
 {
@@ -112,15 +114,16 @@ int network_file_pin(const ch_host *host, bool renew, ch_error *err)
     AUTO_FILE network_file file = {0}, base = {0};
     if (network_file_choose(host, NULL, true, &file, err) < 0)
         return -1;
-    bool free_hosts = network_file_enforces(&file) && file.source->layer > CH_LAYER_GLOBAL;
-    if (free_hosts && network_file_choose(host, file.source, true, &base, err) < 0)
+    bool hosts_skip_approval = network_file_enforces(&file) && file.source->layer > CH_LAYER_GLOBAL;
+    if (hosts_skip_approval && network_file_choose(host, file.source, true, &base, err) < 0)
         return -1;
-    free_hosts = free_hosts && !network_file_enforces(&base);
+    hosts_skip_approval = hosts_skip_approval && !network_file_enforces(&base);
     CH_AUTO char *key = ch_format("the source of --airlock's rules in %s", host->paths->current);
-    /* The way back only narrows, and a protection that has gone is asked about already. */
+    /* When no such file applies, the value is renewed without asking. Losing the file's hosts only
+     * narrows access, and the user is asked separately about a protection that has gone. */
     const char *approved = "what you have approved";
-    ch_pin pin = {sizeof pin, key, free_hosts ? file.source->path : approved,
-                  .renew = renew || !free_hosts};
+    ch_pin pin = {sizeof pin, key, hosts_skip_approval ? file.source->path : approved,
+                  .renew = renew || !hosts_skip_approval};
     EACH_RULE (item, &file.rules)
         if (!item->deny)
             pin.first = approved;

@@ -8,7 +8,8 @@
 
 enum {
     ENGINE_SECONDS = 30,
-    /* Listing takes two calls of the engine. A name with a dot is seldom a container's. */
+    /* How long the list of containers is reused, since listing takes two calls of the engine. An
+     * unknown name with a dot is seldom a container's, so it causes a new listing less often. */
     FRESH_MS = 1000,
     DOTTED_FRESH_MS = 30000,
 };
@@ -69,7 +70,7 @@ static int list_containers(const ch_host *host, engine_network *network, ch_erro
     if (ask_engine(host, CH_LIST("ps", "--quiet", filter), NULL, &listing, err) != 0)
         return -1;
     ch_strvec_split(&ids, ch_strbuf_text(&listing), "\n");
-    /* It fails, yet describes the others, if one has just gone. */
+    /* If a container has just gone, inspect fails but still describes the others. */
     if (ids.count &&
         ask_engine(host, CH_LIST("container", "inspect"), ch_strvec_list(&ids), &details, err) < 0)
         return -1;

@@ -1,4 +1,4 @@
-/* Leads the sandbox's programs to the proxy, and has them trust it. */
+/* Sets the variables and files that make the sandbox's programs use the proxy and trust its CA. */
 #include "airlock.h"
 
 #include "util/entries.h"
@@ -28,7 +28,8 @@ static const char *const bundle_variables[] = {
     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
     NULL};
 
-/* A proxy or bundle that was passed in from the host would lead nowhere, so these beat --env. */
+/* A proxy address or CA bundle that was passed in from the host would not work in the sandbox, so
+ * these variables override --env. */
 static int set_all(const ch_host *host, ch_plan *plan, const char *role, const char *const *names,
                    const char *value, ch_error *err)
 {

@@ -8,7 +8,8 @@
 
 /* A site such as github.com has its API at api.SITE. GitHub Enterprise Server has it below /api. */
 typedef struct github_denial {
-    const char *host; /* goes before the site's name; a whole host if it does not end with a dot */
+    /* A prefix for the site's name, or a whole host if it is not empty and has no final dot. */
+    const char *host;
     const char *methods, *paths, *except_paths;
     const char *graphql;
 } github_denial;

@@ -13,6 +13,7 @@ typedef struct origin {
     ch_strvec parts; /* the owner and the name, or nothing */
 } origin;
 
+/* Whether the name has only safe characters, and is not made only of dots. */
 static bool is_plain_name(const char *name)
 {
     static const char allowed[] =
@@ -20,8 +21,8 @@ static bool is_plain_name(const char *name)
     return !name[strspn(name, allowed)] && name[strspn(name, ".")];
 }
 
-/* An SSH alias such as github-work counts. Another forge's owner/name would be a stranger's here.
- */
+/* Whether a remote's host is GitHub. An SSH alias such as github-work counts. A remote on another
+ * service must not, since its owner/name could be a stranger's repository on GitHub. */
 static bool is_github(const char *authority)
 {
     const char *at = strrchr(authority, '@'), *start = at ? at + 1 : authority;
@@ -131,7 +132,8 @@ static int put_in_force(const ch_host *host, const rule *item, origin *found, ch
     return item->deny ? add_exceptions(host, item, found, err) : 0;
 }
 
-/* Denials always stay: they are what keeps a broad rule from lending out the whole token. */
+/* Whether the user's file drops this default rule. A denied rule is never dropped, since it keeps a
+ * broad allowing rule from giving the sandbox all that the token can do. */
 static bool is_replaced(const rule *item, const network_file *file)
 {
     return !item->deny && (!file->switches.inherit ||
@@ -143,7 +145,7 @@ static void origin_free(origin *found)
     ch_strvec_free(&found->parts);
 }
 
-int rules_settle(const ch_host *host, ch_plan *plan, ch_error *err)
+int rules_put_in_force(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     airlock *state = host->state;
     AUTO_RULES rule_set defaults = {0};

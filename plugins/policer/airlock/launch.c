@@ -10,7 +10,7 @@
 #include <signal.h>
 
 enum {
-    PATIENCE_SECONDS = 60,
+    TIMEOUT_SECONDS = 60,
     SUMMARY_LINES = 20,
 };
 
@@ -32,7 +32,7 @@ static int spawn(const ch_host *host, const ch_place *place, pid_t *pid, int *ch
     if (ch_spawn(&process, pid, err) < 0)
         return ch_fail_within(err, "cannot start Airlock's proxy");
     *channel = ch_take_fd(&ours);
-    channel_set_patience(*channel, PATIENCE_SECONDS);
+    channel_set_timeout(*channel, TIMEOUT_SECONDS);
     return 0;
 }
 
@@ -84,10 +84,10 @@ static int await_ready(int channel, ch_error *err)
 static void note_block(airlock *state, const cJSON *block)
 {
     const char *text = json_string(block, "text"), *fix = json_string(block, "fix");
-    const preset *lifting =
+    const preset *suggested =
         json_string(block, "preset") ? preset_find(json_string(block, "preset")) : NULL;
-    if (lifting && !ch_list_has(ch_strvec_list(&state->preset_fixes), lifting->name))
-        ch_strvec_push(&state->preset_fixes, lifting->name);
+    if (suggested && !ch_list_has(ch_strvec_list(&state->preset_fixes), suggested->name))
+        ch_strvec_push(&state->preset_fixes, suggested->name);
     if (text && state->blocked.count <= SUMMARY_LINES) {
         ch_strvec_adopt(&state->blocked, ch_printable(text, false));
         if (fix && !ch_list_has(ch_strvec_list(&state->fixes), fix))
@@ -124,32 +124,33 @@ static void end_proxy(const ch_host *host, bool expected)
 
 /* Deals with the proxy's next message. False if that is READY, or if the proxy has stopped: the
  * agent is then left running, since it may hold work that is not saved yet. */
-static bool take_news(const ch_host *host)
+static bool handle_proxy_message(const ch_host *host)
 {
     airlock *state = host->state;
-    AUTO_MESSAGE(news);
-    if (message_receive(state->channel, &news, &(ch_error){0}) <= 0) {
+    AUTO_MESSAGE(received);
+    if (message_receive(state->channel, &received, &(ch_error){0}) <= 0) {
         end_proxy(host, false);
         host->say(host, CH_LEVEL_WARNING,
                   "Airlock's proxy has stopped, so the sandbox has no network; "
                   "start copilot_here again to get it back");
         return false;
     }
-    if (news.type == MESSAGE_BLOCKED)
-        note_block(state, news.document.root);
-    else if (news.type == MESSAGE_REACH)
-        answer_reach(host, news.document.root);
-    return news.type != MESSAGE_READY;
+    if (received.type == MESSAGE_BLOCKED)
+        note_block(state, received.document.root);
+    else if (received.type == MESSAGE_REACH)
+        answer_reach(host, received.document.root);
+    return received.type != MESSAGE_READY;
 }
 
 static int on_proxy(const ch_host *host, CH_UNUSED int channel, CH_UNUSED void *data,
                     CH_UNUSED ch_error *err)
 {
-    (void)take_news(host);
+    (void)handle_proxy_message(host);
     return 0;
 }
 
-/* Where the sandbox cannot have a resolver, the proxy variables still work. */
+/* Opens the proxy's gate. If the guest cannot serve DNS there, the gate is opened without that, and
+ * programs that follow the proxy variables still work. */
 static int open_gate(const ch_host *host, ch_sandbox *sandbox, int *listener, ch_error *err)
 {
     ch_gate gate =
@@ -167,15 +168,16 @@ static int open_gate(const ch_host *host, ch_sandbox *sandbox, int *listener, ch
     return 0;
 }
 
-/* Notes what the proxy blocked until it ends. Gives whether it ended as it should. */
-static bool dismiss(airlock *state, int channel)
+/* Tells the proxy to end, and records the blocks that it reports until it does. Returns whether it
+ * ended cleanly. */
+static bool ask_proxy_to_end(airlock *state, int channel)
 {
     int status = shutdown(channel, SHUT_WR) == 0;
     while (status > 0) {
-        AUTO_MESSAGE(news);
-        status = message_receive(channel, &news, &(ch_error){0});
-        if (status > 0 && news.type == MESSAGE_BLOCKED)
-            note_block(state, news.document.root);
+        AUTO_MESSAGE(received);
+        status = message_receive(channel, &received, &(ch_error){0});
+        if (status > 0 && received.type == MESSAGE_BLOCKED)
+            note_block(state, received.document.root);
     }
     return status == 0;
 }
@@ -184,14 +186,15 @@ static void end_build_proxy(airlock *state)
 {
     if (!state->build_proxy)
         return;
-    if (!dismiss(state, state->build_channel))
+    if (!ask_proxy_to_end(state, state->build_channel))
         (void)kill(state->build_proxy, SIGKILL);
     ch_close(&state->build_channel);
     (void)ch_wait(state->build_proxy);
     state->build_proxy = 0;
 }
 
-/* It has the run's rules, no secrets, and a CA of its own in the side sandbox's share. */
+/* Starts the proxy for an image build. It has the run's rules, no secrets, and a CA of its own,
+ * which it writes to the folder that the build's sandbox can see. */
 static int start_build_proxy(const ch_host *host, const ch_plan *side, ch_error *err)
 {
     airlock *state = host->state;
@@ -232,7 +235,7 @@ int proxy_attach(const ch_host *host, ch_sandbox *sandbox, ch_error *err)
     return presets_attach(host, sandbox, err);
 }
 
-static void sum_up(const ch_host *host)
+static void print_block_summary(const ch_host *host)
 {
     airlock *state = host->state;
     CH_AUTO_STRBUF ch_strbuf text = {0};
@@ -256,9 +259,9 @@ int proxy_after_command(const ch_host *host, CH_UNUSED ch_sandbox *sandbox,
 {
     const airlock *state = host->state;
     if (state->proxy && message_send(state->channel, MESSAGE_FORGET, NULL, -1, err) == 0)
-        while (take_news(host))
+        while (handle_proxy_message(host))
             continue;
-    sum_up(host);
+    print_block_summary(host);
     return 0;
 }
 
@@ -267,7 +270,7 @@ int proxy_stop(const ch_host *host, CH_UNUSED const ch_plan *plan, ch_error *err
     airlock *state = host->state;
     end_build_proxy(state);
     if (state->proxy)
-        end_proxy(host, dismiss(state, state->channel));
-    sum_up(host);
+        end_proxy(host, ask_proxy_to_end(state, state->channel));
+    print_block_summary(host);
     return engine_network_leave(host, err);
 }

@@ -9,7 +9,7 @@
 
 enum {
     HOST_LIMIT = 200,
-    PATHS_PER_HOST = 8, /* past this, paths give way to their first segment, and then to all */
+    PATHS_PER_HOST = 8, /* with more, a rule lists only first segments, or allows every path */
     PATH_LIMIT = 200,
 };
 
@@ -51,7 +51,7 @@ static bool is_visible(const char *text)
     return !*text;
 }
 
-/* Lines that are not ours are skipped. */
+/* A line that is not a valid log entry is skipped. */
 static void learn_line(const rule_set *rules, const char *line, cJSON *proposals)
 {
     ch_error ignored;
@@ -102,7 +102,7 @@ int command_learn(const ch_host *host, CH_UNUSED const ch_option *option,
     int found = ch_read_below(host->paths->current, path, (size_t)2 * JSON_LOG_LIMIT, &log, err);
     if (found == 0)
         return ch_fail(err, "there is no %s yet; first do the work with --airlock=monitor", path);
-    if (found < 0 || suppose_run(host, err) < 0)
+    if (found < 0 || simulate_run(host, err) < 0)
         return -1;
 
     CH_AUTO_STRVEC ch_strvec lines = {0};

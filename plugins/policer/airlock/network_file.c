@@ -62,8 +62,9 @@ const rule *network_file_replacer(const network_file *file, const char *host)
     return NULL;
 }
 
-/* By folder and not by layer, so that a file is judged alike from its own folder and from below. */
-static bool is_below(const ch_source *source, const ch_source *ceiling)
+/* Whether `source` is global, or in a folder above that of `ceiling`. This compares folders and not
+ * layers, so the result is the same whichever folder the user is in. */
+static bool is_outranked_by(const ch_source *source, const ch_source *ceiling)
 {
     if (!ceiling || source->layer <= CH_LAYER_GLOBAL)
         return true;
@@ -86,7 +87,7 @@ int network_file_choose(const ch_host *host, const ch_source *ceiling, bool unap
     for (const ch_source *source = NULL;
          (source = host->next_source(host, NETWORK_FILE, unapproved, source));) {
         AUTO_FILE network_file file = {0};
-        if (!is_below(source, ceiling))
+        if (!is_outranked_by(source, ceiling))
             continue;
         if (network_file_read(source, &file, err) < 0)
             return -1;

@@ -12,7 +12,8 @@ enum {
     SALT_LENGTH = 64,
 };
 
-/* Clients check a token's start before they send it. Nothing else of it is safe to show. */
+/* A placeholder keeps these prefixes, since clients check how a token starts before they send it.
+ * No other part of a secret is safe to show. */
 static const char *const prefixes[] = {
     "github_pat_",   "ghp_",    "gho_",     "ghu_",      "ghs_", "ghr_", "sk-ant-api03-",
     "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-or-v1-", "sk-",  "AIza", "npm_",
@@ -94,8 +95,9 @@ static const char *known_placeholder(const cJSON *secrets, const char *value)
     return NULL;
 }
 
-/* A random text of the user's, which keeps a placeholder from telling anything about its secret. If
- * it cannot be saved, the placeholders only change from run to run. */
+/* Returns the user's random salt, without which a placeholder could be used to test guesses of its
+ * secret. If the salt cannot be saved, the only harm is that placeholders change from run to
+ * run. */
 static char *read_salt(const ch_host *host)
 {
     CH_AUTO char *path = ch_format("%s/placeholder-salt.1", host->paths->state);
@@ -107,7 +109,8 @@ static char *read_salt(const ch_host *host)
     return salt;
 }
 
-/* It is the same in every run, since Claude Code asks about each key that it has not seen. */
+/* A secret gets the same placeholder in every run, since Claude Code asks the user about each key
+ * that it has not seen. */
 static char *new_placeholder(const ch_host *host, const char *value)
 {
     const char *const *prefix = prefixes;
@@ -156,7 +159,7 @@ int secrets_hide(const ch_host *host, ch_plan *plan, ch_error *err)
         if (secret->value && *secret->value && hide_secret(host, plan, secret, err) < 0)
             return -1;
     }
-    /* Such as --env GH_TOKEN, out of habit. */
+    /* A secret that the user also passed as a variable, as with --env GH_TOKEN, is replaced too. */
     CH_EACH (ch_variable, variable, host, plan) {
         ch_variable hidden = *variable;
         hidden.value = known_placeholder(state->secrets, variable->value);

@@ -35,7 +35,8 @@ typedef struct watch {
     ch_strvec known_runs;
     int64_t scanned;
     int64_t ignoring_keys_until;
-    cJSON *questions; /* hosts. The first is on the screen, and stays there until it is answered. */
+    /* The hosts to ask about; the first stays on the screen until it is answered. */
+    cJSON *questions;
     ch_strvec declined;
 } watch;
 
@@ -56,7 +57,7 @@ static void connect_to_run(watch *self, const char *run)
     cJSON_AddBoolToObject(hello, "answers", self->screen.interactive);
     if (channel < 0 || message_send(channel, MESSAGE_WATCH, hello, -1, &ignored) < 0)
         return;
-    channel_set_patience(channel, 1);
+    channel_set_timeout(channel, 1);
     ch_strvec_push(&self->known_runs, run);
     self->ours[self->input_count] = false;
     self->inputs[self->input_count++] = (struct pollfd){ch_take_fd(&channel), POLLIN};
@@ -94,7 +95,8 @@ static void add_question(watch *self, const cJSON *entry)
     if (!self->screen.interactive || !place || !json_string(entry, "host") ||
         cJSON_GetArraySize(self->questions) == QUESTION_LIMIT)
         return;
-    /* A sandbox that started after the answer holds the request, and is asked about anew. */
+    /* Do not ask again about a declined host, unless a request is waiting. That happens in a
+     * sandbox that started after the answer. */
     if (ch_list_has(ch_strvec_list(&self->declined), place) &&
         !ch_equal(json_string(entry, "action"), "WAIT"))
         return;
@@ -131,24 +133,25 @@ static void show_traffic(const watch *self, const cJSON *entry)
 
 static void read_proxy(watch *self, size_t index)
 {
-    AUTO_MESSAGE(news);
-    if (message_receive(self->inputs[index].fd, &news, &(ch_error){0}) <= 0) {
+    AUTO_MESSAGE(received);
+    if (message_receive(self->inputs[index].fd, &received, &(ch_error){0}) <= 0) {
         if (self->ours[index])
             screen_print(&self->screen, "A sandbox has ended.");
         close(self->inputs[index].fd);
         self->inputs[index] = self->inputs[--self->input_count];
         self->ours[index] = self->ours[self->input_count];
-    } else if (news.type == MESSAGE_READY) {
+    } else if (received.type == MESSAGE_READY) {
         self->ours[index] = true;
         screen_print(&self->screen, "A sandbox is running.");
-    } else if (news.type == MESSAGE_TRAFFIC) {
-        show_traffic(self, news.document.root);
-        if (json_boolean(news.document.root, "ask", false))
-            add_question(self, news.document.root);
+    } else if (received.type == MESSAGE_TRAFFIC) {
+        show_traffic(self, received.document.root);
+        if (json_boolean(received.document.root, "ask", false))
+            add_question(self, received.document.root);
     }
 }
 
-/* In a new process, which reads the settings and the policy as they are now. */
+/* Runs copilot_here with the flag. A new process reads the settings and the policy as they are
+ * now. */
 static bool allow(const ch_host *host, const char *flag, const char *place)
 {
     ch_error err;

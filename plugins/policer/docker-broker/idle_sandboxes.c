@@ -1,10 +1,13 @@
+/* Starts and ends idle sandboxes, in which only the guest runs. The broker uses them to connect to
+ * a container's ports, to keep a sealed network's bridge up, and as gateways to Airlock. */
 #include "plugin.h"
 #include "util/entries.h"
 #include "util/text.h"
 
 struct idle_sandbox {
     struct idle_sandbox *next;
-    struct order first; /* says which run of which container */
+    /* The order that started it, which names the container and its start time. */
+    struct order first;
     ch_sandbox *sandbox;
 };
 
@@ -67,7 +70,8 @@ static int launch(const ch_host *host, const struct order *order, ch_sandbox **s
     return host->launch(host, plan, (const int[]){-1, -1, -1}, sandbox, err);
 }
 
-static struct idle_sandbox *provide(const ch_host *host, const struct order *order, ch_error *err)
+static struct idle_sandbox *find_or_start(const ch_host *host, const struct order *order,
+                                          ch_error *err)
 {
     struct state *state = host->state;
     struct idle_sandbox *idle = state->idle_sandboxes;
@@ -88,12 +92,12 @@ static struct idle_sandbox *provide(const ch_host *host, const struct order *ord
 
 int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err)
 {
-    return provide(host, order, err) ? 0 : -1;
+    return find_or_start(host, order, err) ? 0 : -1;
 }
 
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err)
 {
-    const struct idle_sandbox *idle = provide(host, order, err);
+    const struct idle_sandbox *idle = find_or_start(host, order, err);
     if (!idle)
         return -1;
     return host->dial(host, idle->sandbox, *order->address ? order->address : NULL, order->port, fd,

@@ -4,7 +4,8 @@
 #include "reference.h"
 #include "util/entries.h"
 
-/* The broker removes what a test leaves, so Testcontainers needs its reaper only on request. */
+/* Ryuk is the container with which Testcontainers cleans up. The broker does that itself, so Ryuk
+ * is used only if the user has allowed its image. */
 static bool allows_reaper(const struct rules *rules)
 {
     CH_EACH_STRING (pattern, ch_strvec_list(&rules->images))

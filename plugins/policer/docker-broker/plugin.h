@@ -7,9 +7,9 @@
 
 struct state {
     struct rules rules;
-    const char *text; /* of the rules in force */
+    const char *text; /* the JSON of the rules in force; NULL while the broker is off */
     const char *folder;
-    pid_t program, service; /* 0 if there is none */
+    pid_t program, service; /* the broker's program and Podman's API service; 0 if not running */
     int channel;            /* to the program */
     ch_sandbox *sandbox;
     struct idle_sandbox *idle_sandboxes;
@@ -37,8 +37,9 @@ int service_await(const char *folder, pid_t *pid, ch_error *err);
 int service_find(const ch_host *host, const char *const *cli, const char **endpoint, ch_error *err);
 void service_stop(pid_t *pid);
 
-/* idle_sandboxes.c: idle sandboxes, each in the network of a container that publishes ports, on
- * the base of a sealed network (see judge/seal.h), or a gateway (see judge/outbound.h). */
+/* idle_sandboxes.c: sandboxes that run no command. Each joins the network of a container that
+ * publishes ports, or the base of a sealed network (see judge/seal.h), or is a gateway (see
+ * judge/outbound.h). */
 int dial_container(const ch_host *host, const struct order *order, int *fd, ch_error *err);
 int start_idle_sandbox(const ch_host *host, const struct order *order, ch_error *err);
 /* Ends the one in that container or network, or all for NULL. */

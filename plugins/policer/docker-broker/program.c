@@ -15,7 +15,9 @@ enum {
     CLEAN_SECONDS = 600,
 };
 
-/* As root, a container could read more of the system's folders than the sandbox can. */
+/* Whether containers may bind this mount. The system's folders and copilot_here's own are excluded:
+ * as root, a container could read more of them than the sandbox can. A cover or pin is treated like
+ * the mount that it lies in. */
 static bool is_shared(const ch_host *host, const ch_plan *plan, const ch_mount *mount)
 {
     while (mount && ch_list_has(CH_LIST(CH_ROLE_COVER, CH_ROLE_PIN), mount->entry.role) &&
@@ -119,7 +121,8 @@ static const char *program_path(const ch_host *host)
     return host->keep(host, "%s/docker-broker", host->paths->libexec);
 }
 
-/* It is not tied to us: when its channel closes, in whichever way, it clears up and ends. */
+/* The program is not killed when the monitor dies. When its channel closes, for whatever reason, it
+ * removes what the sandbox created and then ends. */
 static int spawn_program(const ch_host *host, ch_error *err)
 {
     struct state *state = host->state;

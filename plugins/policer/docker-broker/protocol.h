@@ -27,13 +27,19 @@ enum {
 };
 
 enum order_kind {
-    ORDER_READY,  /* answered with the gate, once the sandbox is up */
-    ORDER_LISTEN, /* on `port` of the sandbox's loopback */
-    ORDER_DIAL,   /* `address` and `port`, from within `container` as it has run since `started` */
-    ORDER_HOLD_BRIDGE, /* an idle sandbox of `image` in the network whose ID is in `container` */
-    ORDER_GATEWAY,     /* of `image`, with the key in `container` and any DNS server in `address` */
-    ORDER_NETWORK_GATEWAY, /* of `image`, in the network whose ID, and its key, is in `container` */
-    ORDER_RELEASE,         /* the container or network needs no sandbox any more */
+    ORDER_READY,  /* answered with the listener for SANDBOX_SOCKET, once the sandbox is up */
+    ORDER_LISTEN, /* listen on `port` of the sandbox's loopback */
+    /* Connect to `address` and `port` from inside the network of `container`, whose start time is
+     * `started`. */
+    ORDER_DIAL,
+    /* Start an idle sandbox of `image` in the network whose ID is in `container`. */
+    ORDER_HOLD_BRIDGE,
+    /* Start a gateway of `image`, with its key in `container` and any DNS server in `address`. */
+    ORDER_GATEWAY,
+    /* Start a gateway of `image` in the network whose ID is in `container`; that ID is also its
+     * key. */
+    ORDER_NETWORK_GATEWAY,
+    ORDER_RELEASE, /* end the idle sandbox of the container or network in `container` */
 };
 
 struct order {
@@ -45,7 +51,8 @@ struct order {
     char address[48]; /* empty for its loopback */
 };
 
-/* A descriptor comes with it, if it is a success and answers one of the first three. */
+/* `failure` is empty on success. A descriptor then comes with the reply to ORDER_READY,
+ * ORDER_LISTEN or ORDER_DIAL. */
 struct order_reply {
     char failure[512];
 };

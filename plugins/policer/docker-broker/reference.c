@@ -88,7 +88,7 @@ char *reference_normalise(const char *text)
     if (!is_registry(registry) || !is_path(path) || (tag && !is_tag(tag)) ||
         (digest && !is_digest(digest)))
         return NULL;
-    /* Beside a digest, the engines ignore the tag. */
+    /* If there is a digest, the engines ignore the tag. */
     if (digest)
         return ch_format("%s/%s@%s", registry, path, digest);
     return ch_format("%s/%s:%s", registry, path, tag ? tag : "latest");

@@ -11,7 +11,8 @@ char *reference_normalise(const char *text);
 bool reference_may_be_id(const char *text);
 
 bool reference_is_pattern(const char *pattern);
-/* Whether one of the patterns matches the name. A `*` crosses `/`, but in a registry's name. */
+/* Whether one of the patterns matches the name. A `*` also matches `/`, except in the registry part
+ * of a pattern. */
 bool reference_allowed(const char *const *patterns, const char *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* docker-broker.json. */
+/* The broker's rules, as read from docker-broker.json. */
 #ifndef CH_BROKER_RULES_H
 #define CH_BROKER_RULES_H
 
@@ -6,7 +6,7 @@
 
 #define RULES_NAME "docker-broker.json"
 
-/* What stands in a request's way. The first four are switches in "body_inspection". */
+/* The checks that the user can turn off, each with a switch in "body_inspection". */
 enum guard {
     GUARD_PRIVILEGED,
     GUARD_NAMESPACES,
@@ -26,7 +26,7 @@ struct rules {
     rules_switches switches;
     ch_strvec endpoints; /* "METHOD /path" */
     ch_strvec images;
-    bool waived[GUARD_SWITCH_COUNT];
+    bool waived[GUARD_SWITCH_COUNT]; /* the user has set that switch to false */
 };
 
 #define AUTO_RULES CH_CLEANUP(rules_free)

@@ -1,3 +1,4 @@
+/* Finds or starts Podman's API service, which the broker needs since Podman has no daemon. */
 #include "plugin.h"
 #include "util/path.h"
 #include "util/socket.h"
@@ -37,7 +38,8 @@ static cJSON *ask_client(const char *const *cli, const char *const *words, ch_er
     return cJSON_Parse(ch_strbuf_text(&output));
 }
 
-/* A machine's connections are NAME and NAME-root, by SSH. It forwards one socket to the host. */
+/* Returns the host's socket for a Podman machine, or NULL. A machine has the SSH connections NAME
+ * and NAME-root, and forwards one socket to the host. */
 static const char *machine_endpoint(const ch_host *host, const char *const *cli,
                                     const char *connection, ch_error *err)
 {
@@ -48,8 +50,8 @@ static const char *machine_endpoint(const ch_host *host, const char *const *cli,
     const cJSON *machine = json_first(machines),
                 *ways = cJSON_GetObjectItem(machine, "ConnectionInfo");
     const char *path = json_string(cJSON_GetObjectItem(ways, "PodmanSocket"), "Path");
-    /* That socket leads to one of the machine's two engines, and the sandbox may be on the other.
-     */
+    /* That socket leads to either the rootful or the rootless engine, and is of no use if the
+     * sandbox runs on the other. */
     bool as_root = !ch_equal(name, connection);
     if (!path || json_boolean(machine, "Rootful", as_root) != as_root)
         return NULL;

@@ -39,7 +39,8 @@ static int describe_omissions(const ch_host *host, const struct rules *rules, ch
     return 0;
 }
 
-/* The rest counts even where it is not enabled, as --dind would put it in force. */
+/* Describes the file for the approval prompt. Its rules are listed even if it does not enable the
+ * broker, since --dind would put them in force. */
 static int describe(const ch_host *host, const ch_source *source, ch_effects *effects,
                     ch_error *err)
 {

@@ -14,21 +14,22 @@ enum {
     REGISTRY_LIMIT = 200
 };
 
-typedef struct reading {
+typedef struct answer_state {
     const ch_host *host;
     ch_plan *plan;
     const preset *item;
     const char *origin;
-    bool from_project; /* such an answer can add public hosts, but no credential and no probe */
+    /* The project's image answered, so only public hosts are taken, and no credential or probe. */
+    bool from_project;
     size_t registry_count;
     url registry;       /* the last one; its host is NULL before the first */
     const char *scheme; /* of its credential: "Basic ", "Bearer " or "" */
     char *token;        /* or NULL */
     char *password;     /* that the token encodes, or NULL */
     ch_strbuf settings;
-} reading;
+} answer_state;
 
-static void forget_registry(reading *self)
+static void forget_registry(answer_state *self)
 {
     url_free(&self->registry);
     self->registry = (url){0};
@@ -36,7 +37,7 @@ static void forget_registry(reading *self)
     free(CH_TAKE(self->password));
 }
 
-static void reading_free(reading *self)
+static void answer_state_free(answer_state *self)
 {
     forget_registry(self);
     ch_strbuf_free(&self->settings);
@@ -99,7 +100,8 @@ static char *folder_of(const url *place)
     return path;
 }
 
-static void add_secret(const reading *self, const url *place, const char *value, const char *scheme)
+static void add_secret(const answer_state *self, const url *place, const char *value,
+                       const char *scheme)
 {
     airlock *state = self->host->state;
     CH_AUTO char *authority = url_authority(place, true), *folder = folder_of(place);
@@ -115,9 +117,10 @@ static void add_secret(const reading *self, const url *place, const char *value,
     cJSON_AddItemToArray(state->presets.credentials, secret);
 }
 
-/* The proxy adds it to each fetch by itself. A password is listed too, to keep it out of responses,
- * unless it is so short that it would be found in any package. */
-static void use_credential_at(const reading *self, const url *place)
+/* Has the proxy add the registry's credential to each fetch from `place`. The plain password is
+ * listed too, so that it is removed from responses, unless it is so short that it could occur in
+ * any package. */
+static void use_credential_at(const answer_state *self, const url *place)
 {
     enum {
         SHORTEST_SEARCHED = 16
@@ -137,7 +140,7 @@ static bool is_fit_for_header(const char *text)
 }
 
 /* The first credential of a registry counts. */
-static void take_credential(reading *self, const char *text)
+static void take_credential(answer_state *self, const char *text)
 {
     const char *space = strchr(text, ' ');
     if (self->from_project || !self->registry.host || self->token || !space || !space[1])
@@ -160,8 +163,9 @@ static void take_credential(reading *self, const char *text)
     use_credential_at(self, &self->registry);
 }
 
-/* The sandbox's loopback is its own, so the registry's port there is made to lead to the proxy. */
-static int add_loopback_gate(const reading *self, const url *place, ch_error *err)
+/* For a registry on the host's loopback. The sandbox has a loopback of its own, so the same port
+ * there becomes a gate to the proxy. */
+static int add_loopback_gate(const answer_state *self, const url *place, ch_error *err)
 {
     CH_EACH (ch_gate, gate, self->host, self->plan)
         if (gate->port == place->port)
@@ -177,7 +181,7 @@ static bool is_loopback(const url *place)
     return ch_list_has(CH_LIST("localhost", "127.0.0.1"), place->host);
 }
 
-static int allow_fetching(const reading *self, const url *place, ch_error *err)
+static int allow_fetching(const answer_state *self, const url *place, ch_error *err)
 {
     airlock *state = self->host->state;
     CH_AUTO char *folder = folder_of(place), *below = ch_format("%s/*", folder);
@@ -197,7 +201,7 @@ static int allow_fetching(const reading *self, const url *place, ch_error *err)
 }
 
 /* Other kinds of registry, such as a folder, need no rule. */
-static int take_registry(reading *self, const char *text, ch_error *err)
+static int take_registry(answer_state *self, const char *text, ch_error *err)
 {
     CH_AUTO char *login = NULL, *address = without_logins(text, &login);
     forget_registry(self);
@@ -224,7 +228,7 @@ static int take_registry(reading *self, const char *text, ch_error *err)
     return allow_fetching(self, &self->registry, err);
 }
 
-static int take_download_place(const reading *self, const char *prefix, ch_error *err)
+static int take_download_place(const answer_state *self, const char *prefix, ch_error *err)
 {
     AUTO_URL url place = {0};
     const url *registry = &self->registry;
@@ -234,7 +238,7 @@ static int take_download_place(const reading *self, const char *prefix, ch_error
     CH_AUTO char *own = folder_of(registry), *found = folder_of(&place);
     if (same && (!*own || ch_path_below(found, own)))
         return 0;
-    /* A remote registry may not open this machine to the sandbox. */
+    /* A remote registry must not be able to add a rule for an address on this machine. */
     if (!same && host_classify(place.host) == ADDRESS_LOCAL && !is_loopback(registry))
         return 0;
     if (same)
@@ -242,7 +246,7 @@ static int take_download_place(const reading *self, const char *prefix, ch_error
     return allow_fetching(self, &place, err);
 }
 
-static int take_probe(const reading *self, const char *text, ch_error *err)
+static int take_probe(const answer_state *self, const char *text, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec prefixes = {0};
     CH_AUTO char *words = without_logins(text, NULL);
@@ -255,7 +259,7 @@ static int take_probe(const reading *self, const char *text, ch_error *err)
     return 0;
 }
 
-static int take_variable(const reading *self, const char *text, ch_error *err)
+static int take_variable(const answer_state *self, const char *text, ch_error *err)
 {
     CH_AUTO char *name = without_logins(text, NULL);
     char *value = strchr(name, '=');
@@ -266,7 +270,7 @@ static int take_variable(const reading *self, const char *text, ch_error *err)
                   .name = name, .value = value);
 }
 
-static int take_line(reading *self, const char *line, ch_error *err)
+static int take_line(answer_state *self, const char *line, ch_error *err)
 {
     const char *rest;
     if ((rest = ch_skip_prefix(line, "registry ")))
@@ -283,7 +287,8 @@ static int take_line(reading *self, const char *line, ch_error *err)
     return 0;
 }
 
-static int take_answer(reading *self, const ch_strbuf *answer, bool from_project, ch_error *err)
+static int take_answer(answer_state *self, const ch_strbuf *answer, bool from_project,
+                       ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec lines = {0};
     ch_strvec_split(&lines, ch_strbuf_text(answer), "\n");
@@ -295,8 +300,9 @@ static int take_answer(reading *self, const ch_strbuf *answer, bool from_project
     return 0;
 }
 
-/* It is mounted and not written, so a named sandbox keeps its own file. A user's mount wins. */
-static int mount_settings(const reading *self, ch_error *err)
+/* The settings file is mounted and not written into the home, so a named sandbox's own file is not
+ * overwritten. If the user has mounted something there, it is left alone. */
+static int mount_settings(const answer_state *self, ch_error *err)
 {
     const ch_host *host = self->host;
     const char *folder = host->place(self->plan)->folder;
@@ -316,8 +322,8 @@ static int mount_settings(const reading *self, ch_error *err)
 int preset_apply(const ch_host *host, ch_plan *plan, const preset *item,
                  const preset_answers *answers, ch_error *err)
 {
-    CH_CLEANUP(reading_free)
-    reading self = {host, plan, item, host->keep(host, "the preset %s", item->name)};
+    CH_CLEANUP(answer_state_free)
+    answer_state self = {host, plan, item, host->keep(host, "the preset %s", item->name)};
     if (take_answer(&self, &answers->from_user, false, err) < 0 ||
         take_answer(&self, &answers->from_project, true, err) < 0)
         return -1;

@@ -47,7 +47,8 @@ static int take_answer(ch_strbuf *given, ch_strbuf *answer)
     return 1;
 }
 
-/* The folder lies where no sandbox can write, since clients read settings from those above it. */
+/* Runs the script on the host, in an empty folder. Package managers also read settings from parent
+ * folders, so the folder is in a place that no sandbox can write to. */
 static int ask_host(const ch_host *host, const char *script, ch_strbuf *answer, ch_error *err)
 {
     CH_AUTO char *name = ch_random_hex(12);
@@ -106,7 +107,8 @@ int preset_ask(const ch_host *host, const presets *chosen, const preset *item,
     if (read_script(host, item, &script, err) < 0)
         return -1;
     int asked = ask_host(host, script.data, answer, err);
-    /* apt's sources belong to the system that it runs on, so an image's count beside the host's. */
+    /* The image is asked if the host has no client. For apt it is always asked too, since apt's
+     * sources differ from one system to the next. */
     if (chosen->image && (!asked || (asked > 0 && ch_equal(item->name, "apt")))) {
         int more = ask_image(host, chosen->image, chosen->image_is_projects, item, script.data,
                              chosen->image_is_projects ? &answers->from_project : answer, err);

@@ -27,8 +27,8 @@ static void choose_presets(const ch_host *host, presets *chosen)
             ch_strvec_push(&chosen->names, preset_find(word)->name);
 }
 
-/* This is the image that was approved by name. One that is built on it later holds the project's
- * files, which could name any host. */
+/* Chooses the image whose package managers may be asked: the one that the user approved by name. An
+ * image that is later built on it holds the project's files, which could name any host. */
 static void choose_image(const ch_host *host, const ch_plan *plan, presets *chosen)
 {
     const ch_image *image = CH_FIRST(ch_image, host, plan);
@@ -70,7 +70,7 @@ int presets_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     CH_AUTO char *note = ch_format("Airlock allows fetching packages for: %s", names);
     if (CH_ADD(host, plan, err, ch_note, .text = note) < 0)
         return -1;
-    return state->supposed || host->request->dry_run ? apply_all(host, plan, chosen, err) : 0;
+    return state->simulating || host->request->dry_run ? apply_all(host, plan, chosen, err) : 0;
 }
 
 int presets_prepare(const ch_host *host, ch_plan *plan, ch_error *err)

@@ -1,4 +1,5 @@
-/* Presets: rules for fetching packages, from the registries that the user's own client names. */
+/* Presets: rules for fetching packages. The registries are found by asking the user's own package
+ * manager, such as npm, which these files call the "client". */
 #ifndef AIRLOCK_PRESETS_H
 #define AIRLOCK_PRESETS_H
 
@@ -12,20 +13,21 @@
 /* What the presets of this run have found. Start it as {0}. */
 typedef struct presets {
     ch_strvec names;
-    const char *image; /* that may be asked, or NULL */
-    bool image_is_projects;
-    cJSON *credentials; /* an array of secrets for the proxy */
+    const char *image;      /* the image whose package managers may be asked, or NULL */
+    bool image_is_projects; /* the project chose that image, so it is not trusted */
+    cJSON *credentials;     /* an array of secrets for the proxy */
 } presets;
 
 /* The lines that ask/common.sh describes. Start it as {0}. */
 typedef struct preset_answers {
     ch_strbuf from_user;    /* by a client on the host, or in an image that no project chose */
-    ch_strbuf from_project; /* by the one in the project's image, which may say anything */
+    ch_strbuf from_project; /* by the client in the project's image, which is not trusted */
 } preset_answers;
 
 /* presets.c */
 int presets_check_flag(const ch_host *host, const char *value, ch_error *err);
-/* Chooses the presets. It asks the clients only where the rules are to be shown and not used. */
+/* Chooses the presets. It runs the package managers now only for a command that shows the rules,
+ * such as --dry-run. A real run does that in presets_prepare(). */
 int presets_adjust(const ch_host *host, ch_plan *plan, ch_error *err);
 /* Asks the clients, and adds their rules, settings and credentials. */
 int presets_prepare(const ch_host *host, ch_plan *plan, ch_error *err);

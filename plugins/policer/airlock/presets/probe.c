@@ -23,6 +23,7 @@ enum {
 
 typedef struct probe {
     const char *start; /* the first URL */
+    /* `bucket`: MARKER is "bucket". `answered`: some server has given a status below 500. */
     bool bucket, answered;
     bool at_start;     /* the request under way is for the start's own origin */
     bool starts_local; /* that origin, or the proxy that leads to it, is on this machine */
@@ -42,7 +43,8 @@ static bool is_same_origin(const char *left, const char *right)
     return length == origin_length(right) && strncmp(left, right, length) == 0;
 }
 
-/* On the registry's own host, it is the deepest folder that holds both the page and the link. */
+/* Records the URL prefix to allow for a link. On the registry's own host that is the deepest folder
+ * that holds both the first URL and the link. Elsewhere it is the whole host, or one bucket. */
 static void add_prefix(probe *self, const char *url)
 {
     size_t length = origin_length(url);
@@ -65,7 +67,7 @@ static size_t collect(char *bytes, size_t size, size_t count, void *data)
     return page->length < PAGE_LIMIT ? size * count : 0;
 }
 
-/* A remote registry's links and redirects may not lead to this machine or its link. */
+/* A remote registry's links and redirects must not lead to this machine or a link-local address. */
 static curl_socket_t open_socket(void *data, CH_UNUSED curlsocktype purpose,
                                  struct curl_sockaddr *peer)
 {

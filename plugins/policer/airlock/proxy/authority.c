@@ -32,7 +32,8 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const extension *ext
     return true;
 }
 
-/* Signed by the authority, or by itself while there is none. */
+/* Makes a certificate that the authority signs. The first one, the authority's own, is
+ * self-signed. */
 static X509 *sign(const run_authority *ca, const char *name, EVP_PKEY *key,
                   const extension *extensions)
 {

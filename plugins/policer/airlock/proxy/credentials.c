@@ -100,7 +100,8 @@ static char *swap_basic(const credential *secret, const char *header)
         return NULL;
     *password++ = '\0';
     CH_AUTO char *pair = NULL;
-    /* A server might take the other half for the credential, so neither may be a token. */
+    /* A server might take the user name for the credential, so it must not be a GitHub token that
+     * the sandbox brought itself. */
     if (ch_equal(password, secret->placeholder) && !ch_skip_prefix(user, "github_pat_") &&
         !(ch_skip_prefix(user, "gh") && user[2] && user[3] == '_'))
         pair = ch_format("%s:%s", user, secret->value);
@@ -116,7 +117,8 @@ static void collect_swaps(const credential *secret, const url *target, const htt
     if (placed && secret->for_fetching && *secret->for_fetching &&
         ch_list_has(CH_LIST("GET", "HEAD"), request->method))
         http_set_header(swapped, secret->header, secret->for_fetching);
-    /* An echo shows the sandbox the placeholder, which must not then serve to publish. */
+    /* A preset's placeholder is never swapped for the secret. The sandbox can learn it from a
+     * response that echoes the header, and could then use it to publish packages. */
     if (secret->for_fetching)
         return;
     const char *given = http_header_value(request, secret->header);
@@ -182,7 +184,7 @@ bool credentials_remove(const credentials *secrets, const url *target, http_mess
 void credentials_apply(const credentials *secrets, url *target, http_message *request)
 {
     CH_CLEANUP(http_message_free) http_message swapped = {0};
-    /* A TRACE is echoed. */
+    /* A server echoes a TRACE request back, so that method gets no secret. */
     bool safe = target->secure && !ch_equal(request->method, "TRACE");
     for (size_t i = 0; safe && i < secrets->count; i++)
         collect_swaps(&secrets->items[i], target, request, &swapped);

@@ -7,11 +7,12 @@
 
 typedef struct credential {
     char *placeholder, *value, *header;
-    /* NULL, or for a preset's credential the header of every GET and HEAD in `places`. If that is
-     * empty, the value is never sent, and only kept out of responses. */
+    /* NULL unless this is a preset's credential. Then it is the value of `header` that is added to
+     * every GET and HEAD in `places`. If it is "", the secret is never sent, and is only removed
+     * from responses. */
     char *for_fetching;
     rule_set places;       /* where it goes in `header` */
-    rule_set basic_places; /* where it goes only as a part of Basic */
+    rule_set basic_places; /* where it goes only inside Basic authentication, as git sends it */
 } credential;
 
 /* Start it as {0}. */

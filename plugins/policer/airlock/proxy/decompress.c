@@ -8,8 +8,8 @@
 #include <zstd.h>
 
 enum {
-    GZIP_WINDOW = 16 + MAX_WBITS,
-    ZSTD_WINDOW_LOG = 23, /* 8 MiB, the most that RFC 9659 allows in HTTP */
+    GZIP_WINDOW = 16 + MAX_WBITS, /* adding 16 tells zlib to expect a gzip header */
+    ZSTD_WINDOW_LOG = 23,         /* 8 MiB, the most that RFC 9659 allows in HTTP */
 };
 
 /* One step: each function lowers the two counts by what it has read and written. */
@@ -24,7 +24,7 @@ typedef bool step_function(decompressor *self, step *at);
 struct decompressor {
     step_function *run;
     bool started;
-    bool unfinished; /* the data may not end here */
+    bool unfinished; /* the compressed data needs more bytes to be complete */
     z_stream zlib;
     BrotliDecoderState *brotli;
     ZSTD_DStream *zstd;

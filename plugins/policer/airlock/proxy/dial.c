@@ -1,5 +1,5 @@
-/* Connects to an origin: at an address that was checked, through the host's own proxy, or by way
- * of the launcher into an engine's network. */
+/* Connects to an origin: at an address that was checked, through the host's own proxy, or by asking
+ * the plugin for a connection into an engine's network. */
 #include "../rules/channel.h"
 #include "common/http/reader.h"
 #include "proxy.h"
@@ -24,7 +24,7 @@ typedef struct dial {
     size_t tried;
     int fd;
     struct event *event;
-    http_buffer answer; /* of `via` */
+    http_buffer answer; /* what `via` has answered to our CONNECT so far */
 } dial;
 
 static void stop_waiting(dial *job)
@@ -91,7 +91,8 @@ static void judge_answer(dial *job)
         fail(job, progress == HTTP_COMPLETE ? refusal : "its answer is malformed");
 }
 
-/* A byte at a time, since what follows the head is the origin's. */
+/* Reads the proxy's answer one byte at a time, so as not to take any of the origin's bytes that
+ * follow it. */
 static void on_answer(evutil_socket_t fd, short what, void *data)
 {
     dial *job = data;
@@ -172,7 +173,7 @@ static void on_proxy_resolved(const resolved *result, void *data)
         fail(job, result->failure);
 }
 
-static void go_via(dial *job)
+static void connect_through_proxy(dial *job)
 {
     resolver_look_up(job->state->resolver, job->via->address.host, on_proxy_resolved, job);
 }
@@ -195,7 +196,8 @@ static void block(dial *job, const char *address, address_class kind)
                     "%s is a private address, which needs a rule for that exact host", address);
     } else {
         proxy_block(job->exchange,
-                    "%s is this machine or its link, which needs a rule that names the address",
+                    "%s is this machine or a link-local address, which needs a rule that names the "
+                    "address",
                     address);
     }
     free_dial(job);
@@ -214,7 +216,8 @@ static void on_resolved(const resolved *result, void *data)
         }
     }
     if (job->via)
-        go_via(job); /* behind a proxy, public names often do not resolve here at all */
+        connect_through_proxy(
+            job); /* behind a proxy, public names often do not resolve here at all */
     else if (job->found.count)
         try_next(job, 0);
     else
@@ -225,7 +228,7 @@ static void look_up(dial *job)
 {
     job->via = job->judged->via;
     if (job->via && job->judged->named)
-        go_via(job);
+        connect_through_proxy(job);
     else
         resolver_look_up(job->state->resolver, job->judged->target.host, on_resolved, job);
 }
@@ -233,12 +236,12 @@ static void look_up(dial *job)
 /* ---- Into an engine's network ---------------------------------------------------------------- */
 
 /* One question at a time, so that neither side can block on a full channel. */
-static void ask_launcher(proxy *state)
+static void ask_plugin(proxy *state)
 {
     const dial *job = TAILQ_FIRST(&state->reaching);
     if (!job)
         return;
-    ch_error ignored; /* the channel's end stops the program */
+    ch_error ignored; /* if the channel has closed, the main loop ends the program */
     CH_AUTO_JSON cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "host", job->judged->target.host);
     cJSON_AddNumberToObject(body, "port", job->judged->target.port);
@@ -262,7 +265,7 @@ void proxy_reached(proxy *state, int fd, const char *failure)
         fail(job, failure);
     else
         look_up(job);
-    ask_launcher(state);
+    ask_plugin(state);
 }
 
 void proxy_dial(http_exchange *exchange)
@@ -277,7 +280,7 @@ void proxy_dial(http_exchange *exchange)
     }
     TAILQ_INSERT_TAIL(&state->reaching, job, queue);
     if (TAILQ_FIRST(&state->reaching) == job)
-        ask_launcher(state);
+        ask_plugin(state);
 }
 
 void proxy_drop_dials(proxy *state)

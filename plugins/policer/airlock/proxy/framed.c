@@ -6,6 +6,7 @@ enum {
     GRPC_PREFIX = 5,          /* a byte of flags, and the length */
     GRPC_WEB_TRAILERS = 0x80, /* these two are the only flags besides "compressed" */
     CONNECT_END_STREAM = 0x02,
+    /* Bits and values in the first two bytes of a WebSocket frame; see RFC 6455, section 5.2. */
     WS_FINAL = 0x80,
     WS_RESERVED = 0x70,
     WS_OPCODE = 0x0f,

@@ -10,8 +10,9 @@
 
 /* Start it as {0}. */
 typedef struct framed_stream {
-    uint64_t left; /* of the current gRPC message or WebSocket frame */
+    uint64_t left; /* bytes left of the current gRPC message or WebSocket frame */
     /* WebSocket only. */
+    /* Whether a frame's header has been read, and whether that frame is its message's last. */
     bool in_frame, final;
     uint8_t opcode;      /* for the next frame that is written */
     http_buffer payload; /* the message's bytes that have not been written yet */

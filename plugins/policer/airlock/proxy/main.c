@@ -1,4 +1,5 @@
-/* airlock-proxy TRUST-FOLDER: serves a sandbox's one way out, until its launcher hangs up. */
+/* airlock-proxy TRUST-FOLDER: the proxy that all of a sandbox's traffic goes through. It runs until
+ * the plugin closes the channel. */
 #include "../rules/channel.h"
 #include "common/http/http2.h"
 #include "proxy.h"
@@ -22,7 +23,7 @@ typedef struct program {
     char *project;
 } program;
 
-/* What the resolver and OpenSSL open later. */
+/* What getaddrinfo() and OpenSSL must still be able to read once the proxy is confined. */
 static const char *const system_paths[] = {"/etc",
                                            "/etc/hosts",
                                            "/etc/resolv.conf",
@@ -56,7 +57,7 @@ static void on_admin(evutil_socket_t listener, CH_UNUSED short what, void *data)
     CH_AUTO_FD int fd = ch_accept(listener);
     if (fd < 0 || ch_set_blocking(fd, true) < 0)
         return;
-    channel_set_patience(fd, ADMIN_SECONDS);
+    channel_set_timeout(fd, ADMIN_SECONDS);
     if (message_receive(fd, &order, &err) <= 0 ||
         !ch_equal(json_string(order.document.root, "project"), self->project))
         return;
@@ -73,7 +74,7 @@ static void on_admin(evutil_socket_t listener, CH_UNUSED short what, void *data)
     }
 }
 
-/* The launcher has shown the blocks so far, so that a repeat of one is news again. */
+/* The plugin has shown the blocks so far, so report each one again if it is repeated. */
 static void forget_blocks(proxy *state)
 {
     ch_strvec_free(&state->reported);
@@ -96,7 +97,7 @@ static void serve_listener(program *self, int fd, const char *destination)
     http_relay_listen_to(self->relay, fd, copy_destination, kept->items[kept->count - 1]);
 }
 
-static void on_launcher(evutil_socket_t channel, CH_UNUSED short what, void *data)
+static void on_plugin_message(evutil_socket_t channel, CH_UNUSED short what, void *data)
 {
     program *self = data;
     ch_error err;
@@ -151,7 +152,7 @@ static int drop_privileges(ch_error *err)
                       err);
 }
 
-/* The authority is made first, while the launcher is still busy with the rest of the plan. */
+/* The authority is made first, while the monitor is still preparing the rest of the plan. */
 static int start(program *self, const char *folder, ch_error *err)
 {
     proxy *state = &self->state;
@@ -171,7 +172,7 @@ static void serve(program *self)
 {
     struct event_base *base = self->state.base;
     struct event *events[] = {
-        event_new(base, PROXY_CHANNEL_FD, EV_READ | EV_PERSIST, on_launcher, self),
+        event_new(base, PROXY_CHANNEL_FD, EV_READ | EV_PERSIST, on_plugin_message, self),
         event_new(base, PROXY_ADMIN_FD, EV_READ | EV_PERSIST, on_admin, self),
     };
     for (size_t i = 0; i < CH_COUNT(events); i++)

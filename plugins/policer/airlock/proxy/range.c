@@ -66,7 +66,7 @@ int range_narrow(byte_range *range, http_message *response)
     const char *header = http_header_value(response, "Content-Range");
     const char *text = header ? ch_skip_prefix(header, "bytes ") : NULL;
     uint64_t start, end, total;
-    /* A part that was asked for in some other way has no margins. */
+    /* Refuse a part that we did not widen, since it has no margins, or one that is malformed. */
     if (!range->widened || !text || !take_number(&text, '-', &start) ||
         !take_number(&text, '/', &end) || !take_number(&text, '\0', &total) || start > end ||
         end >= total)

@@ -1,4 +1,4 @@
-/* The traffic log, and the blocks that the launcher sums up at the end. */
+/* Writes the traffic log, and sends the plugin the blocks for its summary at the end. */
 #include "../rules/channel.h"
 #include "common/json/log.h"
 #include "proxy.h"
@@ -6,7 +6,7 @@
 
 enum {
     LOGGED_PATH_LIMIT = 2048,
-    REPORT_LIMIT = 50, /* more than the launcher shows */
+    REPORT_LIMIT = 50, /* more than the plugin's summary shows */
 };
 
 char *proxy_place(const request_check *judged)
@@ -68,7 +68,7 @@ static void report(proxy *state, const http_exchange *exchange, const request_ch
         cJSON_AddStringToObject(body, "fix", place);
     if (judged->preset)
         cJSON_AddStringToObject(body, "preset", judged->preset);
-    ch_error ignored; /* the channel's end stops the program */
+    ch_error ignored; /* if the channel has closed, the main loop ends the program */
     (void)message_send(state->channel, MESSAGE_BLOCKED, body, -1, &ignored);
 }
 
@@ -82,8 +82,8 @@ static bool is_expected(const proxy *state, const http_exchange *exchange,
 bool proxy_is_new_host(const proxy *state, const http_exchange *exchange,
                        const request_check *judged)
 {
-    /* A rule for http://HOST covers HTTPS too, so it would open every path of a host that has
-     * rules. */
+    /* Never offer http://HOST for a host that has HTTPS rules. The new rule would cover HTTPS too,
+     * and so allow every path there. */
     const url *target = &judged->target;
     url usual = {.host = target->host, .port = target->port == 80 ? 443 : target->port};
     return judged->fixable && !rules_allow_port(&state->rules, target) &&

@@ -4,7 +4,8 @@
 
 #include <ctype.h>
 
-/* Up to the last "_" or "-" that both share, so that a chance match of one more does not count. */
+/* The length of the prefix, such as "gho_", that a secret shares with its placeholder. It ends at a
+ * "_" or "-", so that a next character which matches by chance does not count. */
 static size_t known_prefix(const char *real, const char *shown)
 {
     size_t length = 0;
@@ -83,8 +84,9 @@ static bool may_be_in(const redact_pair *pair, char character)
            (character && (strchr("-_.~+/=", character) || strchr(pair->real, character)));
 }
 
-/* Where the end that must wait for more bytes starts. The sandbox can see what is held back, so
- * this never compares with the secret part: that would let it guess one character at a time. */
+/* Returns the offset of the final bytes that could be the start of a secret, and so must wait for
+ * more. The sandbox can see what is held back, so this compares only the public prefix and the
+ * kinds of character. Comparing with the secret would let it guess one character at a time. */
 static size_t start_of_held_end(const redactor *self, const char *bytes, size_t length)
 {
     size_t held = 0;
@@ -101,7 +103,8 @@ static size_t start_of_held_end(const redactor *self, const char *bytes, size_t 
     return length - held;
 }
 
-/* The earliest occurrence at or after `from`, and of two there the longer. */
+/* Finds the earliest secret at or after `from`, and the longer one if two start at the same place.
+ * `fresh` discards the positions that were remembered from the last call. */
 static const redact_pair *next_match(redactor *self, const char *from, const char *end, bool fresh)
 {
     const redact_pair *first = NULL;

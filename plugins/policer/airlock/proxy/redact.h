@@ -12,7 +12,7 @@ enum {
 typedef struct redact_pair {
     char *real, *shown;
     size_t length;       /* of `real` */
-    size_t known_prefix; /* its start that is no secret, such as "gho_" */
+    size_t known_prefix; /* the length of its start that is not secret, such as "gho_" */
     const char *next;    /* during a search: its next occurrence */
 } redact_pair;
 
@@ -29,8 +29,9 @@ typedef struct redactor {
 void redact_add_text(redactor *self, const char *real, const char *shown);
 /* Replaces the value as it is, and as JSON and URLs escape it. */
 void redact_add_secret(redactor *self, const char *value, const char *placeholder);
-/* Adds the bytes to `out` with their replacements, and gives how many it has used. Unless they are
- * the `last`, it leaves an end that may be the start of a secret: give that again, with more. */
+/* Adds the bytes to `out` with secrets replaced, and returns how many it has used. Unless `last` is
+ * set, it does not use final bytes that may be the start of a secret. Pass those again when more
+ * have arrived. */
 size_t redact_bytes(redactor *self, const char *bytes, size_t length, bool last, http_buffer *out);
 /* The same for a string from malloc, which may be NULL. */
 void redact_string(redactor *self, char **text);

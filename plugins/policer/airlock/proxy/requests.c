@@ -15,7 +15,9 @@ typedef struct tunnel {
     url target;
     client_start start;
     proxy *state;
-    bool must_speak; /* silence means that it waits for a server which speaks first */
+    /* No rule allows this unusual port, so a silent client probably waits for a server that speaks
+     * first, and needs a tunnel rule. */
+    bool must_speak;
 } tunnel;
 
 /* With these, a server would act on another method, path or host than the one that was judged. */
@@ -83,13 +85,15 @@ void proxy_block(http_exchange *exchange, const char *format, ...)
 static void forward(http_exchange *exchange)
 {
     const request_check *judged = exchange->data;
+    /* Requests share a connection only if this key is the same. It includes `named`, so a request
+     * that only a wildcard allows cannot reuse a connection to a private address. */
     CH_AUTO char *origin = ch_format("%d %d %u %s", judged->target.secure, judged->named,
                                      judged->target.port, judged->target.host);
     http_forward(exchange, origin);
 }
 
-/* A host that no rule allows is intercepted too, and never looked up: only a 403 inside the tunnel
- * reaches the person or agent who can act on it. */
+/* Even a host that no rule allows is intercepted, though never looked up in DNS. Clients hide the
+ * body of a refused CONNECT, so only a 403 inside the tunnel shows the user or agent what to do. */
 static void judge_connect(http_exchange *exchange)
 {
     proxy *state = exchange->owner;
@@ -138,7 +142,7 @@ static const char *check_host_header(const http_message *request, const url *tar
     const char *header = http_header_value(request, "Host");
     AUTO_URL url named = {.secure = target->secure};
     if (!header)
-        return request->old ? NULL : "it has no Host header";
+        return request->is_http_1_0 ? NULL : "it has no Host header";
     if (url_parse_authority(header, false, &named) || !is_same_place(&named, target))
         return "its Host header names another host or port than its connection does";
     return NULL;
@@ -283,7 +287,7 @@ static void on_done(http_exchange *exchange)
         judged->reason = ch_copy(exchange->failure ? exchange->failure : "its body did not arrive");
         judged->blocked = true;
     }
-    /* An intercepted CONNECT has no verdict of its own. */
+    /* An intercepted CONNECT has no reason and is not logged. The requests inside it are. */
     if (judged->reason)
         proxy_record(exchange->owner, exchange, judged);
     url_free(&judged->target);

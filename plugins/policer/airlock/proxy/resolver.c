@@ -14,7 +14,7 @@ enum {
 typedef struct lookup {
     TAILQ_ENTRY(lookup) link;
     char *host;
-    int done; /* the thread writes the look-up's address here */
+    int done; /* a pipe, to which the thread writes a pointer to this struct when it ends */
     pthread_t thread;
     resolved result;
     resolver_callback *then;
@@ -28,6 +28,7 @@ struct resolver {
     struct event *finished;
 };
 
+/* Takes addresses from the two families in turn. Turn 0 is the family of the first result. */
 static void take_addresses(resolved *result, const struct addrinfo *found,
                            const struct ifaddrs *interfaces)
 {

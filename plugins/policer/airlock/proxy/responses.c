@@ -26,7 +26,8 @@ static const char *const message_encoding_offers[] = {"Grpc-Accept-Encoding",
 /* These say that a response has such a form. */
 static const char *const unsearchable_encodings[] = {"Connect-Content-Encoding", "IM", NULL};
 
-/* Brotli and Zstandard need megabytes for each response, which the sandbox could stall. */
+/* Offers the origin only gzip and deflate. Brotli and Zstandard need megabytes for each response,
+ * so the sandbox could use up memory by opening many and not reading them. */
 static void keep_cheap_encodings(http_message *request)
 {
     const char *header = http_header_value(request, "Accept-Encoding");
@@ -43,7 +44,8 @@ static void keep_cheap_encodings(http_message *request)
     http_set_header(request, "Accept-Encoding", known.count ? value : "identity");
 }
 
-/* Basic hides the secret in base64, so what was sent is replaced by what the client gave. */
+/* Basic authentication encodes the secret in base64, where a plain search misses it. So the encoded
+ * value that was sent is also replaced, by the one that the client gave. */
 static void add_basic(redactor *secrets, const char *given, const char *sent)
 {
     const char *encoded = sent ? ch_skip_prefix(sent, "Basic ") : NULL;
@@ -141,8 +143,9 @@ static bool start_decompressing(response_search *search, http_message *response)
     return search->decompressor != NULL;
 }
 
-/* The compressed length is kept back, after a HEAD too: it shrinks as the sandbox's own text in the
- * body matches more of the secret. */
+/* Removes the headers that describe the compressed body. Its length is hidden even after a HEAD:
+ * the length shrinks as the sandbox's own text in the body matches more of the secret, which would
+ * let it guess the secret (the BREACH attack). */
 static void describe_as_uncompressed(http_message *response, bool body)
 {
     CH_EACH_STRING (

@@ -8,7 +8,7 @@
 #include <openssl/x509v3.h>
 
 enum {
-    HANDSHAKE_RECORD = 0x16,
+    HANDSHAKE_RECORD = 0x16, /* the first byte of a TLS handshake */
     RECORD_SIZE = 16 << 10,
     HELLO_LIMIT = 64 << 10,
 };
@@ -19,13 +19,15 @@ typedef struct tls_filter {
     client_start *start; /* NULL towards an origin */
     SSL *ssl;
     http_buffer *from, *to; /* the wire, as OpenSSL sees it */
-    bool watching, greeted, closed;
-    http_buffer hello, discarded; /* while watching */
+    bool watching;          /* a tunnel: only the name in the ClientHello is checked */
+    bool greeted;           /* the ClientHello has been parsed */
+    bool closed;            /* close_notify has been sent */
+    /* While watching: the client's bytes, and OpenSSL's unsent replies. */
+    http_buffer hello, discarded;
     char *failure;
 } tls_filter;
 
-/* ---- OpenSSL reads and writes the stream's queues, so a write never has to wait. --------------
- */
+/* ---- OpenSSL reads and writes the stream's queues, so a write never has to wait. ------------- */
 
 static int read_queue(BIO *bio, char *bytes, size_t room, size_t *count)
 {
@@ -94,7 +96,8 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     return context;
 }
 
-/* The extension is a list with one name, after five bytes of lengths and type. */
+/* Checks the server name (SNI). The extension is a list with one name, after five bytes of lengths
+ * and type. */
 static bool names_another_host(SSL *ssl, const char *host)
 {
     const unsigned char *extension;
@@ -242,7 +245,8 @@ static void run_session(http_filter *filter, http_stream *stream)
     }
 }
 
-/* Holds a copy of the client's hello back until OpenSSL has found the name in it. */
+/* For a tunnel: holds the ClientHello back until OpenSSL has parsed the server name in it. If the
+ * name is right, the bytes are passed on unchanged. */
 static void run_watching(http_filter *filter, http_stream *stream)
 {
     tls_filter *tls = (tls_filter *)filter;
@@ -262,7 +266,7 @@ static void run_watching(http_filter *filter, http_stream *stream)
     }
 }
 
-static bool take_identity(tls_filter *tls)
+static bool use_host_certificate(tls_filter *tls)
 {
     run_authority *ca = &tls->contexts->ca;
     X509 *certificate = authority_issue(ca, tls->start->host);
@@ -295,7 +299,7 @@ static void run_undecided(http_filter *filter, http_stream *stream)
     } else if (!tls->start->secure) {
         filter->run = run_plain;
     } else if (open_session(tls, server_context(tls->contexts)) &&
-               (tls->watching || take_identity(tls))) {
+               (tls->watching || use_host_certificate(tls))) {
         SSL_set_accept_state(tls->ssl);
         filter->run = tls->watching ? run_watching : run_session;
     } else {

@@ -7,7 +7,7 @@
 
 #include <openssl/ssl.h>
 
-/* All but the authority are made at first use, so that a start pays for none of them. */
+/* All but the authority are made at first use, so that they do not slow the start. */
 typedef struct tls_contexts {
     run_authority ca;
     SSL_CTX *server, *client;
@@ -16,9 +16,9 @@ typedef struct tls_contexts {
 
 /* What a client turned out to speak after its CONNECT. */
 typedef struct client_start {
-    const char *host; /* that it asked for */
-    bool spoke;
-    bool secure;
+    const char *host;    /* that it asked for */
+    bool spoke;          /* it has sent at least one byte */
+    bool secure;         /* it began a TLS handshake */
     bool other_protocol; /* neither TLS nor HTTP, so an intercepted connection was ended */
     bool other_name;     /* its handshake named another host */
 } client_start;

@@ -51,7 +51,8 @@ static void add_certificate(trust_files *files, const unsigned char *der, long l
     ch_strbuf_add(&files->entries, der, (size_t)length);
 }
 
-/* Copies certificates without parsing them, which is what makes loading a bundle slow. */
+/* Copies the certificates without parsing them, since parsing is what makes loading a bundle
+ * slow. */
 static void add_bundle(trust_files *files, const char *path)
 {
     BIO *file = BIO_new_file(path, "r");
@@ -99,10 +100,10 @@ static int write_store(const trust_files *files, const char *folder, ch_error *e
     CH_AUTO_STRBUF ch_strbuf store = {0};
     for (const char *at = TRUST_STORE_PASSWORD; *at; at++)
         add_number(&store, (uint8_t)*at, 2);
-    ch_strbuf_puts(&store, "Mighty Aphrodite");
+    ch_strbuf_puts(&store, "Mighty Aphrodite"); /* a fixed text that JKS puts in the digest */
     size_t start = store.length;
-    add_number(&store, 0xfeedfeed, 4);
-    add_number(&store, 2, 4);
+    add_number(&store, 0xfeedfeed, 4); /* the magic number */
+    add_number(&store, 2, 4);          /* the format's version */
     add_number(&store, files->count, 4);
     ch_strbuf_add(&store, files->entries.data, files->entries.length);
     unsigned char digest[SHA_DIGEST_LENGTH];

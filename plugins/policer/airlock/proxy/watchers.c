@@ -1,5 +1,5 @@
-/* Serves --watch-airlock: shows it the traffic, and holds a request to a new host for its answer.
- */
+/* Serves --watch-airlock: sends it the traffic, and keeps a request to a new host waiting until the
+ * user answers. */
 #include "../rules/channel.h"
 #include "proxy.h"
 #include "util/socket.h"

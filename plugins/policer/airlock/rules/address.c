@@ -7,7 +7,8 @@
 
 static const ip_address mapped = {{[10] = 0xff, [11] = 0xff}};
 
-/* The first that holds an address counts. */
+/* The first range that holds an address decides its class. The single addresses and fd00:ec2::/32
+ * are cloud providers' metadata services. */
 static const struct {
     const char *range;
     address_class kind;
@@ -29,7 +30,7 @@ static const struct {
 static const struct {
     const char *range;
     size_t offset;
-} carriers[] = {{"64:ff9b::/96", 12}, {"2002::/16", 2}};
+} embedded_ipv4[] = {{"64:ff9b::/96", 12}, {"2002::/16", 2}};
 
 bool address_parse(const char *text, ip_address *address)
 {
@@ -73,10 +74,10 @@ bool address_in_range(const ip_address *address, const char *range)
 address_class address_classify(const ip_address *address)
 {
     ip_address real = *address;
-    for (size_t i = 0; i < CH_COUNT(carriers); i++) {
-        if (address_in_range(address, carriers[i].range)) {
+    for (size_t i = 0; i < CH_COUNT(embedded_ipv4); i++) {
+        if (address_in_range(address, embedded_ipv4[i].range)) {
             real = mapped;
-            memcpy(real.bytes + 12, address->bytes + carriers[i].offset, 4);
+            memcpy(real.bytes + 12, address->bytes + embedded_ipv4[i].offset, 4);
         }
     }
     for (size_t i = 0; i < CH_COUNT(ranges); i++)
@@ -97,7 +98,8 @@ bool address_from_socket(const struct sockaddr *socket, ip_address *address)
     return true;
 }
 
-/* An IPv6 LAN has public addresses, and is known by sharing its first half with ours. */
+/* An IPv6 LAN uses public addresses, so an address in the same /64 as one of ours counts as
+ * private. */
 address_class address_classify_among(const ip_address *address, const struct ifaddrs *interfaces)
 {
     address_class kind = address_classify(address);

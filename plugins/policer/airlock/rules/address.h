@@ -15,14 +15,14 @@ typedef struct ip_address {
 typedef enum address_class {
     ADDRESS_PUBLIC,
     ADDRESS_PRIVATE, /* a LAN or VPN */
-    ADDRESS_LOCAL,   /* this machine, its link, or a cloud's metadata service */
+    ADDRESS_LOCAL,   /* this machine, a link-local address, or a cloud's metadata service */
 } address_class;
 
 bool address_parse(const char *text, ip_address *address);
 bool address_from_socket(const struct sockaddr *socket, ip_address *address);
 char *address_text(const ip_address *address);
 bool address_is_v4(const ip_address *address);
-/* `bits` counts from the start of all 128. */
+/* Whether the first `bits` bits match. They count within all 128, so an IPv4 /8 is 104. */
 bool address_within(const ip_address *address, const ip_address *network, unsigned bits);
 /* For a range such as "10.0.0.0/8", or one address. False if the text is neither. */
 bool address_in_range(const ip_address *address, const char *range);

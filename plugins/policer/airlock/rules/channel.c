@@ -53,19 +53,21 @@ int message_receive(int channel, message *received, ch_error *err)
         return ch_fail(err, "Airlock's proxy does not answer properly");
     received->type = head.type;
     received->text = ch_alloc(head.length + 1);
-    for (size_t have = 0; have<head.length; have += count> 0 ? (size_t)count : 0) {
+    for (size_t have = 0; have < head.length;) {
         count = recv(channel, received->text + have, head.length - have, 0);
         if (count == 0 || (count < 0 && errno != EINTR))
             return ch_fail(err, "a message of Airlock's proxy was cut short");
+        if (count > 0)
+            have += (size_t)count;
     }
     return json_parse(received->text, head.length, &received->document, err) < 0 ? -1 : 1;
 }
 
-void channel_set_patience(int channel, int seconds)
+void channel_set_timeout(int channel, int seconds)
 {
-    struct timeval patience = {.tv_sec = seconds};
-    (void)setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    (void)setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    struct timeval timeout = {.tv_sec = seconds};
+    (void)setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    (void)setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
 }
 
 void message_free(message *received)

@@ -1,5 +1,5 @@
-/* What the launcher, its proxy, --allow-host and --watch-airlock say to each other, over Unix
- * sockets. */
+/* The messages between the proxy and the plugin in the monitor, --allow-host or --watch-airlock.
+ * They go over Unix sockets. */
 #ifndef AIRLOCK_CHANNEL_H
 #define AIRLOCK_CHANNEL_H
 
@@ -22,7 +22,7 @@ enum {
 
 typedef enum message_type {
     /* To the proxy. */
-    MESSAGE_SETUP,   /* the rules, secrets and switches, with the log */
+    MESSAGE_SETUP,   /* the rules, secrets and switches, with the log's descriptor */
     MESSAGE_LISTEN,  /* a gate's socket, and its "destination" if it has only one */
     MESSAGE_REACHED, /* a socket, or "failure", or neither if no container has the name */
     MESSAGE_ALLOW,   /* "project" and "allowed_rules" */
@@ -50,8 +50,8 @@ typedef struct message {
 int message_send(int channel, message_type type, const cJSON *body, int fd, ch_error *err);
 /* Gives 1, or 0 if the other side has closed, or -1. */
 int message_receive(int channel, message *received, ch_error *err);
-/* Bounds each wait of those two. */
-void channel_set_patience(int channel, int seconds);
+/* Sets the timeout for sending and receiving. */
+void channel_set_timeout(int channel, int seconds);
 void message_free(message *received);
 
 #endif

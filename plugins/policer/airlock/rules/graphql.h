@@ -22,7 +22,7 @@ typedef enum graphql_place {
     GRAPHQL_IN_QUERY,
     GRAPHQL_IN_MUTATION,
     GRAPHQL_IN_VIEWER, /* in a query's "viewer" field */
-    GRAPHQL_BELOW,
+    GRAPHQL_BELOW,     /* inside any other field */
 } graphql_place;
 
 typedef struct graphql_variables {

@@ -1,5 +1,5 @@
-/* What a field of GitHub's GraphQL schema shows about the repository that it reaches. An ID shows
- * nothing, so a field that takes one passes. */
+/* Decides whether a field of GitHub's GraphQL schema may reach beyond one repository. An ID does
+ * not show which repository it belongs to, so a field that takes one is allowed. */
 #include "graphql.h"
 
 #include "util/text.h"
@@ -8,7 +8,8 @@ static const char *const query_fields[] = {
     "repository", "search",   "viewer",     "node",   "nodes",    "rateLimit", "meta",
     "license",    "licenses", "__typename", "__type", "__schema", NULL};
 
-/* Fields of a user or organization, who can be reached from any issue's author. */
+/* Fields of a user or organization that lead to other repositories. A query can reach them through
+ * the author of any issue. */
 static const char *const fields_to_elsewhere[] = {"repositories",
                                                   "repositoriesContributedTo",
                                                   "topRepositories",
@@ -31,6 +32,7 @@ static const char *const mutations_of_elsewhere[] = {"createRepository", "cloneT
                                                      "startRepositoryMigration", "transferIssue",
                                                      NULL};
 
+/* Returns an argument's value. For a variable, that is the value given for it, or its default. */
 static const cJSON *member(const cJSON *object, const char *name,
                            const graphql_variables *variables)
 {

@@ -10,7 +10,7 @@
 /* Recursion stops at GRAPHQL_DEPTH_LIMIT. NOLINTBEGIN(misc-no-recursion) */
 
 typedef enum token_kind {
-    TOKEN_END, /* also after a fault, which so ends every loop */
+    TOKEN_END, /* also set after an error, so that every loop ends */
     TOKEN_PUNCTUATION,
     TOKEN_NAME,
     TOKEN_NUMBER,
@@ -33,8 +33,7 @@ static void fail(parser *in, const char *fault)
     in->kind = TOKEN_END;
 }
 
-/* ---- Tokens. These give the end of what starts at `at`, or NULL if it is not acceptable. ------
- */
+/* ---- Tokens. These give the end of what starts at `at`, or NULL if it is not acceptable. ----- */
 
 /* Some servers end a comment at a form feed or at one of Unicode's line breaks. */
 static const char *end_of_comment(const char *at)
@@ -46,8 +45,8 @@ static const char *end_of_comment(const char *at)
     return at;
 }
 
-/* Servers disagree about where a block string ends once it holds a quote, or ends in a backslash.
- */
+/* Servers disagree about where a block string ends if it holds a quote or ends in a backslash, so
+ * such a string is refused. */
 static const char *end_of_block_string(const char *at)
 {
     const char *quote = strchr(at + 3, '"');
@@ -150,7 +149,7 @@ static char *take_name(parser *in)
 }
 
 /* For the loop over a bracket's contents: false once it has taken the closing one, or failed. */
-static bool is_before(parser *in, const char *closing)
+static bool has_more_before(parser *in, const char *closing)
 {
     if (in->kind == TOKEN_END)
         fail(in, "a bracket is not closed");
@@ -176,7 +175,7 @@ static cJSON *parse_value(parser *in);
 static cJSON *parse_pairs(parser *in, const char *closing)
 {
     cJSON *object = cJSON_CreateObject();
-    while (is_before(in, closing)) {
+    while (has_more_before(in, closing)) {
         CH_AUTO char *name = take_name(in);
         expect(in, ":");
         if (cJSON_GetObjectItemCaseSensitive(object, name))
@@ -205,7 +204,7 @@ static cJSON *parse_value(parser *in)
         return parse_pairs(in, "}");
     if (take_opening(in, "[")) {
         cJSON *list = cJSON_CreateArray();
-        while (is_before(in, "]"))
+        while (has_more_before(in, "]"))
             cJSON_AddItemToArray(list, parse_value(in));
         return list;
     }
@@ -240,7 +239,7 @@ static void skip_type(parser *in)
 static cJSON *parse_variables(parser *in)
 {
     cJSON *defaults = cJSON_CreateObject();
-    while (is_before(in, ")")) {
+    while (has_more_before(in, ")")) {
         expect(in, "$");
         CH_AUTO char *name = take_name(in);
         expect(in, ":");
@@ -263,7 +262,7 @@ static void parse_children(parser *in, graphql_node *parent)
         fail(in, "its syntax is wrong");
         return;
     }
-    for (graphql_node **next = &parent->children; is_before(in, "}"); next = &(*next)->next)
+    for (graphql_node **next = &parent->children; has_more_before(in, "}"); next = &(*next)->next)
         parse_selection(in, *next = ch_alloc(sizeof **next));
     if (!parent->children)
         fail(in, "a selection is empty");

@@ -1,9 +1,10 @@
-/* Verdicts. None depends on the order of the rules. */
+/* Decides whether the rules allow a request. The order of the rules never changes that. */
 #include "address.h"
 #include "rules.h"
 #include "util/text.h"
 
-/* How far a request gets with a rule. The furthest failure is the one worth telling. */
+/* The first check of a rule that a request fails. Of all rules, the one that matches furthest gives
+ * the reason that the user sees. */
 typedef enum fit {
     FIT_NO_HOST,
     FIT_NO_SCHEME,
@@ -93,21 +94,21 @@ verdict rules_judge(const rule_set *set, const char *method, const url *target)
     return result;
 }
 
-/* A host is still read if a denial must be applied to it, or if a wildcard's tunnel would swallow
- * a host that has rules of its own, and perhaps a secret. */
+/* A host is intercepted despite a tunnel rule in two cases: a denied rule applies to it, or the
+ * tunnel rule is a wildcard and the host has rules of its own, and so perhaps a secret. */
 verdict rules_judge_tunnel(const rule_set *set, const url *target)
 {
     verdict result = {0};
-    bool denied = false, ruled = false;
+    bool denied = false, has_own_rules = false;
     EACH_RULE (item, set) {
         if (!host_matches(item->host, target->host) || !has_port(item, target->port))
             continue;
         if (item->tunnel)
             allow_by(&result, item);
         denied |= item->deny;
-        ruled |= !item->tunnel && is_exact(item);
+        has_own_rules |= !item->tunnel && is_exact(item);
     }
-    return denied || (ruled && !result.named) ? (verdict){0} : result;
+    return denied || (has_own_rules && !result.named) ? (verdict){0} : result;
 }
 
 bool rules_allow_port(const rule_set *set, const url *target)
@@ -138,7 +139,9 @@ static bool is_subset(const ch_strvec *part, const ch_strvec *whole)
     return true;
 }
 
-/* Next to a placeholder's braces, the start of the text is not the start of the path. */
+/* Whether one of the rule's paths covers `path`. Comparing prefixes is skipped where it could
+ * mislead: if `path` has characters that normalising may change, or the * follows a placeholder's
+ * brace. */
 static bool covers_path(const rule *wide, const char *path)
 {
     CH_EACH_STRING (own, ch_strvec_list(&wide->paths))

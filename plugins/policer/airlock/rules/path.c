@@ -1,10 +1,12 @@
-/* The readings of a URL's path, and matching them against a rule's. */
+/* Normalises a URL's path in the ways that different servers would, and matches it against a rule's
+ * path. See url_path in url.h. */
 #include "url.h"
 
 #include <ctype.h>
 #include <strings.h>
 
-/* Servers behind servers decode more than once. Past this the path counts as ambiguous. */
+/* A chain of servers may decode a path more than once. A path that still changes after this many
+ * decodings counts as ambiguous. */
 enum {
     DECODINGS = 3
 };
@@ -61,7 +63,7 @@ static void remove_dot_segments(char *text)
     *to = '\0';
 }
 
-static void raise_escapes(char *text)
+static void uppercase_escapes(char *text)
 {
     for (char *at = text; (at = strchr(at, '%')); at += 3)
         for (int i = 1; i <= 2; i++)
@@ -115,7 +117,7 @@ bool path_parse(const char *text, url_path *path)
     }
     remove_dot_segments(path->sent);
     path->strict = ch_copy(path->sent);
-    raise_escapes(path->strict);
+    uppercase_escapes(path->strict);
     path->loose = ch_copy(path->sent);
     loosen(path->loose, &path->ambiguous);
     return true;
@@ -156,5 +158,6 @@ bool path_matches(const url_path *pattern, const url_path *path, bool broadly)
     if (path->ambiguous)
         return broadly || !strcmp(pattern->strict, "/*");
     bool strict = text_matches(pattern->strict, path->strict, broadly);
+    /* A denial needs either reading to match, and an allowing rule needs both. */
     return strict == broadly ? strict : text_matches(pattern->loose, path->loose, broadly);
 }

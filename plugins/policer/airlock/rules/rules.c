@@ -184,7 +184,7 @@ int rules_add_exceptions(rule_set *set, const char *const *paths, const cJSON *g
     return 0;
 }
 
-/* Follows rules_add() for `given`. */
+/* Call it right after rules_add() has added `given`. */
 static int add_exceptions(rule_set *set, const ch_rule *given, const cJSON *item,
                           const cJSON *graphql, ch_error *err)
 {

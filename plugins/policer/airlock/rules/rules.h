@@ -19,8 +19,8 @@ typedef struct rule {
     bool insecure, tunnel, deny;
     bool extends;   /* leaves the default rules for its host in force */
     bool essential; /* a default rule that no rule of the user's replaces */
-    /* Only a denied rule has these: what it lets through after all. An allowed rule with "graphql"
-     * is read as two rules, one that allows its paths and one that denies them with this. */
+    /* Only a denied rule has these three, which are its exceptions. An allowed rule with "graphql"
+     * is stored as two rules: one allows its paths, and one denies them except for that GraphQL. */
     ch_strvec except_paths;
     url_path *except_patterns;
     cJSON *graphql; /* or NULL; see graphql.h */
@@ -59,7 +59,8 @@ ch_rule rule_entry(const rule *item);
 cJSON *rule_json(const rule *item);
 /* "example.com (GET; /v3*)", for people. */
 char *rule_text(const rule *item);
-/* Whether `wide` applies to every request that `narrow` does. It may say no when in doubt. */
+/* Whether `wide` applies to every request that `narrow` does. When that is hard to prove, it
+ * returns false. */
 bool rule_covers(const rule *wide, const rule *narrow);
 
 typedef struct verdict {
@@ -67,13 +68,14 @@ typedef struct verdict {
     const rule *rule; /* that allows or denies it; NULL if none applies */
     const char *why;
     bool named; /* a rule that allows it names the host exactly, so it may be a private one */
-    const rule *graphql; /* if not NULL, it is allowed only if its GraphQL passes too */
+    const rule *graphql; /* if not NULL, the request's GraphQL must pass this rule too */
 } verdict;
 
 /* For a rule with `graphql`, this says whether the request's GraphQL must pass it. */
 bool rule_matches(const rule *item, const char *method, const url *target);
 verdict rules_judge(const rule_set *set, const char *method, const url *target);
-/* On a CONNECT: allowed only if it is to pass unread. */
+/* Judges a CONNECT. `allowed` means that it passes as a tunnel, without being decrypted. Otherwise
+ * the proxy intercepts it, and judges each request inside. */
 verdict rules_judge_tunnel(const rule_set *set, const url *target);
 /* Whether any rule allows something on this host and port. */
 bool rules_allow_port(const rule_set *set, const url *target);

@@ -57,7 +57,7 @@ const char *url_parse_authority(const char *text, bool pattern, url *target)
     free(target->host);
     target->host = pattern ? host_pattern_normalise(host) : host_normalise(host);
     target->port = (uint16_t)port;
-    return target->host ? NULL : "its host is neither a name nor an address";
+    return target->host ? NULL : "the host has a character or a form that is not allowed";
 }
 
 const char *url_parse_resource(const char *text, url *target)

@@ -1,11 +1,12 @@
-/* Hosts and paths in the one spelling in which they are judged and then used. */
+/* Normalises hosts and paths. The same normal form is checked against the rules and then sent. */
 #ifndef AIRLOCK_URL_H
 #define AIRLOCK_URL_H
 
 #include "util/base.h"
 
-/* In lower case and with no final dot; an address in its standard form, with no brackets. NULL if
- * it is neither, as are the forms of an address that only some resolvers read, such as 0x7f.1. */
+/* Returns a name in lower case with no final dot, or an IP address in its standard form with no
+ * brackets. Returns NULL for anything else, including forms of an address that only some resolvers
+ * read, such as 0x7f.1. */
 char *host_normalise(const char *text);
 /* The same for a host, "*.example.com" or "*". */
 char *host_pattern_normalise(const char *text);
@@ -22,7 +23,8 @@ typedef struct url_path {
 /* The path starts with a slash and has no query. False if it has a broken escape. */
 bool path_parse(const char *text, url_path *path);
 void path_free(url_path *path);
-/* `broadly`, for denials: in either reading, in any letter case, with or without a final slash. */
+/* Without `broadly`, both readings of the path must match. With it, as denied rules use, either
+ * reading may match, in any letter case and with or without a final slash. */
 bool path_matches(const url_path *pattern, const url_path *path, bool broadly);
 
 /* Start it as {0}. */

@@ -6,7 +6,8 @@
 
 #include <strings.h>
 
-/* Docker's defaults but for MKNOD and NET_RAW, and what databases ask for to lock memory. */
+/* Docker's default capabilities except MKNOD and NET_RAW, and also IPC_LOCK, which databases ask
+ * for to lock memory. */
 static const char *const harmless_capabilities[] = {
     "AUDIT_WRITE",      "CHOWN",   "DAC_OVERRIDE", "FOWNER",  "FSETID", "IPC_LOCK",   "KILL",
     "NET_BIND_SERVICE", "SETFCAP", "SETGID",       "SETPCAP", "SETUID", "SYS_CHROOT", NULL};
@@ -41,7 +42,8 @@ static int judge_capabilities(struct review *review, cJSON *host)
             need_waiver(review, GUARD_CAPABILITIES, "the capability %s", name) < 0)
             return -1;
     }
-    /* A device file would outlast the container in a bind, and raw frames reach the host. */
+    /* Drop MKNOD, since a device file made in a bind would outlast the container. With a limited
+     * network, drop NET_RAW too, since raw frames could reach the host. */
     CH_EACH_STRING (name, CH_LIST("MKNOD", sealed ? "NET_RAW" : NULL))
         if (!names_capability(MEMBER(host, "CapAdd"), name))
             cJSON_AddItemToArray(json_array_at(host, "CapDrop"), cJSON_CreateString(name));
@@ -114,7 +116,7 @@ int judge_container_name(struct review *review)
 int judge_container_create(struct review *review)
 {
     cJSON *host = json_object_at(review->body, "HostConfig");
-    mark(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
+    set_run_label(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
     drop_bare_variables(review);
     if (judge_container_name(review) < 0 || judge_capabilities(review, host) < 0 ||
         judge_security_options(review, host) < 0 || judge_namespaces(review, host) < 0)
@@ -160,11 +162,11 @@ int judge_exec_create(struct review *review)
 
 int judge_exec(struct review *review)
 {
-    const struct fact *fact = ask(review, "GET", NULL, "/exec/%s/json", review->subject);
+    const struct fact *fact = ask_engine(review, "GET", NULL, "/exec/%s/json", review->subject);
     if (!fact)
         return -1;
     if (fact->status != 200)
-        return pass_on(review, fact);
+        return pass_engine_error(review, fact);
     free(review->subject);
     review->subject = ch_copy(TEXT(fact->json, "ID"));
     return need_own(review, &container_kind, TEXT(fact->json, "ContainerID")) ? 0 : -1;

@@ -24,15 +24,16 @@ enum {
 };
 
 enum {
-    GZIP_ONLY = 16 + MAX_WBITS,
+    GZIP_ONLY = 16 + MAX_WBITS, /* adding 16 tells zlib to expect a gzip header */
     INFLATED_PIECE = 32 << 10,
 };
 
 struct context {
     struct review *review;
-    char *wanted; /* the Dockerfile's path, from "/" */
-    char *secret;
+    char *wanted;    /* the Dockerfile's path, from "/" */
+    char *secret;    /* the random name under which the checked Dockerfile is added */
     ch_strbuf start; /* the first bytes, until they show whether it is compressed */
+    /* `sniffed`: `gzip` has been decided. `ended`: the archive's end marker has been seen. */
     bool sniffed, gzip, ended;
     z_stream inflater;
 
@@ -90,6 +91,8 @@ static char *entry_path(const struct context *context)
     return rooted(name);
 }
 
+/* The size is in an earlier pax header, unless `own` is set. Otherwise it is in this header: in
+ * octal, or in binary if the top bit is set. */
 static uint64_t entry_size(const struct context *context, bool own)
 {
     const char *field = context->header.data + SIZE_AT;
@@ -141,6 +144,8 @@ static int begin_entry(struct context *context, ch_strbuf *out)
     if (strtoul(header + CHECKSUM_AT, NULL, 8) != checksum(header))
         return malformed(context->review,
                          "the build's context must be a tar archive, or gzipped one");
+    /* 'L' and 'K' hold GNU's long name and link target for the next entry, and 'x' its pax header.
+     * '1' to '6' are links, devices, folders and FIFOs, which have no content. */
     char type = header[TYPE_AT];
     bool describes_next = type == 'L' || type == 'K' || type == 'x';
     bool has_content = type < '1' || type > '6';

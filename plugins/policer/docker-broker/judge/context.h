@@ -1,7 +1,8 @@
 /*
- * A build's context, which is a tar archive, as it streams to the engine. The engine is told of a
- * Dockerfile with a random name, which is added only at the end and only once it has been judged.
- * So however else the engine reads the archive, it can build nothing but that.
+ * Filters a build's context, which is a tar archive, as it streams to the engine. The engine is
+ * told to use a Dockerfile with a random name. The broker appends that file at the end, once it has
+ * checked the real Dockerfile. So even if the engine parses the archive differently from us, it can
+ * build only the checked file.
  */
 #ifndef CH_BROKER_CONTEXT_H
 #define CH_BROKER_CONTEXT_H

@@ -13,17 +13,17 @@ enum {
     NAME_LIMIT = 1024, /* of the stages, of the ARGs before them, and of an expanded value */
 };
 
-struct reading {
+struct dockerfile_state {
     struct review *review;
     ch_strbuf *out;
     char escape;
     json_document given;  /* the build's arguments */
     cJSON *arguments;     /* those declared before the first FROM */
     ch_strvec stages;     /* their names, empty where they have none */
-    bool has_other_shell; /* the stage has chosen one that may not be a POSIX shell */
+    bool has_other_shell; /* the stage's SHELL may not be a POSIX shell */
 };
 
-static void reading_free(struct reading *reading)
+static void dockerfile_state_free(struct dockerfile_state *reading)
 {
     json_document_free(&reading->given);
     cJSON_Delete(reading->arguments);
@@ -40,7 +40,7 @@ static char *take_word(const char **text)
 
 /* Knows $NAME, ${NAME} and ${NAME:-DEFAULT}. What it gets wrong is harmless, since the engine is
  * given the result that was judged. */
-static char *expand(const struct reading *reading, const char *text)
+static char *expand(const struct dockerfile_state *reading, const char *text)
 {
     ch_strbuf result = {0};
     while (*text && result.length < NAME_LIMIT) {
@@ -64,7 +64,7 @@ static char *expand(const struct reading *reading, const char *text)
     return ch_strbuf_take(&result);
 }
 
-static int read_arg(struct reading *reading, const char *rest)
+static int read_arg(struct dockerfile_state *reading, const char *rest)
 {
     while (*rest && !reading->stages.count) {
         if (cJSON_GetArraySize(reading->arguments) == NAME_LIMIT)
@@ -82,7 +82,7 @@ static int read_arg(struct reading *reading, const char *rest)
 }
 
 /* Gives a stage's name or a judged image, or NULL after a refusal. */
-static char *judge_origin(struct reading *reading, const char *name, size_t earlier_stages)
+static char *judge_origin(struct dockerfile_state *reading, const char *name, size_t earlier_stages)
 {
     for (size_t i = 0; i < earlier_stages; i++)
         if (*name && ch_equal_any_case(reading->stages.items[i], name))
@@ -98,7 +98,7 @@ static bool is_plain(const char *text, const char *punctuation)
     return true;
 }
 
-static int write_from(struct reading *reading, const char *rest)
+static int write_from(struct dockerfile_state *reading, const char *rest)
 {
     CH_AUTO char *flag = ch_skip_prefix(rest, "--platform=") ? take_word(&rest) : NULL;
     CH_AUTO char *written = take_word(&rest);
@@ -123,7 +123,7 @@ static int write_from(struct reading *reading, const char *rest)
     return 0;
 }
 
-static int write_flag(struct reading *reading, const char *keyword, const char *flag)
+static int write_flag(struct dockerfile_state *reading, const char *keyword, const char *flag)
 {
     CH_AUTO char *name = ch_copy_n(flag, strcspn(flag, "="));
     if (!has_word("COPY ADD", keyword) || !has_word("--from --chown --chmod --link", name) ||
@@ -144,8 +144,10 @@ static int write_flag(struct reading *reading, const char *keyword, const char *
     return 0;
 }
 
-/* The engine itself fetches what ADD names, over the host's network. Only the last word is safe,
- * and only if it holds nothing that a builder might take for a space. */
+/* Whether an ADD might name a URL, which the engine itself would fetch over the host's network.
+ * Characters that could form a URL or a variable are allowed only in the last word, which is the
+ * destination. Any control or non-ASCII character counts as a space, since a builder might take it
+ * for one. */
 static bool may_name_url(const char *rest)
 {
     const char *last = *rest == '[' ? rest + strlen(rest) : rest;
@@ -171,7 +173,7 @@ static bool is_exec_form(const char *rest)
 }
 
 /* RUN, COPY and ADD, whose flags and sources can reach outside the context. */
-static int write_step(struct reading *reading, const char *keyword, const char *rest)
+static int write_step(struct dockerfile_state *reading, const char *keyword, const char *rest)
 {
     ch_strbuf_puts(reading->out, keyword);
     while (ch_skip_prefix(rest, "--")) {
@@ -184,7 +186,9 @@ static int write_step(struct reading *reading, const char *keyword, const char *
         return malformed(reading->review, "%s must go on with an ASCII character", keyword);
     if (ch_equal(keyword, "ADD") && may_name_url(rest))
         return malformed(reading->review, "ADD may not name a URL or a variable; use COPY or RUN");
-    /* A builder that knows them takes the next lines as text, and so misses a stage that we saw. */
+    /* A builder that supports here-documents reads the next lines as plain text, while we read them
+     * as instructions. It could then take the name of a stage that we saw for an unchecked
+     * image. */
     if (has_here_document(rest))
         return refuse(reading->review, "a here-document cannot be judged");
     bool set_up = build_goes_out(reading->review) && ch_equal(keyword, "RUN") &&
@@ -194,7 +198,7 @@ static int write_step(struct reading *reading, const char *keyword, const char *
 }
 
 /* Whether a builder might join the next line to this one. */
-static bool may_continue(const struct reading *reading, const char *line)
+static bool may_continue(const struct dockerfile_state *reading, const char *line)
 {
     size_t length = strlen(line);
     while (length && (line[length - 1] <= ' ' || line[length - 1] > '~'))
@@ -202,7 +206,7 @@ static bool may_continue(const struct reading *reading, const char *line)
     return length && line[length - 1] == reading->escape;
 }
 
-static int write_instruction(struct reading *reading, const char *rest)
+static int write_instruction(struct dockerfile_state *reading, const char *rest)
 {
     CH_AUTO char *keyword = take_word(&rest);
     for (char *letter = keyword; *letter; letter++)
@@ -231,7 +235,8 @@ static int write_instruction(struct reading *reading, const char *rest)
     return ch_equal(keyword, "ARG") ? read_arg(reading, rest) : 0;
 }
 
-/* Directives are the comments with an = at the very top. */
+/* Returns the line-continuation character. An "escape" directive can change it; directives are the
+ * comments with an = at the very top. */
 static char find_escape(const char *text)
 {
     while (*text == '#') {
@@ -267,8 +272,9 @@ static char *take_instruction(const char **text, char escape, int *lines)
 
 int judge_dockerfile(struct review *review, const char *text, ch_strbuf *out)
 {
-    CH_CLEANUP(reading_free)
-    struct reading reading = {review, out, find_escape(text), .arguments = cJSON_CreateObject()};
+    CH_CLEANUP(dockerfile_state_free)
+    struct dockerfile_state reading = {review, out, find_escape(text),
+                                       .arguments = cJSON_CreateObject()};
     const char *given = target_get(&review->target, "buildargs");
     if (*given && json_parse(given, strlen(given), &reading.given, &review->err) < 0)
         return malformed(review, "the build's arguments are not plain JSON");

@@ -90,7 +90,8 @@ static const struct endpoint endpoints[] = {
 
 static const struct endpoint unjudged = {.flags = ENDPOINT_UNJUDGED | ENDPOINT_UPLOADS};
 
-/* Whole other APIs, and other ways to what the table judges. */
+/* Paths that no rule can allow: other APIs, and unchecked ways to do what the table above
+ * checks. */
 static const char *const closed_paths[] = {"/libpod/**",     "/session",  "/grpc",
                                            "/containers/**", "/exec/**",  "/networks/**",
                                            "/volumes/**",    "/build/**", NULL};
@@ -143,11 +144,11 @@ int review_open(struct review *review, const char *target)
         return -1;
     if ((is_default(review) && review->session->rules.switches.inherit) || user_allows(review))
         return 0;
-    return object_to(review,
-                     "this endpoint needs {\"method\": \"%s\", \"path\": \"%s\"} in "
-                     "\"allowed_endpoints\" in " RULES_NAME,
-                     review->method,
-                     review->endpoint->path ? review->endpoint->path : review->target.path);
+    return refuse_if_enforcing(
+        review,
+        "this endpoint needs {\"method\": \"%s\", \"path\": \"%s\"} in "
+        "\"allowed_endpoints\" in " RULES_NAME,
+        review->method, review->endpoint->path ? review->endpoint->path : review->target.path);
 }
 
 static int read_body(struct review *review, const char *text, size_t length)

@@ -5,7 +5,8 @@
 
 #include <strings.h>
 
-/* Finds the field for a key in any ASCII letter case, and gives the key its own spelling. */
+/* Finds the field for a key in any ASCII letter case, and changes the key to the table's
+ * spelling. */
 static const struct field *find_field(const struct field *fields, char *key)
 {
     size_t length = strlen(key);
@@ -86,7 +87,8 @@ static int check_member(struct review *review, cJSON *item, const struct field *
         return check_inside(review, item, field, name) < 0 ? -1 : 1;
     if (field && has_word(field->harmless, text_of(item)))
         return 1;
-    /* An empty value is dropped and not passed on: no masked paths are not the default ones. */
+    /* An empty value is dropped and not passed on, since it can differ from a missing one: an empty
+     * MaskedPaths would turn the engine's default masks off. */
     if (is_empty(item))
         return 0;
     if (!field)

@@ -7,7 +7,7 @@
 enum field_kind {
     FIELD_FREE,    /* no value of it grants anything */
     FIELD_DROPPED, /* clients send it, and the engine must not see it */
-    FIELD_GUARDED, /* any value but an empty one needs `guard` waived */
+    FIELD_GUARDED, /* a value that is not empty needs the switch `guard` turned off */
     FIELD_REFUSED, /* any value but an empty one is refused */
     /* The endpoint judges these, and can rely on their types. */
     FIELD_FLAG,
@@ -20,11 +20,11 @@ enum field_kind {
 };
 
 struct field {
-    const char *names; /* between spaces */
+    const char *names; /* separated by spaces */
     enum field_kind kind;
     const struct field *members;
     enum guard guard;
-    const char *harmless; /* words that count as empty */
+    const char *harmless; /* values, separated by spaces, that are always allowed */
 };
 
 extern const struct field container_fields[], update_fields[], exec_fields[], exec_start_fields[],

@@ -43,12 +43,13 @@ const char *stable_name(const cJSON *image, const char *name)
     return spelling ? spelling : TEXT(image, "Id");
 }
 
-static int object_to_image(struct review *review, const char *name)
+static int refuse_unlisted_image(struct review *review, const char *name)
 {
-    return object_to(review,
-                     "the image %s is not in \"allowed_images\"; to allow it, run on the host: "
-                     "copilot_here --add-docker-broker-image %s",
-                     name, name);
+    return refuse_if_enforcing(
+        review,
+        "the image %s is not in \"allowed_images\"; to allow it, run on the host: "
+        "copilot_here --add-docker-broker-image %s",
+        name, name);
 }
 
 static int check_name(struct review *review, const char *name)
@@ -64,10 +65,10 @@ static const struct fact *find_image(struct review *review, const char *name)
 {
     if (check_name(review, name) < 0)
         return NULL;
-    const struct fact *fact = ask(review, "GET", NULL, "/images/%s/json", name);
+    const struct fact *fact = ask_engine(review, "GET", NULL, "/images/%s/json", name);
     if (!fact || fact->status == 200 || fact->status == 404)
         return fact;
-    pass_on(review, fact);
+    pass_engine_error(review, fact);
     return NULL;
 }
 
@@ -79,25 +80,26 @@ const cJSON *need_usable_image(struct review *review, const char *name)
     bool found = fact->status == 200;
     if (!(found ? is_usable_image(review->session, fact->json)
                 : is_listed(review->session, name)) &&
-        object_to_image(review, name) < 0)
+        refuse_unlisted_image(review, name) < 0)
         return NULL;
     if (!found)
-        pass_on(review, fact);
+        pass_engine_error(review, fact);
     return found ? fact->json : NULL;
 }
 
-/* Makes `name` a stable one. A missing image is a 404 under any name, as clients look before they
- * build. With `change` it must be one that the sandbox built. */
+/* Replaces `name` with the result of stable_name(). A missing image gives a 404 even if its name is
+ * not allowed, since clients look for an image before they build it. With `change`, the sandbox
+ * must have built the image. */
 static int identify_image(struct review *review, char **name, bool change)
 {
     const struct fact *fact = find_image(review, *name);
     if (!fact)
         return -1;
     if (fact->status != 200)
-        return pass_on(review, fact);
+        return pass_engine_error(review, fact);
     if (change && !is_built(review->session, fact->json))
         return refuse(review, "the image %s was not built by this sandbox", *name);
-    if (!is_usable_image(review->session, fact->json) && object_to_image(review, *name) < 0)
+    if (!is_usable_image(review->session, fact->json) && refuse_unlisted_image(review, *name) < 0)
         return -1;
     CH_AUTO char *given = *name;
     *name = ch_copy(stable_name(fact->json, given));
@@ -124,7 +126,8 @@ int judge_image_save(struct review *review)
     return 0;
 }
 
-/* Normalises the name, as Podman would take a short one for that of any image which ends so. */
+/* Checks a name that an image is about to get. It also normalises it, since Podman would match a
+ * short name to any image whose name ends the same way. */
 static int judge_new_tag(struct review *review, char **name)
 {
     char *normal = reference_normalise(*name);
@@ -179,7 +182,7 @@ static char *judge_fetch(struct review *review, const char *name)
     CH_AUTO char *normal = reference_normalise(name);
     if (!normal)
         malformed(review, "\"%s\" is not the name of an image", name);
-    else if (!is_listed(review->session, name) && object_to_image(review, name) < 0)
+    else if (!is_listed(review->session, name) && refuse_unlisted_image(review, name) < 0)
         return NULL;
     else if (review->session->network == CH_NETWORK_NONE)
         malformed(review, "%s cannot be pulled with --offline; pull it on the host first", name);
@@ -206,7 +209,7 @@ char *judge_base_image(struct review *review, const char *name)
     JSON_EACH (image, review->images) {
         if (!own_spelling(image, name) && !ch_equal(TEXT(image, "Id"), name))
             continue;
-        if (!is_usable_image(review->session, image) && object_to_image(review, name) < 0)
+        if (!is_usable_image(review->session, image) && refuse_unlisted_image(review, name) < 0)
             return NULL;
         /* By name, the engine might fetch it again, and only listed names may be fetched. */
         if (review->session->network == CH_NETWORK_NONE || !is_listed(review->session, name))
@@ -229,7 +232,7 @@ static int rewrite_map(struct review *review, const char *key, const char *label
         if (item->string && cJSON_IsString(item))
             cJSON_AddStringToObject(map, item->string, item->valuestring);
     if (label)
-        mark(review->session, map, label);
+        set_run_label(review->session, map, label);
     else if (build_goes_out(review) && outbound_build_arguments(review, map) < 0)
         return -1;
     CH_AUTO char *written = write_json(map);
@@ -242,7 +245,7 @@ static int rewrite_map(struct review *review, const char *key, const char *label
 static int set_podman_network(struct review *review, bool offline)
 {
     static const char disabled[] = "1", enabled[] = "2";
-    const struct fact *version = ask(review, "GET", NULL, "/version");
+    const struct fact *version = ask_engine(review, "GET", NULL, "/version");
     if (!version)
         return -1;
     offline |= strtol(TEXT(version->json, "Version"), NULL, 10) < 5;
@@ -252,7 +255,8 @@ static int set_podman_network(struct review *review, bool offline)
     return 0;
 }
 
-/* Podman is given a path. Its mode must then be the default, 0, as "disabled" drops the path. */
+/* Puts the build in the gateway's network. Podman is given the path of the network namespace. Its
+ * mode must then be the default, 0, since "disabled" makes it ignore the path. */
 static int join_gateway(struct review *review)
 {
     const cJSON *gateway = outbound_build_gateway(review);
@@ -314,10 +318,11 @@ int judge_build(struct review *review)
         if (ch_equal(target->keys.items[i], "t") && *target->values.items[i] &&
             judge_new_tag(review, &target->values.items[i]) < 0)
             return -1;
-    /* The Dockerfile comes in the middle of the stream, when no question can be asked. */
-    const struct fact *fact = ask(review, "GET", NULL, "/images/json");
+    /* List the images now. The Dockerfile arrives in the middle of the upload, when the review can
+     * no longer stop to ask the engine. */
+    const struct fact *fact = ask_engine(review, "GET", NULL, "/images/json");
     if (!fact)
         return -1;
     review->images = fact->json;
-    return fact->status == 200 ? 0 : pass_on(review, fact);
+    return fact->status == 200 ? 0 : pass_engine_error(review, fact);
 }

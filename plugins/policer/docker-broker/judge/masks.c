@@ -57,7 +57,7 @@ static int is_direct(struct review *review, const char *container, const char *p
         CH_AUTO char *part = ch_copy_n(path, (size_t)(end - path));
         CH_AUTO char *encoded = query_encode(part);
         const struct fact *fact =
-            ask(review, "HEAD", NULL, "/containers/%s/archive?path=%s", container, encoded);
+            ask_engine(review, "HEAD", NULL, "/containers/%s/archive?path=%s", container, encoded);
         if (!fact)
             return -1;
         if (fact->status == 404 && !*TEXT(fact->json, "linkTarget"))
@@ -78,9 +78,9 @@ static const struct fact *create_probe(struct review *review, const cJSON *image
     set_text(probe, "Image", TEXT(image, "Id"));
     json_set(probe, "Entrypoint", json_from_list(CH_LIST("true")));
     set_text(json_object_at(probe, "HostConfig"), "NetworkMode", "none");
-    mark(review->session, json_object_at(probe, "Labels"), LABEL_HELPER);
+    set_run_label(review->session, json_object_at(probe, "Labels"), LABEL_HELPER);
     set_text(MEMBER(probe, "Labels"), LABEL_OWNER, "");
-    return ask(review, "POST", probe, "/containers/create");
+    return ask_engine(review, "POST", probe, "/containers/create");
 }
 
 int check_masks(struct review *review, const struct layout *layout, const cJSON *image)
@@ -92,7 +92,7 @@ int check_masks(struct review *review, const struct layout *layout, const cJSON 
     if (!probe)
         return -1;
     if (probe->status != 201)
-        return pass_on(review, probe);
+        return pass_engine_error(review, probe);
     const char *container = TEXT(probe->json, "Id");
     const char *indirect = NULL;
     CH_EACH_STRING (folder, ch_strvec_list(&layout->folders)) {
@@ -102,14 +102,14 @@ int check_masks(struct review *review, const struct layout *layout, const cJSON 
         if (!direct)
             indirect = folder;
     }
-    if (!ask(review, "DELETE", NULL, "/containers/%s?v=1", container))
+    if (!ask_engine(review, "DELETE", NULL, "/containers/%s?v=1", container))
         return -1;
     if (indirect)
         return malformed(review,
                          "the way to %s in the image is not all real folders, which could "
                          "displace the protected paths of a bind; mount it elsewhere",
                          indirect);
-    /* A name could be moved to another image meanwhile. */
+    /* Use the ID, since the name could be moved to an unchecked image before the engine acts. */
     set_text(review->body, "Image", TEXT(image, "Id"));
     return 0;
 }

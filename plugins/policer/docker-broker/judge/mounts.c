@@ -14,7 +14,7 @@ struct mounting {
     cJSON *mounts;
     struct layout layout;
     size_t asked_count;
-    bool binds;
+    bool binds; /* the client asked for at least one bind */
 };
 
 static void mounting_free(struct mounting *mounting)
@@ -64,6 +64,8 @@ static cJSON *add_mount(struct mounting *mounting, const char *type, const char 
     return mount;
 }
 
+/* Mounts a folder that we hold open. `device` is its path under /proc, and becomes the device of a
+ * local volume. */
 static void hold_folder(struct mounting *mounting, const char *device, const char *target,
                         bool read_only)
 {
@@ -72,7 +74,7 @@ static void hold_folder(struct mounting *mounting, const char *device, const cha
     cJSON *mount = add_mount(mounting, "volume", name, target, read_only);
     cJSON *options = json_object_at(mount, "VolumeOptions");
     cJSON_AddTrueToObject(options, "NoCopy");
-    mark(session, json_object_at(options, "Labels"), LABEL_HELPER);
+    set_run_label(session, json_object_at(options, "Labels"), LABEL_HELPER);
     cJSON *driver = json_object_at(options, "DriverConfig");
     set_text(driver, "Name", "local");
     set_text(json_object_at(driver, "Options"), "type", "none");
@@ -107,8 +109,8 @@ static int add_piece(struct mounting *mounting, const struct piece *piece, const
     return source.folder;
 }
 
-static int add_whole(struct mounting *mounting, const char *source, const char *wanted,
-                     bool read_only, bool folder)
+static int add_plain_bind(struct mounting *mounting, const char *source, const char *wanted,
+                          bool read_only, bool folder)
 {
     const char *target = add_target(mounting, wanted, folder);
     if (!target || check_path(mounting->review, source) < 0)
@@ -122,7 +124,7 @@ static int add_socket(struct mounting *mounting, const char *target)
     const char *socket = mounting->review->session->socket;
     if (!socket)
         return refuse(mounting->review, "an engine in a VM cannot share the broker's socket");
-    return add_whole(mounting, socket, target, true, false);
+    return add_plain_bind(mounting, socket, target, true, false);
 }
 
 static int add_bind(struct mounting *mounting, const char *source, const char *wanted,
@@ -145,7 +147,7 @@ static int add_bind(struct mounting *mounting, const char *source, const char *w
         if (need_waiver(review, GUARD_BINDS, "a bind of %s, which is outside the sandbox's mounts,",
                         path) < 0)
             return -1;
-        return add_whole(mounting, path, wanted, read_only, true);
+        return add_plain_bind(mounting, path, wanted, read_only, true);
     }
     const char *target = add_target(mounting, wanted, false);
     int folder = target ? add_piece(mounting, &pieces[0], target, create) : -1;
@@ -160,7 +162,8 @@ static int add_bind(struct mounting *mounting, const char *source, const char *w
     return 0;
 }
 
-/* Creating a volume that exists succeeds, so it is the answer that shows whose it is. */
+/* Creates the volume if it is missing. Creating a volume that exists also succeeds, so the labels
+ * in the engine's answer are checked to see that it is the sandbox's. */
 static int need_volume(struct review *review, const char *name, const cJSON *options)
 {
     const struct fact *fact = find_own(review, &volume_kind, name);
@@ -173,10 +176,10 @@ static int need_volume(struct review *review, const char *name, const cJSON *opt
     if (MEMBER(options, "DriverConfig", "Options"))
         json_set(volume, "DriverOpts",
                  cJSON_Duplicate(MEMBER(options, "DriverConfig", "Options"), true));
-    fact = ask(review, "POST", volume, "/volumes/create");
+    fact = ask_engine(review, "POST", volume, "/volumes/create");
     if (!fact)
         return -1;
-    return is_own(review->session, fact->json) ? 0 : pass_on(review, fact);
+    return is_own(review->session, fact->json) ? 0 : pass_engine_error(review, fact);
 }
 
 /* An empty name makes it anonymous. */
@@ -197,7 +200,7 @@ static int add_volume(struct mounting *mounting, const char *name, const char *w
     }
     cJSON *options = given ? cJSON_Duplicate(given, true) : cJSON_CreateObject();
     json_set(add_mount(mounting, "volume", name, target, read_only), "VolumeOptions", options);
-    mark(review->session, json_object_at(options, "Labels"), LABEL_OWNER);
+    set_run_label(review->session, json_object_at(options, "Labels"), LABEL_OWNER);
     return *name ? need_volume(review, name, options) : 0;
 }
 
@@ -309,7 +312,8 @@ int judge_mounts(struct review *review, cJSON *host, const cJSON *image)
     cJSON_DeleteItemFromObject(host, "Binds");
     json_set(host, "Mounts", CH_TAKE(mounting.mounts));
     set_text(MEMBER(review->body, "Labels"), LABEL_BINDS, binds_label(&mounting));
-    /* The engine must not start it by itself: after this run, its sources mean something else. */
+    /* The engine must not restart the container by itself. After this run, the source paths of its
+     * binds could lead to something else. */
     if (mounting.binds)
         cJSON_DeleteItemFromObject(host, "RestartPolicy");
     return 0;
@@ -322,22 +326,23 @@ int judge_volume_create(struct review *review)
         return refuse(review, "volumes named copilot_here-* are the broker's own");
     if (*name && !find_own(review, &volume_kind, name))
         return -1;
-    mark(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
+    set_run_label(review->session, json_object_at(review->body, "Labels"), LABEL_OWNER);
     return 0;
 }
 
-/* Podman takes the name of a volume that has just gone for the start of another's. */
+/* Podman accepts a prefix of a volume's name. If this volume has just been removed, the request
+ * could remove one of the user's whose name starts the same way. */
 int judge_volume_remove(struct review *review)
 {
     if (!review->session->podman)
         return 0;
     CH_AUTO char *filters = ch_format("{\"name\":[\"%s\"]}", review->subject);
     CH_AUTO char *encoded = query_encode(filters);
-    const struct fact *fact = ask(review, "GET", NULL, "/volumes?filters=%s", encoded);
+    const struct fact *fact = ask_engine(review, "GET", NULL, "/volumes?filters=%s", encoded);
     if (!fact)
         return -1;
     if (fact->status != 200)
-        return pass_on(review, fact);
+        return pass_engine_error(review, fact);
     JSON_EACH (volume, MEMBER(fact->json, "Volumes"))
         if (ch_skip_prefix(TEXT(volume, "Name"), review->subject) &&
             !is_own(review->session, volume))

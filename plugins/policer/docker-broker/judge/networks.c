@@ -12,7 +12,7 @@ enum {
 
 static int prepare_network(struct review *review, cJSON *network)
 {
-    mark(review->session, json_object_at(network, "Labels"), LABEL_OWNER);
+    set_run_label(review->session, json_object_at(network, "Labels"), LABEL_OWNER);
     json_set(network, "CheckDuplicate", cJSON_CreateTrue());
     return is_sealed(review->session) ? seal_network(review, network) : 0;
 }
@@ -127,8 +127,8 @@ int judge_networking(struct review *review, cJSON *host)
     if (!network)
         return -1;
     set_text(host, "NetworkMode", network);
-    /* Docker's resolver would pass names to the host's. A server of the container's choice is
-     * asked from inside, and on this address there is none. */
+    /* Docker's resolver would forward names to the host's, which is a way out. A DNS server that is
+     * set for the container is asked from inside its network, and none listens on 127.0.0.1. */
     if (is_sealed(review->session) && review->session->podman)
         cJSON_DeleteItemFromObject(host, "Dns");
     else if (is_sealed(review->session))

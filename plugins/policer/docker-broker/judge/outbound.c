@@ -18,15 +18,16 @@ bool is_gateway_entry(const cJSON *entry)
     return ch_skip_prefix(TEXT(entry, "Name"), "copilot_here-") != NULL;
 }
 
-/* Gives the gateway's details. A list may not show yet that it runs, but inspecting waits for it.
- */
+/* Starts the gateway if needed, and returns its details. It is inspected because a list may not
+ * show yet that it runs, whereas inspecting waits for that. */
 static const cJSON *need_gateway(struct review *review, const char *key, const cJSON *wanted)
 {
-    const struct fact *fact = ask(review, METHOD_GATEWAY, wanted, "%s", key);
+    const struct fact *fact = ask_engine(review, METHOD_GATEWAY, wanted, "%s", key);
     if (fact && fact->status == 200)
-        fact = ask(review, "GET", NULL, "/containers/%s/json", TEXT(json_first(fact->json), "Id"));
+        fact = ask_engine(review, "GET", NULL, "/containers/%s/json",
+                          TEXT(json_first(fact->json), "Id"));
     if (fact && fact->status != 200)
-        pass_on(review, fact);
+        pass_engine_error(review, fact);
     return fact && fact->status == 200 ? fact->json : NULL;
 }
 
@@ -67,9 +68,9 @@ static int use_own_gateway(struct review *review, cJSON *host, const cJSON *imag
     CH_AUTO char *filters = ch_format("{\"label\":[\"" LABEL_OWNER "=%s\"]}", review->session->id);
     CH_AUTO char *encoded = query_encode(filters);
     const struct fact *listed =
-        ask(review, "GET", NULL, "/containers/json?all=1&filters=%s", encoded);
+        ask_engine(review, "GET", NULL, "/containers/json?all=1&filters=%s", encoded);
     if (!listed || listed->status != 200)
-        return listed ? pass_on(review, listed) : -1;
+        return listed ? pass_engine_error(review, listed) : -1;
     CH_AUTO_JSON cJSON *wanted = cJSON_CreateObject();
     set_text(wanted, "Image", TEXT(image, "Id"));
     JSON_EACH (container, listed->json)
@@ -96,7 +97,9 @@ static bool has_variable(const cJSON *list, const char *name)
     return false;
 }
 
-/* The client's value wins. So does the image's where it may hold more than ours, as options do. */
+/* Adds Airlock's variables, except those that the client has set. A variable that holds options,
+ * such as JAVA_TOOL_OPTIONS, is also left alone if the image sets it, so that its options are not
+ * lost. */
 static void add_variables(struct review *review, const cJSON *variables, const cJSON *image)
 {
     JSON_EACH (variable, variables) {

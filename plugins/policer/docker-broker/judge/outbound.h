@@ -12,11 +12,12 @@
 
 #include "review.h"
 
-/* The method of a question that has the plugin start a gateway, and whose answer lists it. Its
- * target is the gateway's key, and its body has "Image", and "Network" or "Dns". With no key, the
- * body has the keys that are "Taken", and the gateway is one that no container uses. */
+/* A pseudo-method for ask_engine(). It makes the plugin start a gateway, and the answer is a list
+ * with that container. The target is the gateway's key, and the body has "Image", and "Network" or
+ * "Dns". With an empty key, the body lists the keys that are "Taken", and a free one is chosen. */
 #define METHOD_GATEWAY "GATEWAY"
-/* The build argument with the shell commands that set a build's step up. */
+/* The build argument that holds shell commands, which give each RUN step the CA and the proxy
+ * variables. */
 #define BUILD_SETUP "COPILOT_HERE_AIRLOCK"
 
 /* For a container that is being created, once its network and mounts are judged. */

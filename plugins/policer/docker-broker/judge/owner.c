@@ -32,14 +32,15 @@ const struct fact *find_own(struct review *review, const struct kind *kind, cons
         malformed(review, "\"%s\" is not the name of a %s", name, kind->noun);
         return NULL;
     }
-    const struct fact *fact = ask(review, "GET", NULL, "%s%s%s", kind->prefix, name, kind->suffix);
+    const struct fact *fact =
+        ask_engine(review, "GET", NULL, "%s%s%s", kind->prefix, name, kind->suffix);
     if (!fact || fact->status == 404 ||
         (fact->status == 200 && is_own(review->session, fact->json)))
         return fact;
     if (fact->status == 200)
         refuse(review, "the %s %s was not created by this sandbox", kind->noun, name);
     else
-        pass_on(review, fact);
+        pass_engine_error(review, fact);
     return NULL;
 }
 
@@ -49,11 +50,11 @@ const cJSON *need_own(struct review *review, const struct kind *kind, const char
     if (fact && fact->status == 200)
         return fact->json;
     if (fact)
-        pass_on(review, fact);
+        pass_engine_error(review, fact);
     return NULL;
 }
 
-void mark(const struct session *session, cJSON *labels, const char *label)
+void set_run_label(const struct session *session, cJSON *labels, const char *label)
 {
     for (cJSON *item = labels->child, *next; item; item = next) {
         next = item->next;
@@ -89,7 +90,8 @@ int filter_by(struct review *review, const char *label)
     JSON_EACH (filter, given.root)
         if (add_filter(review, filters, filter) < 0)
             return -1;
-    /* Podman may take two labels as alternatives. Its lists are sifted again on their way back. */
+    /* Podman may match either of two labels and not both. That is safe for a list, which answers.c
+     * filters again, but not for pruning. */
     if (review->session->podman && ch_equal(review->method, "POST") && MEMBER(filters, "label"))
         return refuse(review, "on Podman, pruning by label could reach the user's own things");
     if (review->session->podman && ch_equal(review->target.path, "/events"))

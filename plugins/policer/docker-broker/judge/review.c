@@ -15,8 +15,8 @@ static int stop(struct review *review, int status, const char *message)
     return ch_fail(&review->err, "%s", message);
 }
 
-const struct fact *ask(struct review *review, const char *method, const cJSON *body,
-                       const char *format, ...)
+const struct fact *ask_engine(struct review *review, const char *method, const cJSON *body,
+                              const char *format, ...)
 {
     FORMATTED(target);
     CH_AUTO char *text = body ? write_json(body) : NULL;
@@ -35,7 +35,7 @@ const struct fact *ask(struct review *review, const char *method, const cJSON *b
     return NULL;
 }
 
-int pass_on(struct review *review, const struct fact *fact)
+int pass_engine_error(struct review *review, const struct fact *fact)
 {
     const char *message = TEXT(fact->json, "message");
     return stop(review, fact->status >= 400 ? fact->status : 502,
@@ -55,7 +55,7 @@ int malformed(struct review *review, const char *format, ...)
     return stop(review, 403, message);
 }
 
-int object_to(struct review *review, const char *format, ...)
+int refuse_if_enforcing(struct review *review, const char *format, ...)
 {
     FORMATTED(message);
     if (!review->session->rules.switches.monitor)
@@ -76,8 +76,8 @@ int need_waiver(struct review *review, enum guard guard, const char *format, ...
                          what, key);
     if (review->session->rules.waived[guard])
         return 0;
-    return object_to(review, "%s needs \"%s\": false under \"body_inspection\" in " RULES_NAME,
-                     what, key);
+    return refuse_if_enforcing(
+        review, "%s needs \"%s\": false under \"body_inspection\" in " RULES_NAME, what, key);
 }
 
 bool is_sealed(const struct session *session)

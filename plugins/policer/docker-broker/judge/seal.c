@@ -5,14 +5,15 @@
 
 int create_network(struct review *review, const cJSON *network, const char *label, const char **id)
 {
-    const struct fact *fact = ask(review, "POST", network, "/networks/create");
-    /* Another request made it meanwhile. The query only makes this a new question. */
+    const struct fact *fact = ask_engine(review, "POST", network, "/networks/create");
+    /* Another request made it meanwhile. The query has no effect, except that it keeps ask_engine()
+     * from returning the earlier 404. */
     if (fact && fact->status == 409)
-        fact = ask(review, "GET", NULL, "/networks/%s?verbose=false", TEXT(network, "Name"));
+        fact = ask_engine(review, "GET", NULL, "/networks/%s?verbose=false", TEXT(network, "Name"));
     if (!fact)
         return -1;
     if (fact->status != 201 && !ch_equal(label_of(fact->json, label), review->session->id))
-        return pass_on(review, fact);
+        return pass_engine_error(review, fact);
     *id = TEXT(fact->json, "Id");
     return 0;
 }
@@ -32,20 +33,20 @@ static int create_base(struct review *review, const char *name, const char **id)
     CH_AUTO char *own_name = ch_format("copilot_here-%s-under-%s", review->session->id, name);
     CH_AUTO_JSON cJSON *base = cJSON_CreateObject();
     set_text(base, "Name", own_name);
-    mark(review->session, json_object_at(base, "Labels"), LABEL_HELPER);
+    set_run_label(review->session, json_object_at(base, "Labels"), LABEL_HELPER);
     close_off(base, "bridge", "com.docker.network.bridge.inhibit_ipv4", "true");
     return create_network(review, base, LABEL_HELPER, id);
 }
 
 const char *need_empty_image(struct review *review)
 {
-    const struct fact *image =
-        ask(review, "POST", NULL, "/images/create?fromSrc=-&changes=LABEL+" LABEL_HELPER "%%3D%s",
-            review->session->id);
+    const struct fact *image = ask_engine(
+        review, "POST", NULL, "/images/create?fromSrc=-&changes=LABEL+" LABEL_HELPER "%%3D%s",
+        review->session->id);
     if (image && ch_skip_prefix(TEXT(image->json, "status"), "sha256:"))
         return TEXT(image->json, "status");
     if (image)
-        pass_on(review, image);
+        pass_engine_error(review, image);
     return NULL;
 }
 

@@ -1,10 +1,11 @@
 /*
- * Docker networks from which no frame reaches the host.
+ * "Sealed" Docker networks, from which no Ethernet frame reaches the host.
  *
- * A bridge hands every broadcast from its ports to the host, even if the host has no address on it.
- * So the containers are on a macvlan network, whose parent is such a bridge: the base. What macvlan
- * sends goes out of its parent, and never up to the host. A bridge without a port carries nothing,
- * so an idle sandbox holds the base up before a container needs it: the base's holder.
+ * A bridge passes every broadcast from its ports to the host, even if the host has no address on
+ * it. So the containers are on a macvlan network, whose parent is such a bridge, called the "base".
+ * What macvlan sends goes out through its parent, and never up to the host. A bridge with no port
+ * carries no traffic, so an idle sandbox, called the "holder", joins the base before a container
+ * needs it.
  */
 #ifndef CH_BROKER_SEAL_H
 #define CH_BROKER_SEAL_H

@@ -48,8 +48,8 @@ static int open_piece(const struct view *view, const struct piece *piece, bool c
     return ch_take_fd(&fd);
 }
 
-static int pin(struct sources *sources, int *fd, const struct stat *status, struct source *source,
-               ch_error *err)
+static int hold_folder_open(struct sources *sources, int *fd, const struct stat *status,
+                            struct source *source, ch_error *err)
 {
     if (!sources->can_hold_folders)
         return ch_fail(err,
@@ -68,7 +68,8 @@ static int pin(struct sources *sources, int *fd, const struct stat *status, stru
     return 0;
 }
 
-static int copy(struct sources *sources, int fd, mode_t mode, struct source *source, ch_error *err)
+static int copy_file(struct sources *sources, int fd, mode_t mode, struct source *source,
+                     ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf content = {0};
     if (lseek(fd, 0, SEEK_SET) < 0 || ch_read_all(fd, COPY_LIMIT, &content) < 0)
@@ -110,8 +111,8 @@ int sources_find(struct sources *sources, const struct view *view, const struct 
     if (fstat(fd, &status) < 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
         return ch_fail(err, "it is neither a folder nor a regular file");
     source->folder = S_ISDIR(status.st_mode);
-    return source->folder ? pin(sources, &fd, &status, source, err)
-                          : copy(sources, fd, status.st_mode & 0777, source, err);
+    return source->folder ? hold_folder_open(sources, &fd, &status, source, err)
+                          : copy_file(sources, fd, status.st_mode & 0777, source, err);
 }
 
 void sources_close(struct sources *sources)

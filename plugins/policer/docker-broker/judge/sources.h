@@ -1,4 +1,5 @@
-/* Names a piece to the engine so that swapping in a symlink afterwards changes nothing. */
+/* Chooses the source path that the engine gets for a bind, so that the sandbox cannot redirect the
+ * bind by swapping in a symlink after it was checked. */
 #ifndef CH_BROKER_SOURCES_H
 #define CH_BROKER_SOURCES_H
 
@@ -12,8 +13,8 @@ enum {
 };
 
 struct sources {
-    const char *copies; /* a folder that no sandbox sees */
-    size_t copied;
+    const char *copies;    /* a folder that no sandbox sees */
+    size_t copied;         /* bytes in `copies`, counted against COPIES_LIMIT */
     bool can_hold_folders; /* the engine can mount a descriptor of ours */
     int held[HELD_LIMIT];
     size_t held_count;
@@ -31,7 +32,8 @@ struct source {
     bool folder;
 };
 
-/* With `create`, makes a missing folder where the sandbox could. Asking again gives the same. */
+/* Finds a safe source for the piece. With `create`, it makes a missing folder if the sandbox could
+ * have. A repeated call returns the same source. */
 int sources_find(struct sources *sources, const struct view *view, const struct piece *piece,
                  bool create, struct source *source, ch_error *err);
 void sources_close(struct sources *sources);

@@ -31,7 +31,8 @@ static char *decode(const char *text, size_t length)
     return CH_TAKE(plain);
 }
 
-/* No engine would clean such a path into another. */
+/* Whether the path has no empty or dot segment and no unusual character, so that no engine would
+ * normalise it into another path. */
 static bool is_plain_path(const char *path)
 {
     if (strlen(path) > PATH_LIMIT || *path != '/')

@@ -29,9 +29,10 @@ void target_set(struct target *target, const char *key, const char *value);
 /* Keeps the first value of each listed key, and all values where "[]" follows it in the list. */
 void target_keep(struct target *target, const char *keys);
 
-/* `*` is one segment, and `**` one or more. `subject`, unless NULL, gets what the first covered. */
+/* `*` matches one segment, and `**` one or more. `subject`, unless NULL, gets the text that the
+ * first wildcard matched. */
 bool path_matches(const char *pattern, const char *path, char **subject);
-/* Whether the list of words between spaces holds this one. */
+/* Whether `word` is one of `words`, which are separated by spaces. */
 bool has_word(const char *words, const char *word);
 char *query_encode(const char *text);
 

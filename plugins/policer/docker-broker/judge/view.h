@@ -29,8 +29,9 @@ struct piece {
 const struct view_mount *view_holder(const struct view *view, const char *path);
 /* Whether the sandbox cannot put something else at the mount's source. */
 bool view_is_fixed(const struct view *view, const struct view_mount *mount);
-/* Gives how many pieces show a path as the sandbox sees it: its own, and one for each mount below
- * it. There must be room for view->count. None: it is in no mount, or not all of it is shared. */
+/* Fills `pieces` with the mounts that show a container the path as the sandbox sees it: one for the
+ * path, and one for each mount below it. `pieces` needs room for view->count. Returns their number,
+ * or 0 if the path is in no mount or some part of it is not shared. */
 size_t view_pieces(const struct view *view, const char *path, bool read_only, struct piece *pieces);
 
 #endif

@@ -1,3 +1,5 @@
+/* Rewrites the engine's responses: hides what the sandbox does not own, and shows the sandbox's
+ * gates as published ports. */
 #include "../judge/images.h"
 #include "../judge/outbound.h"
 #include "broker.h"
@@ -17,7 +19,7 @@ static void keep_only(const struct session *session, cJSON *list,
 static void add_binding(cJSON *map, unsigned inner, unsigned outer)
 {
     CH_AUTO char *key = ch_format("%u/tcp", inner);
-    CH_AUTO char *port = ch_format("%.0u", outer);
+    CH_AUTO char *port = ch_format("%.0u", outer); /* 0 becomes "" */
     cJSON *binding = cJSON_CreateObject();
     set_text(binding, "HostIp", LOOPBACK);
     set_text(binding, "HostPort", port);
@@ -78,7 +80,7 @@ void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json)
         describe_ports(broker, json);
         return;
     }
-    /* Compose does not remove a network that has a container. */
+    /* Hide the gateway, since Compose does not remove a network that still has a container. */
     if (kind == ANSWER_NETWORK) {
         keep_only(&broker->session, MEMBER(json, "Containers"), is_no_gateway);
         return;

@@ -16,14 +16,15 @@ struct broker {
     struct session session;
     const char *folder;
     http_relay *relay;
-    int gate;           /* until the engine has said what it is */
+    int gate; /* the sandbox's listener, not served until the engine has given its version */
     const char *engine; /* the path of its socket */
     struct event_base *base;
     int log;
-    size_t calls;       /* to the engine, under way */
-    struct call *queue; /* those that go one at a time; the first has been sent */
-    bool used;          /* USED_FILE has been made */
-    bool ending;
+    size_t calls; /* to the engine, under way */
+    /* Calls that create networks, which go one at a time; the first has been sent. */
+    struct call *queue;
+    bool used;                /* USED_FILE has been made */
+    bool ending;              /* the plugin has closed the channel */
     cJSON *reserved_gateways; /* an object of the keys that requests under way have been given */
     ch_strvec started;        /* containers that may start only once, and have */
 
@@ -31,7 +32,8 @@ struct broker {
     STAILQ_HEAD(, pending_order) orders;
     LIST_HEAD(, gate) gates;
     LIST_HEAD(, forwarding) forwardings;
-    uint64_t clock; /* goes on with each start of a container */
+    /* A counter that orders container starts against sweeps, and also picks ports. */
+    uint64_t clock;
 };
 
 /* engine.c: requests of our own. `then` takes the JSON, which may be NULL; for a HEAD it is what
@@ -52,7 +54,8 @@ void orders_release(struct broker *broker, const char *id, order_answered *then,
 
 /* gates.c: the ports of the sandbox that lead to its containers. */
 typedef void gates_ready(const char *failure, void *data);
-/* Opens those in a LABEL_PORTS. They stay until gates_started(), and then while it runs. */
+/* Opens a gate for each pair in the text of a LABEL_PORTS. No sweep closes them before
+ * gates_started(), nor afterwards while the container runs. */
 void gates_open(struct broker *broker, const char *container, const char *ports, gates_ready *then,
                 void *data);
 void gates_started(struct broker *broker, const char *container);
@@ -77,7 +80,8 @@ void gateway_ask(struct broker *broker, const struct fact *question, char **rese
                  engine_answered *then, void *data);
 void gateway_unreserve(struct broker *broker, char **reserved);
 
-/* answers.c: leaves out what is not the sandbox's, and puts in its gates. */
+/* answers.c: removes from the engine's response what is not the sandbox's, and shows its gates as
+ * published ports. */
 void rewrite_answer(const struct broker *broker, enum answer kind, cJSON *json);
 
 /* exchanges.c */

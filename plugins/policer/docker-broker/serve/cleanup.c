@@ -1,3 +1,4 @@
+/* Removes the containers, networks, volumes and images that carry the run's ID. */
 #include "broker.h"
 #include "util/text.h"
 
@@ -9,7 +10,7 @@ enum {
     REMOVALS_AT_ONCE = 16,
 };
 
-/* In the order in which they hold on to one another. */
+/* In the order of removal: containers go first, since they keep the rest in use. */
 static const struct leftover {
     const char *list;
     const char *label;

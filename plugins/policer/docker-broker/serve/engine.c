@@ -1,3 +1,4 @@
+/* Sends the broker's own requests to the engine, such as the look-ups that a review needs. */
 #include "broker.h"
 #include "common/http/fetch.h"
 #include "util/text.h"

@@ -12,7 +12,7 @@ struct job {
     struct review review;
     struct fact *facts;
     struct context *context;
-    size_t kept; /* how many of the review's bases have their holder */
+    size_t holders_started; /* how many of the review's bases have their holder */
     char *reserved_gateway;
     bool refused;
     bool starting; /* its container's gates wait for gates_started() */
@@ -28,7 +28,7 @@ static const char *explain(const char *message, ch_strbuf *body)
     return JSON_TYPE;
 }
 
-static void turn_down(http_exchange *exchange)
+static void send_refusal(http_exchange *exchange)
 {
     struct job *job = exchange->data;
     job->refused = job->review.status == 403;
@@ -38,7 +38,8 @@ static void turn_down(http_exchange *exchange)
 
 /* ---- To the engine --------------------------------------------------------------------------- */
 
-/* Go would read a body of the form type as more of the query, so the type is ours to set too. */
+/* Keeps only the headers that the engine needs. We set Content-Type too, since Go would read a
+ * form-encoded body as more query parameters. */
 static void rewrite_headers(http_message *request, const char *content_type)
 {
     http_message given = {.headers = request->headers, .header_count = request->header_count};
@@ -89,7 +90,7 @@ static void start_container(http_exchange *exchange)
         if (ch_list_has(ch_strvec_list(&broker->started), review->subject)) {
             malformed(review, "a second start could displace the protected paths in this "
                               "container's binds; create it again, or bind on a folder like /app");
-            turn_down(exchange);
+            send_refusal(exchange);
             return;
         }
         ch_strvec_push(&broker->started, review->subject);
@@ -124,7 +125,8 @@ static void rewrite_request(http_exchange *exchange)
     exchange->may_upgrade = exchange->take_over && ch_equal(request->upgrade, "tcp");
 }
 
-/* A gateway would keep its network from being removed. It stays while a container needs it. */
+/* Whether the request removes a network in which only its gateway is left. The gateway must then
+ * end first, or the engine would refuse. */
 static bool frees_gateway(const struct review *review)
 {
     const cJSON *members = MEMBER(review->details, "Containers");
@@ -142,7 +144,8 @@ static void carry_out(http_exchange *exchange)
     if (flags & ENDPOINT_NOTHING) {
         http_reply(exchange, 200, JSON_TYPE, "{}\n");
     } else if ((flags & ENDPOINT_CREATES) && review->body) {
-        /* As a call of our own it is waited for, so that the clean-up cannot overtake it. */
+        /* Send it as our own call, since those are waited for at the end. Otherwise the clean-up
+         * could finish before the object is created, and miss it. */
         engine_call(broker, "POST", request->target, request->body.data, on_created, exchange);
     } else if (flags & ENDPOINT_STARTS) {
         start_container(exchange);
@@ -154,25 +157,27 @@ static void carry_out(http_exchange *exchange)
     }
 }
 
+/* Has the plugin start the idle sandbox for each base network in turn (see judge/seal.h), and then
+ * carries out the request. It is its own callback. */
 static void order_holders(CH_UNUSED int fd, const char *failure, void *data)
 {
     http_exchange *exchange = data;
     struct job *job = exchange->data;
     if (failure) {
         forward(failure, exchange);
-    } else if (job->kept == job->review.bases.count) {
+    } else if (job->holders_started == job->review.bases.count) {
         carry_out(exchange);
     } else {
-        struct order keep = {ORDER_HOLD_BRIDGE};
-        (void)snprintf(keep.container, sizeof keep.container, "%s",
-                       job->review.bases.items[job->kept]);
-        (void)snprintf(keep.image, sizeof keep.image, "%s", job->review.holders.items[job->kept++]);
-        orders_send(exchange->owner, &keep, order_holders, exchange);
+        struct order order = {ORDER_HOLD_BRIDGE};
+        (void)snprintf(order.container, sizeof order.container, "%s",
+                       job->review.bases.items[job->holders_started]);
+        (void)snprintf(order.image, sizeof order.image, "%s",
+                       job->review.holders.items[job->holders_started++]);
+        orders_send(exchange->owner, &order, order_holders, exchange);
     }
 }
 
-/* ---- The review -------------------------------------------------------------------------------
- */
+/* ---- The review ------------------------------------------------------------------------------ */
 
 static void try_request(http_exchange *exchange);
 
@@ -197,7 +202,7 @@ static void try_request(http_exchange *exchange)
              review_judge(&job->review, request->body.data, request->body.length) == 0)
         order_holders(-1, NULL, exchange);
     else if (job->review.status)
-        turn_down(exchange);
+        send_refusal(exchange);
     else if (ch_equal(job->facts->method, METHOD_GATEWAY))
         gateway_ask(broker, job->facts, &job->reserved_gateway, on_answered, exchange);
     else
@@ -220,7 +225,7 @@ static void on_request(http_exchange *exchange)
     struct review *review = &job->review;
     *review = (struct review){&broker->session, exchange->request.method, &job->facts};
     if (review_open(review, exchange->request.target) < 0)
-        turn_down(exchange);
+        send_refusal(exchange);
     else if ((review->endpoint->flags & ENDPOINT_CREATES) && note_use(broker, &review->err) < 0)
         http_refuse(exchange, 500, "copilot_here: %s", review->err.message);
     else if (review->endpoint->flags & ENDPOINT_UPLOADS)

@@ -1,4 +1,5 @@
-/* A connection through a gate. The plugin dials from within the container's own network. */
+/* Copies bytes between a connection to a published port in the sandbox and the container's port.
+ * The plugin connects to that from within the container's own network. */
 #include "broker.h"
 
 struct forwarding {

@@ -1,3 +1,5 @@
+/* Publishes containers' ports on the sandbox's loopback. A "gate" is one such listening port, and a
+ * "sweep" closes the gates of containers that no longer run. */
 #include "broker.h"
 #include "util/tcp.h"
 #include "util/text.h"
@@ -17,7 +19,8 @@ struct gate {
     size_t index;
     struct port_pair ports;
     struct event *listener;
-    uint64_t started; /* the broker's clock when its container last started; the most until then */
+    /* The broker's clock when its container started; UINT64_MAX while it is starting. */
+    uint64_t started;
 };
 
 /* The opening of one container's gates, one after another. */
@@ -27,7 +30,7 @@ struct opening {
     const char *rest;
     size_t index;
     struct port_pair wanted;
-    unsigned trying, tries;
+    unsigned trying, tries; /* the sandbox's port that is being tried, and the failures so far */
     gates_ready *then;
     void *data;
 };
@@ -64,7 +67,7 @@ unsigned gates_port(const struct broker *broker, const char *container, size_t i
     return gate ? gate->ports.outer : 0;
 }
 
-static void on_call(evutil_socket_t listener, CH_UNUSED short what, void *data)
+static void on_connection(evutil_socket_t listener, CH_UNUSED short what, void *data)
 {
     const struct gate *gate = data;
     int fd = ch_accept(listener);
@@ -72,7 +75,7 @@ static void on_call(evutil_socket_t listener, CH_UNUSED short what, void *data)
         forwarding_open(gate->broker, fd, gate->container, gate->ports.inner);
 }
 
-static void shut(struct gate *gate)
+static void close_gate(struct gate *gate)
 {
     CH_AUTO_FD int fd = event_get_fd(gate->listener);
     LIST_REMOVE(gate, link);
@@ -107,7 +110,7 @@ static void on_listening(int fd, const char *failure, void *data)
             .container = ch_copy(opening->container),
             .index = opening->index++,
             .ports = {opening->wanted.inner, opening->trying},
-            .listener = event_new(broker->base, fd, EV_READ | EV_PERSIST, on_call, gate),
+            .listener = event_new(broker->base, fd, EV_READ | EV_PERSIST, on_connection, gate),
             .started = UINT64_MAX,
         };
         LIST_INSERT_HEAD(&broker->gates, gate, link);
@@ -180,7 +183,7 @@ static void on_listed(int status, cJSON *running, void *data)
         if (status != 200 || gate->started > sweep->began || is_listed(running, gate->container))
             continue;
         orders_release(sweep->broker, gate->container, NULL, NULL);
-        shut(gate);
+        close_gate(gate);
     }
     cJSON_Delete(running);
     if (sweep->then)
@@ -203,6 +206,6 @@ void gates_free(struct broker *broker)
 {
     for (struct gate *gate = LIST_FIRST(&broker->gates), *next; gate; gate = next) {
         next = LIST_NEXT(gate, link);
-        shut(gate);
+        close_gate(gate);
     }
 }

@@ -28,7 +28,8 @@ static void on_started(CH_UNUSED int fd, const char *failure, void *data)
     engine_call(request->broker, "GET", target, NULL, request->then, request->data);
 }
 
-/* The container of a request that is still under way is in no list yet. */
+/* Picks a gateway key that no container uses. It is reserved because the engine does not yet list
+ * the container of a request that is still under way. */
 static char *reserve_free_key(struct broker *broker, const cJSON *taken)
 {
     for (unsigned number = 0;; number++) {

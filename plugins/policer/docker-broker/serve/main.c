@@ -41,7 +41,8 @@ static int read_setup(struct broker *broker, cJSON **setup, ch_error *err)
     return rules_parse(TEXT(*setup, "rules"), &session->rules, err);
 }
 
-/* Opens the mounts' sources while no sandbox runs yet, and gives up the rest of the host. */
+/* Opens the mounts' sources before the sandbox runs, and then confines this process to the paths
+ * that it needs. */
 static int enter_confinement(struct broker *broker, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec readable = {0};
@@ -62,7 +63,8 @@ static int enter_confinement(struct broker *broker, ch_error *err)
     return ch_confine(&(ch_confinement){ch_strvec_list(&readable), ch_strvec_list(&writable)}, err);
 }
 
-/* The folder keeps other users away. In a container, any user may need it. */
+/* The socket is open to all, since any user in a container may need it. Its private folder keeps
+ * the host's other users away. */
 static int listen_for_containers(const char *path, http_relay *relay, ch_error *err)
 {
     int fd = ch_unix_listen(path, err);
@@ -72,8 +74,8 @@ static int listen_for_containers(const char *path, http_relay *relay, ch_error *
     return chmod(path, 0666) < 0 ? ch_fail_errno(err, "cannot open %s to containers", path) : 0;
 }
 
-/* Podman may stand behind Docker's socket and command, and must be judged as what it is. No request
- * is served before this is known. */
+/* Podman may be what serves Docker's socket, and it needs different checks. So the sandbox is not
+ * served until the engine has said which it is. */
 static void on_version(int status, cJSON *json, void *data)
 {
     struct broker *broker = data;

@@ -1,8 +1,9 @@
+/* Sends orders to the plugin, and passes each reply to its callback. See protocol.h. */
 #include "broker.h"
 #include "util/file.h"
 #include "util/socket.h"
 
-/* Only the first is with the plugin, so neither side can find the channel full. */
+/* Only the first order in the queue has been sent, so neither side can block on a full channel. */
 struct pending_order {
     STAILQ_ENTRY(pending_order) link;
     struct order order;
