@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_CHANGES change_set changes = {0};
     ch_strvec_push(&fields, "writable=/p", "protected=/p/hooks");
     screen_changes(&changes, &base, &end, &fields);
-    EACH_CHANGE(item, &changes)
-    check(item);
+    EACH_CHANGE (item, &changes)
+        check(item);
     return 0;
 }

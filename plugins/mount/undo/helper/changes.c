@@ -81,8 +81,7 @@ void changes_find_in_git_dir(change_set *set, const char *root, const char *path
 void changes_compact(change_set *set)
 {
     size_t kept = 0;
-    EACH_CHANGE(item, set)
-    {
+    EACH_CHANGE (item, set) {
         if (item->dropped)
             free(item->path);
         else
@@ -93,8 +92,8 @@ void changes_compact(change_set *set)
 
 void changes_free(change_set *set)
 {
-    EACH_CHANGE(item, set)
-    free(item->path);
+    EACH_CHANGE (item, set)
+        free(item->path);
     free(set->items);
     *set = (change_set){0};
 }
@@ -109,8 +108,7 @@ static bool goes_with_content(const change *item, bool exactly)
 int changes_select(change_set *set, const ch_strvec *paths, bool exactly, ch_error *err)
 {
     CH_AUTO bool *used = ch_alloc(paths->count + 1);
-    EACH_CHANGE(item, set)
-    {
+    EACH_CHANGE (item, set) {
         CH_AUTO char *whole = ch_path_join(item->root, item->path);
         item->dropped = paths->count > 0;
         for (size_t i = 0; i < paths->count; i++) {

@@ -115,8 +115,7 @@ static void add_loose_refs(const node *item, const char *name, ch_strvec *lines)
         return;
     if (read_file(item, REF_LIMIT, &value))
         ch_strvec_pushf(lines, "%s %s", name, ch_trim(value.data));
-    EACH_CHILD(child, item)
-    {
+    EACH_CHILD (child, item) {
         CH_AUTO char *inner = ch_path_join(name, child->name);
         add_loose_refs(child, inner, lines);
     }

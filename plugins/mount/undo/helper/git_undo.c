@@ -45,8 +45,7 @@ static bool was_used_since(const git_dir *dir)
 {
     AUTO_CHANGES change_set since = {0};
     changes_find_in_git_dir(&since, dir->root, dir->path, dir->after, dir->now);
-    EACH_CHANGE(item, &since)
-    {
+    EACH_CHANGE (item, &since) {
         const node *before = node_at(dir->before, item->in_git);
         if (node_has_content(item->to) && !node_same(item->to, before) &&
             !git_index_same(item->to, item->from) && !git_index_same(item->to, before) &&
@@ -76,9 +75,9 @@ static void add_missing_objects(const git_dir *dir)
 {
     AUTO_CHANGES change_set missing = {0};
     changes_find_in_git_dir(&missing, dir->root, dir->path, dir->now, dir->before);
-    EACH_CHANGE(item, &missing)
-    if (item->to && is_immutable(item->in_git))
-        changes_add(dir->result, item);
+    EACH_CHANGE (item, &missing)
+        if (item->to && is_immutable(item->in_git))
+            changes_add(dir->result, item);
 }
 
 static bool lists_ref(const ch_strvec *refs, const char *name)

@@ -30,8 +30,8 @@ static void encode_node(const node *item, ch_strbuf *bytes)
     const char *name = item->name ? item->name : "";
     ch_strbuf_add(bytes, item, STORED_SIZE);
     ch_strbuf_add(bytes, name, strlen(name) + 1);
-    EACH_CHILD(child, item)
-    encode_node(child, bytes);
+    EACH_CHILD (child, item)
+        encode_node(child, bytes);
 }
 
 void manifest_encode(manifest *tree)
@@ -77,10 +77,10 @@ static bool decode_node(decoder *in, node *item, int depth)
     item->children = in->spare;
     in->spare += item->count;
     in->spare_count -= item->count;
-    EACH_CHILD(child, item)
-    if (!decode_node(in, child, depth + 1) ||
-        (child > item->children && node_compare_names(child - 1, child) >= 0))
-        return false;
+    EACH_CHILD (child, item)
+        if (!decode_node(in, child, depth + 1) ||
+            (child > item->children && node_compare_names(child - 1, child) >= 0))
+            return false;
     return true;
 }
 

@@ -390,8 +390,8 @@ int merge_run(merge *job, const change_set *changes, ch_error *err)
     CH_AUTO verdict *verdicts = ch_alloc((changes->count + 1) * sizeof *verdicts);
     clock_gettime(CLOCK_REALTIME, &m.time);
     if (job->wanted)
-        EACH_CHILD(root, &job->wanted->top)
-    list_links(&m, root->name, "", root, node_child(&job->now->top, root->name));
+        EACH_CHILD (root, &job->wanted->top)
+            list_links(&m, root->name, "", root, node_child(&job->now->top, root->name));
     if (m.link_count)
         qsort(m.links, m.link_count, sizeof *m.links, by_inode);
     if (remove_all(&m, changes, verdicts) < 0 || make_all(&m, changes, verdicts) < 0)

@@ -58,8 +58,8 @@ static void grow(needed *set)
 static uint64_t visit_content(needed *set, const node *item, bool add)
 {
     uint64_t size = 0;
-    EACH_CHILD(child, item)
-    size += visit_content(set, child, add);
+    EACH_CHILD (child, item)
+        size += visit_content(set, child, add);
     if (!node_has_content(item) || is_needed(item->hash, set))
         return size;
     if (add) {

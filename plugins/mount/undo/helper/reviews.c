@@ -62,8 +62,8 @@ int reviews_copy(store *s, ch_error *err)
     scope_read(&copy, &item.info, true);
     make_empty(&project.now, &empty);
     changes_find(&item.changes, &empty, &project.now);
-    EACH_CHANGE(found, &item.changes)
-    found->dropped = node_is(found->to, NODE_REPOSITORY);
+    EACH_CHANGE (found, &item.changes)
+        found->dropped = node_is(found->to, NODE_REPOSITORY);
     changes_compact(&item.changes);
     CH_AUTO char *draft = ch_format(".copilot_here-%s.new", field_text(&item.info, "token"));
     AUTO_MERGE merge job = {&copy, &empty, draft, .work = "copying the project"};
@@ -85,9 +85,9 @@ static void refuse_hidden_since(review *item)
     AUTO_SCOPE scope added;
     field_values(&item->info, "added_rule", &rules);
     scope_read(&added, &rules, false);
-    EACH_CHANGE(found, &item->changes)
-    if (rules.count && scope_hides(&added, found->root, found->path))
-        found->refusal = "hidden";
+    EACH_CHANGE (found, &item->changes)
+        if (rules.count && scope_hides(&added, found->root, found->path))
+            found->refusal = "hidden";
 }
 
 /* Scans the copy, and finds its changes. */
@@ -107,10 +107,10 @@ static int read_changes(store *s, review *item, ch_error *err)
     access_finish();
     if (result < 0 || manifest_write(&end->now, item->folder, "end", err) < 0)
         return -1;
-    EACH_CHILD(root, &end->now.top)
-    if (root->type != NODE_FOLDER)
-        return ch_fail(err, "cannot read the private copy %s",
-                       scope_location(&end->scope, root->name));
+    EACH_CHILD (root, &end->now.top)
+        if (root->type != NODE_FOLDER)
+            return ch_fail(err, "cannot read the private copy %s",
+                           scope_location(&end->scope, root->name));
     CH_AUTO_STRVEC ch_strvec rules = {0};
     fields_take_over(&rules, s->request, CH_LIST("protected", "unsearched"));
     fields_take_over(&rules, &item->info, CH_LIST("writable"));
@@ -118,9 +118,9 @@ static int read_changes(store *s, review *item, ch_error *err)
     refuse_hidden_since(item);
     /* The clone's own .git is no change: its commits arrive as a branch. */
     const char *clone = field_text(&item->info, "cloned");
-    EACH_CHANGE(found_change, &item->changes)
-    found_change->dropped =
-        ch_equal(found_change->root, clone) && ch_equal(found_change->path, ".git");
+    EACH_CHANGE (found_change, &item->changes)
+        found_change->dropped =
+            ch_equal(found_change->root, clone) && ch_equal(found_change->path, ".git");
     changes_compact(&item->changes);
     return 0;
 }
@@ -141,9 +141,10 @@ int reviews_count(store *s, ch_error *err)
     const showing shown = showing_of(&item);
     CH_AUTO char *summary = show_summary(&shown);
     say(MESSAGE_ANSWER, "summary=%s", summary);
-    EACH_CHANGE(found, &item.changes)
-    if (field_number(s->request, "each") && !found->refusal && show_is_listed(&item.changes, found))
-        say(MESSAGE_ANSWER, "change=%s %s/%s", show_status(found), found->root, found->path);
+    EACH_CHANGE (found, &item.changes)
+        if (field_number(s->request, "each") && !found->refusal &&
+            show_is_listed(&item.changes, found))
+            say(MESSAGE_ANSWER, "change=%s %s/%s", show_status(found), found->root, found->path);
     return 0;
 }
 
@@ -211,8 +212,7 @@ int reviews_refresh(store *s, ch_error *err)
 static void list_refused(const change_set *changes, ch_strvec *lines)
 {
     const change *folder = NULL;
-    EACH_CHANGE(item, changes)
-    {
+    EACH_CHANGE (item, changes) {
         if (!item->refusal || (folder && change_is_below(item, folder)))
             continue;
         CH_AUTO char *path = shown_path(item->root, item->path);
@@ -224,10 +224,10 @@ static void list_refused(const change_set *changes, ch_strvec *lines)
 /* Answers with "reported" for each applied file that the host may act on without being asked. */
 static void answer_reported(const change_set *changes, const manifest *project)
 {
-    EACH_CHANGE(item, changes)
-    if (!item->refusal && node_has_content(item->to) && report_place_of(item->path) &&
-        node_same(item->to, node_in(project, item->root, item->path)))
-        say(MESSAGE_ANSWER, "reported=%s/%s", item->root, item->path);
+    EACH_CHANGE (item, changes)
+        if (!item->refusal && node_has_content(item->to) && report_place_of(item->path) &&
+            node_same(item->to, node_in(project, item->root, item->path)))
+            say(MESSAGE_ANSWER, "reported=%s/%s", item->root, item->path);
 }
 
 /* Answers with "remaining", the number of changes that only the copy still holds. */

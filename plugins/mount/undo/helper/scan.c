@@ -146,8 +146,7 @@ static void describe_children(const scanner *s, const folder_task *job, int fd)
     ch_strbuf_printf(&path, "%s/", ch_equal(whole, "/") ? "" : whole);
     size_t length = path.length;
     uint32_t kept = 0;
-    EACH_CHILD(child, folder)
-    {
+    EACH_CHILD (child, folder) {
         struct stat status;
         if (fstatat(fd, child->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             describe(s, &status, child);
@@ -289,8 +288,7 @@ static int store_folder(void *data, task *item, ch_error *err)
     if (s->storing.failed || node_is_left_out(job->root->item))
         return 0;
     CH_AUTO_FD int fd = access_open_folder(job->root->location, job->relative, false);
-    EACH_CHILD(child, job->folder)
-    {
+    EACH_CHILD (child, job->folder) {
         if (!(child->flags & NODE_PENDING))
             continue;
         child->flags &= (uint8_t)~NODE_PENDING;

@@ -17,8 +17,8 @@ static void clear_special_bits(node *item, const node *base)
 {
     if (!node_same(item, base))
         item->mode &= (uint16_t) ~(item->type == NODE_FOLDER ? S_ISUID : S_ISUID | S_ISGID);
-    EACH_CHILD(child, item)
-    clear_special_bits(child, node_child(base, child->name));
+    EACH_CHILD (child, item)
+        clear_special_bits(child, node_child(base, child->name));
 }
 
 /* In any letter case, since the project's file system may ignore it. */
@@ -134,8 +134,7 @@ void screen_changes(change_set *set, const manifest *base, manifest *end, const 
     changes_find(set, base, end);
     CH_AUTO char *last_folder = NULL;
     const char *last_root = NULL, *folder_refusal = NULL;
-    EACH_CHANGE(item, set)
-    {
+    EACH_CHANGE (item, set) {
         CH_AUTO char *folder =
             ch_copy_n(item->path, (size_t)(ch_path_name(item->path) - item->path));
         if (item->root != last_root || !ch_equal(folder, last_folder)) {

@@ -89,9 +89,9 @@ static const char *plural(size_t count)
 static void summarise_files(const change_set *changes, ch_strvec *parts)
 {
     size_t added = 0, deleted = 0, modified = 0;
-    EACH_CHANGE(item, changes)
-    if (show_is_listed(changes, item))
-        ++*(!item->from ? &added : !item->to ? &deleted : &modified);
+    EACH_CHANGE (item, changes)
+        if (show_is_listed(changes, item))
+            ++*(!item->from ? &added : !item->to ? &deleted : &modified);
     CH_AUTO_STRVEC ch_strvec kinds = {0};
     if (added)
         ch_strvec_pushf(&kinds, "%zu added", added);
@@ -247,8 +247,7 @@ static void print_json(const showing *shown, const repositories *all)
     add_name(top, "project", shown->project);
     cJSON *files = cJSON_AddArrayToObject(top, "files");
     cJSON *refs = cJSON_AddArrayToObject(top, "refs");
-    EACH_CHANGE(item, shown->changes)
-    {
+    EACH_CHANGE (item, shown->changes) {
         if (!is_project_file(item))
             continue;
         cJSON *file = add_element(files);
@@ -293,8 +292,7 @@ static int export_side(const char *scratch, const char *side, const char *path, 
 static int export_sides(const showing *shown, const char *scratch, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec omitted = {0};
-    EACH_CHANGE(item, shown->changes)
-    {
+    EACH_CHANGE (item, shown->changes) {
         CH_AUTO char *whole = ch_path_join(item->root, item->path);
         CH_AUTO char *name = shown_path(item->root, item->path);
         const char *path = ch_path_below(whole, shown->project);
@@ -324,9 +322,9 @@ int show_changes(const showing *shown, const char *format, const char *scratch, 
         print_json(shown, &all);
         return 0;
     }
-    EACH_CHANGE(item, shown->changes)
-    if (show_is_listed(shown->changes, item))
-        print_file(item);
+    EACH_CHANGE (item, shown->changes)
+        if (show_is_listed(shown->changes, item))
+            print_file(item);
     for (size_t i = 0; i < all.count; i++)
         print_repository(&all.items[i]);
     return 0;

@@ -32,8 +32,7 @@ static void list_left_out(const node *item, const char *path, ch_strvec *lines)
         CH_AUTO char *name = shown_path(path, "");
         ch_strvec_pushf(lines, "%s (%s)", name, node_reason(item));
     }
-    EACH_CHILD(child, item)
-    {
+    EACH_CHILD (child, item) {
         if (child->count || node_is_left_out(child)) {
             CH_AUTO char *inner = *path ? ch_path_join(path, child->name) : ch_copy(child->name);
             list_left_out(child, inner, lines);
@@ -187,8 +186,8 @@ int snapshots_show(store *s, ch_error *err)
         return -1;
     AUTO_CHANGES change_set changes = {0};
     changes_find(&changes, &before, &after.now);
-    EACH_CHANGE(found, &changes)
-    found->dropped = found->refusal;
+    EACH_CHANGE (found, &changes)
+        found->dropped = found->refusal;
     changes_compact(&changes);
     CH_AUTO char *id = ch_format("%" PRIu64, item->id);
     if (item->finished && !summary_of(item))

@@ -205,8 +205,7 @@ static int summarise(snapshot *item, const manifest *after, ch_error *err)
         return -1;
     changes_find(&changes, &before, after);
     CH_AUTO_STRVEC ch_strvec fields = {0};
-    EACH_CHANGE(found, &changes)
-    {
+    EACH_CHANGE (found, &changes) {
         found->dropped = found->refusal;
         if (node_is_left_out(found->from) && (!found->to || found->from->type != NODE_SKIPPED))
             ch_strvec_pushf(&fields, "lost=%s/%s", found->root, found->path);
