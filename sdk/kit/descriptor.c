@@ -1,4 +1,5 @@
-/* What the loader lets pass in a descriptor, but users would miss or trip over. */
+/* Checks a plugin's descriptor, its ch_plugin, for mistakes that the loader accepts but that would
+ * affect users, such as a flag with no help text. */
 #include "kit.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -56,8 +57,8 @@ static const char *fault_in_kind(const ch_plugin *plugin)
     return NULL;
 }
 
-/* Most plugins do nothing until a flag turns them on, and the kit's runs would then prove little.
- */
+/* Most plugins do nothing until a flag turns them on. Without such a flag, the kit's runs would
+ * test very little of the plugin. */
 static void warn_if_no_setting_is_given(const ch_host *host, const ch_plugin *plugin)
 {
     if (plugin->kind != CH_KIND_MOUNT && plugin->kind != CH_KIND_POLICER)

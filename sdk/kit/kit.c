@@ -1,3 +1,5 @@
+/* --check-plugin copies the plugin to a scratch folder, and starts this program again with that
+ * copy loaded. The child runs the checks, under the hidden flag --check-loaded-plugin. */
 #include "kit.h"
 
 #include "util/file.h"
@@ -30,6 +32,7 @@ void kit_own_command(const ch_host *host, ch_strvec *argv)
                                 option->argument ? value->text : "");
 }
 
+/* Calls the entry point of a plugin that is already loaded. Returns NULL if it is not loaded. */
 static const ch_plugin *descriptor_in(const char *path)
 {
     const ch_plugin *(*entry)(void);
@@ -53,8 +56,8 @@ static int run_child(const ch_host *host, const ch_strvec *argv, const char *scr
     return ch_spawn(&child, &pid, err) < 0 ? -1 : ch_wait(pid);
 }
 
-/* The child's part. It ends with one of two codes that a plugin's own exit() is unlikely to give.
- */
+/* The exit codes of the child that runs the checks. They are unusual, so that a plugin which calls
+ * exit() is unlikely to be mistaken for a result. */
 enum {
     PASSED = 90,
     FAILED = 91
@@ -70,6 +73,7 @@ static int check_loaded(const ch_host *host, CH_UNUSED const ch_option *option, 
     if (!plugin)
         return ch_fail(err, "%s is not loaded", path);
     const ch_value *runtime = host->value(host, "runtime.name");
+    /* A runtime can only be tested while it is the chosen one, so start again with --runtime. */
     if (plugin->kind == CH_KIND_RUNTIME && !(runtime && ch_equal(runtime->text, plugin->name))) {
         CH_AUTO_STRVEC ch_strvec argv = {0};
         kit_own_command(host, &argv);
@@ -77,8 +81,9 @@ static int check_loaded(const ch_host *host, CH_UNUSED const ch_option *option, 
         return run_child(host, &argv, NULL, err);
     }
     int faults = kit_report(host, "it loads, and imports nothing that is missing", NULL);
-    faults += kit_report(host, "its descriptor is constant",
-                         descriptor_in(path) == own ? NULL : "two calls gave two");
+    faults += kit_report(
+        host, "its descriptor is constant",
+        descriptor_in(path) == own ? NULL : "ch_plugin_entry() returned two different pointers");
     faults += kit_check_descriptor(host, plugin) + kit_check_life_cycle(host, plugin);
     if (plugin->kind == CH_KIND_RUNTIME)
         faults += kit_check_runtime(host, plugin);
@@ -108,7 +113,8 @@ static int check_copy(const ch_host *host, const char *path, const char *scratch
     return code < 0 ? -1 : code != PASSED;
 }
 
-/* The scratch folder is in the home, which is all that an engine in a virtual machine may share. */
+/* The scratch folder is in the home, because a container engine in a virtual machine may be able to
+ * mount nothing else. */
 static int check_plugin(const ch_host *host, CH_UNUSED const ch_option *option, const char *path,
                         ch_error *err)
 {

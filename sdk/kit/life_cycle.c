@@ -7,22 +7,22 @@
 #include <signal.h>
 
 enum {
-    PATIENCE_SECONDS = 900
-}; /* an image or an agent may have to be fetched */
-
-struct trial {
-    const ch_host *host;
-    ch_strvec argv; /* with the flags that give the plugin a part */
+    RUN_TIMEOUT_SECONDS = 900, /* long enough to download an image or an agent */
 };
 
-static int try_run(const struct trial *trial, const char *const *more, ch_strbuf *output,
+struct run_setup {
+    const ch_host *host;
+    ch_strvec argv; /* the command line, with the flags that turn the plugin on */
+};
+
+static int try_run(const struct run_setup *setup, const char *const *more, ch_strbuf *output,
                    ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec argv = {0};
-    ch_strvec_extend(&argv, ch_strvec_list(&trial->argv));
+    ch_strvec_extend(&argv, ch_strvec_list(&setup->argv));
     ch_strvec_extend(&argv, more);
-    ch_process process = {.argv = ch_strvec_list(&argv), .folder = trial->host->paths->current};
-    return ch_run(&process, PATIENCE_SECONDS, output, err);
+    ch_process process = {.argv = ch_strvec_list(&argv), .folder = setup->host->paths->current};
+    return ch_run(&process, RUN_TIMEOUT_SECONDS, output, err);
 }
 
 static const char *leftover_in(const ch_host *host, const char *folder)
@@ -34,12 +34,12 @@ static const char *leftover_in(const ch_host *host, const char *folder)
     return names.count ? host->keep(host, "%s was left in %s", names.items[0], folder) : NULL;
 }
 
-static const char *fault_in_dry_run(const struct trial *trial)
+static const char *fault_in_dry_run(const struct run_setup *setup)
 {
-    const ch_host *host = trial->host;
+    const ch_host *host = setup->host;
     CH_AUTO_STRBUF ch_strbuf plan = {0};
     ch_error err;
-    if (try_run(trial, CH_LIST("--dry-run=json", "--exec", "true"), &plan, &err) != 0)
+    if (try_run(setup, CH_LIST("--dry-run=json", "--exec", "true"), &plan, &err) != 0)
         return host->keep(host, "%s", err.message);
     if (!ch_skip_prefix(plan.data, "{") || !ch_has_suffix(plan.data, "}\n"))
         return "something was printed beside the plan; use host->say()";
@@ -47,24 +47,25 @@ static const char *fault_in_dry_run(const struct trial *trial)
     return left ? left : leftover_in(host, host->paths->state);
 }
 
-static const char *fault_in_run(const struct trial *trial)
+static const char *fault_in_run(const struct run_setup *setup)
 {
-    const ch_host *host = trial->host;
+    const ch_host *host = setup->host;
     CH_AUTO_STRBUF ch_strbuf output = {0};
     ch_error err = {"it exited with 0"};
-    if (try_run(trial, CH_LIST("--exec", "sh", "-c", "echo inside; exit 7"), &output, &err) != 7)
+    if (try_run(setup, CH_LIST("--exec", "sh", "-c", "echo inside; exit 7"), &output, &err) != 7)
         return host->keep(host, "the command's exit code, 7, did not come back: %s", err.message);
     if (!ch_equal(output.data, "inside\n"))
         return "standard output holds more than the command's own bytes; use host->say()";
     return leftover_in(host, host->paths->runs);
 }
 
-/* The pipe ends only when nothing is left that holds it: the sandbox, and every helper. */
-static const char *fault_after_kill(const struct trial *trial)
+/* Kills a run with SIGKILL. Its output pipe reaches end of file only when the sandbox and every
+ * helper have exited, so a timeout in ch_job_finish() means that one of them survived. */
+static const char *fault_after_kill(const struct run_setup *setup)
 {
-    const ch_host *host = trial->host;
+    const ch_host *host = setup->host;
     CH_AUTO_STRVEC ch_strvec argv = {0};
-    ch_strvec_extend(&argv, ch_strvec_list(&trial->argv));
+    ch_strvec_extend(&argv, ch_strvec_list(&setup->argv));
     ch_strvec_push(&argv, "--exec", "sh", "-c", "echo up; exec sleep 600");
     ch_job job = {0};
     ch_error err;
@@ -77,7 +78,7 @@ static const char *fault_after_kill(const struct trial *trial)
     kill(job.pid, SIGKILL);
     if (ch_job_finish(&job, 60, NULL, &err) < 0)
         return "the sandbox or a helper outlived the launcher";
-    return started ? fault_in_run(trial) : host->keep(host, "%s", err.message);
+    return started ? fault_in_run(setup) : host->keep(host, "%s", err.message);
 }
 
 /* The chosen agent if it is this plugin's, or else the first that is. */
@@ -94,22 +95,22 @@ static const ch_agent *agent_of(const ch_host *host, const ch_plugin *plugin)
 
 int kit_check_life_cycle(const ch_host *host, const ch_plugin *plugin)
 {
-    struct trial trial = {.host = host};
-    kit_own_command(host, &trial.argv);
+    struct run_setup setup = {.host = host};
+    kit_own_command(host, &setup.argv);
     const ch_agent *agent = plugin->kind == CH_KIND_AGENT ? agent_of(host, plugin) : NULL;
     if (agent)
-        ch_strvec_push(&trial.argv, "--tool", agent->name);
+        ch_strvec_push(&setup.argv, "--tool", agent->name);
     if (plugin->kind == CH_KIND_RUNTIME && !(plugin->runtime->can & CH_CAN_OPEN_NETWORK))
-        ch_strvec_push(&trial.argv, "--offline");
+        ch_strvec_push(&setup.argv, "--offline");
     int faults = 0;
     if (plugin->kind == CH_KIND_AGENT)
         faults += kit_report(host, "it declares an agent", agent ? NULL : "it declared none");
     faults +=
-        kit_report(host, "a dry run prints the plan and changes nothing", fault_in_dry_run(&trial));
+        kit_report(host, "a dry run prints the plan and changes nothing", fault_in_dry_run(&setup));
     faults += kit_report(host, "a run gives the command's output and exit code, and leaves nothing",
-                         fault_in_run(&trial));
+                         fault_in_run(&setup));
     faults += kit_report(host, "a run that is killed stops, and the next one clears it away",
-                         fault_after_kill(&trial));
-    ch_strvec_free(&trial.argv);
+                         fault_after_kill(&setup));
+    ch_strvec_free(&setup.argv);
     return faults;
 }

@@ -7,8 +7,8 @@
 #define SAVED_HEADER "copilot_here report 1\n"
 
 enum {
-    SHORT_REPORT = 20,  /* this many lines are all shown */
-    LINES_PER_KIND = 5, /* in a longer report */
+    SHORT_REPORT = 20,  /* a report with up to this many lines is shown in full */
+    LINES_PER_KIND = 5, /* a longer one shows this many for each report_place */
     SAVED_LIMIT = 1 << 30,
 };
 
@@ -44,7 +44,8 @@ static int worst_first(const void *left, const void *right)
     return strcmp(a->path, b->path);
 }
 
-/* Adds at most `limit` lines of each kind, and a count of the rest. Gives whether all are there. */
+/* Appends at most `limit` lines for each report_place, and a count of the rest. Returns true if no
+ * line was left out. */
 static bool describe(const report_findings *findings, size_t limit, const char *indent,
                      ch_strbuf *text)
 {

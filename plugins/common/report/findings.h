@@ -1,4 +1,5 @@
-/* The changed files that the report found: sorting, showing and saving them. */
+/* Collects, sorts, shows and saves the report at exit: the changed files that can make the host run
+ * a program. */
 #ifndef CH_REPORT_FINDINGS_H
 #define CH_REPORT_FINDINGS_H
 
@@ -13,7 +14,7 @@ typedef struct report_findings {
 
 void findings_add(const ch_host *host, report_findings *findings, const char *path,
                   const report_place *place);
-/* Warns of them, worst first, and saves the whole list for --show-report. */
+/* Prints the findings as a warning, riskiest first, and saves the whole list for --show-report. */
 void findings_report(const ch_host *host, report_findings *findings);
 void findings_free(report_findings *findings);
 

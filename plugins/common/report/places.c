@@ -34,7 +34,8 @@ const report_place report_project_places[] = {
     {0},
 };
 
-/* A symlink can stand for one of the pattern's folders. */
+/* The path also matches if it is a parent folder in the pattern, such as ".vscode" for
+ * ".vscode/tasks.json", because a symlink there could lead to such a file. */
 static bool matches(const char *pattern, const char *path)
 {
     if (*pattern != *path && *pattern != '*')

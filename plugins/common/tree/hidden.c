@@ -10,7 +10,8 @@ typedef struct findings {
     ch_strvec *paths;
 } findings;
 
-/* Symlinks are resolved in `plain`, the part before the first wildcard. */
+/* Joins the two parts of a pattern into an absolute one. `plain` is taken literally and its
+ * symlinks are resolved. `wild` is the rest, from the first component that has a wildcard. */
 static char *absolute_pattern(const ch_host *host, const ch_hide *hide, const char *plain,
                               const char *wild)
 {

@@ -1,5 +1,5 @@
-/* What the plan's rules hide, for code that copies the user's files and so cannot rely on mounts.
- */
+/* Lists the paths that the plan's rules hide. Code that copies the user's files needs this, because
+ * the mounts that hide those paths exist only inside a sandbox. */
 #ifndef CH_TREE_HIDDEN_H
 #define CH_TREE_HIDDEN_H
 
@@ -7,8 +7,9 @@
 
 /* Adds the absolute patterns that a rule stands for, in the syntax of common/git/glob.h. */
 void tree_hide_patterns(const ch_host *host, const ch_hide *hide, ch_strvec *patterns);
-/* Adds the absolute path of everything that the plan's rules hide in a resolved folder. A symlink
- * that matches hides its target, and a folder that cannot be searched is hidden whole. */
+/* Adds the absolute path of everything that the plan's rules hide in `root`, a path with no
+ * symlinks. For a symlink that matches, its target is added. A folder that cannot be searched is
+ * added as a whole, since it may hold a match. */
 int tree_hidden_paths(const ch_host *host, const ch_plan *plan, const char *root, ch_strvec *paths,
                       ch_error *err);
 

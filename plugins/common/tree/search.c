@@ -1,3 +1,6 @@
+/* Each pattern is split into steps, one for each path component. For every folder, the walk keeps
+ * the set of steps that the folder's entries could match, and it enters a subfolder only if some
+ * step is left for it. */
 #include "common/tree/search.h"
 
 #include "common/git/glob.h"
@@ -14,14 +17,15 @@ typedef enum step_kind {
     STEP_END,
 } step_kind;
 
-/* One name of a pattern. The steps of all patterns lie in a row. */
+/* One component of a pattern. The steps of all patterns are in one array, and each pattern ends
+ * with a STEP_END. */
 typedef struct step {
     step_kind kind;
     char *name;
     size_t pattern;
 } step;
 
-/* The steps that the next name may take, in rising order. */
+/* The steps that the next path component may match, in the order of the array. */
 typedef struct step_set {
     const step **items;
     size_t count;
@@ -54,7 +58,7 @@ static void compile(walk *w, const char *pattern, size_t index)
             add_step(w, STEP_FOLDERS, name, index);
         after_folders = folders;
     }
-    if (after_folders) /* everything inside, and not the folder itself */
+    if (after_folders) /* a final "**" matches the folder's entries, but not the folder */
         w->steps[w->step_count - 1].kind = STEP_WILD;
     add_step(w, STEP_END, NULL, index);
 }
@@ -77,32 +81,36 @@ static void free_set(step_set *set)
     free(set->items);
 }
 
-static void include(step_set *set, const step *next)
+/* Adds a step unless the set has it. "**" can match no folder at all, so the step after it is added
+ * too. */
+static void add_to_set(step_set *set, const step *next)
 {
     for (const step *last = next + (next->kind == STEP_FOLDERS); next <= last; next++)
         if (!set->count || set->items[set->count - 1] < next)
             set->items[set->count++] = next;
 }
 
-/* Takes one name. Gives the step that named it, preferring one that ends a pattern, or NULL. */
+/* Matches one path component against the steps in `from`, and puts the steps that can follow in
+ * `to`. "**" matches it only if `passable`. Returns a step other than "**" that matched, preferring
+ * the last step of a pattern, or NULL. */
 static const step *advance(const step_set *from, const char *name, bool passable, step_set *to)
 {
-    const step *named = NULL;
+    const step *matched = NULL;
     to->count = 0;
     for (size_t i = 0; i < from->count; i++) {
         const step *at = from->items[i];
         if (at->kind == STEP_FOLDERS) {
             if (passable)
-                include(to, at);
+                add_to_set(to, at);
         } else if (at->kind == STEP_WILD ? fnmatch(at->name, name, 0) == 0
                                          : at->name[0] == name[0] && strcmp(at->name, name) == 0) {
             if (at[1].kind == STEP_END)
                 return at;
-            named = named ? named : at;
-            include(to, at + 1);
+            matched = matched ? matched : at;
+            add_to_set(to, at + 1);
         }
     }
-    return named;
+    return matched;
 }
 
 static int report(const walk *w, tree_finding finding, const step *at, ch_error *err)
@@ -125,17 +133,17 @@ static int search_name(walk *w, int folder, const char *name, int type, const st
             return 0;
         type = IFTODT(status.st_mode);
     }
-    const step *named = advance(set, name, type == DT_DIR && strcmp(name, ".git") != 0, next);
-    if (!named && !next->count)
+    const step *matched = advance(set, name, type == DT_DIR && strcmp(name, ".git") != 0, next);
+    if (!matched && !next->count)
         return 0;
     size_t length = w->path.length;
     ch_strbuf_add(&w->path, "/", length > 0);
     ch_strbuf_puts(&w->path, name);
     int result = 0;
-    if (named && named[1].kind == STEP_END)
-        result = report(w, TREE_MATCH, named, err);
-    else if (named && named->kind == STEP_LITERAL && type != DT_DIR)
-        result = report(w, TREE_NO_FOLDER, named, err);
+    if (matched && matched[1].kind == STEP_END)
+        result = report(w, TREE_MATCH, matched, err);
+    else if (matched && matched->kind == STEP_LITERAL && type != DT_DIR)
+        result = report(w, TREE_NO_FOLDER, matched, err);
     else if (type == DT_DIR)
         result = search_folder(w, folder, name, next, depth + 1, err);
     ch_strbuf_truncate(&w->path, length);
@@ -184,7 +192,8 @@ static int search_folder(walk *w, int parent, const char *name, const step_set *
         return 0;
     if (fd < 0 && errno != EACCES && errno != EPERM)
         return ch_fail_errno(err, "cannot search %s/%s", w->search->root, ch_strbuf_text(&w->path));
-    /* A folder can be readable and yet closed, and then nothing in it can be looked at. */
+    /* A folder with read but no execute permission can be opened, but its entries cannot be
+     * examined. The fstatat() call detects that. */
     struct stat status;
     if (fd < 0 || depth > TREE_DEPTH_LIMIT || fstatat(fd, ".", &status, 0) < 0)
         return report(w, TREE_UNSEARCHED, set->items[0], err);
@@ -206,9 +215,11 @@ int tree_run_search(const tree_search *search, ch_error *err)
     CH_CLEANUP(free_set) step_set next = new_set(&w);
     for (size_t i = 0; i < w.step_count; i++)
         if (w.steps[i].kind != STEP_END && (i == 0 || w.steps[i - 1].kind == STEP_END))
-            include(&set, &w.steps[i]);
+            add_to_set(&set, &w.steps[i]);
 
-    /* A pattern that ends above the root has nothing to find in it. */
+    /* Match the components of the root's own path, to find the steps that apply inside it. A
+     * pattern's last step is tried only on the last component, so a match on a parent of the root
+     * is ignored. */
     CH_AUTO char *names = ch_copy(search->known_as);
     char *rest = NULL;
     for (char *name = strtok_r(names, "/", &rest); name;) {
@@ -218,9 +229,9 @@ int tree_run_search(const tree_search *search, ch_error *err)
             if (!following || set.items[i][1].kind != STEP_END)
                 set.items[kept++] = set.items[i];
         set.count = kept;
-        const step *named = advance(&set, name, following || !ch_equal(name, ".git"), &next);
-        if (named && named[1].kind == STEP_END)
-            return report(&w, TREE_MATCH, named, err);
+        const step *matched = advance(&set, name, following || !ch_equal(name, ".git"), &next);
+        if (matched && matched[1].kind == STEP_END)
+            return report(&w, TREE_MATCH, matched, err);
         step_set taken = next;
         next = set;
         set = taken;

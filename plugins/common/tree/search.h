@@ -1,8 +1,6 @@
-/*
- * Finds what matches any of several patterns in one walk of a folder. The patterns are those of
- * common/git/glob.h. The walk follows no link, lists no folder whose names it knows already, and
- * lets "**" pass through no ".git".
- */
+/* Finds the paths that match any of several patterns, in one walk of a folder. The patterns have
+ * the syntax of common/git/glob.h. The walk follows no symlink, and "**" never enters a ".git"
+ * folder. Where no pattern has a wildcard, it looks the names up and does not list the folder. */
 #ifndef CH_TREE_SEARCH_H
 #define CH_TREE_SEARCH_H
 
@@ -14,18 +12,19 @@ enum {
 };
 
 typedef enum tree_finding {
-    TREE_MATCH,      /* nothing below it is searched */
-    TREE_NO_FOLDER,  /* a link or file where the pattern spells out a folder's name */
-    TREE_UNSEARCHED, /* a folder that is closed to us or too deep, and may hold a match */
+    TREE_MATCH,      /* a path that matches; nothing below it is searched */
+    TREE_NO_FOLDER,  /* a symlink or file where a pattern literally names a parent folder */
+    TREE_UNSEARCHED, /* a folder that is unreadable or too deep, and may hold a match */
 } tree_finding;
 
-/* `path` is relative to the root, and `pattern` is an index. A failure ends the search. */
+/* Called for each finding. `path` is relative to the root, and `pattern` is an index into
+ * `patterns`. Returning -1 ends the search. */
 typedef int tree_visitor(void *data, tree_finding finding, const char *path, size_t pattern,
                          ch_error *err);
 
 typedef struct tree_search {
-    const char *root;            /* a resolved folder or file */
-    const char *known_as;        /* the path by which the patterns know the root */
+    const char *root;            /* the folder or file to search; its path has no symlinks */
+    const char *known_as;        /* the root's path when it is matched against the patterns */
     const char *const *patterns; /* absolute */
     tree_visitor *visit;
     void *data;

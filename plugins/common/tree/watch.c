@@ -10,11 +10,13 @@
 #include <sys/syscall.h>
 
 enum {
-    READ_LIMIT = 256 /* enough for a full queue, so that a busy folder cannot hold us for ever */
+    /* The most read() calls in one tree_watch_read(). It is enough to drain a full inotify queue,
+     * and keeps a folder that changes constantly from blocking the caller for ever. */
+    READ_LIMIT = 256
 };
 
 struct tree_watched {
-    int folder; /* inotify's number for it */
+    int folder; /* the inotify watch descriptor of the folder that holds `name` */
     char *name;
     size_t tag;
 };
@@ -75,8 +77,9 @@ void tree_watch_read(tree_watch *watch, bool *changed)
         continue;
 }
 
-/* The last close of an inotify descriptor waits some 10 ms for the kernel, which is a third of a
- * whole run on bubblewrap. So a child keeps a copy until ours is closed, and does the waiting. */
+/* The last close() of an inotify descriptor blocks for about 10 ms, which is a third of a whole run
+ * on bubblewrap. So a child process keeps a duplicate until this process has closed its own, and
+ * then exits, which makes the child do the waiting. */
 static void close_in_background(int fd)
 {
     int ends[2] = {-1, -1};
@@ -88,7 +91,8 @@ static void close_in_background(int fd)
         _exit(!ready || write(STDIN_FILENO, &byte, 1) < 0 || read(STDIN_FILENO, &byte, 1) < 0);
     }
     ch_close(&ends[1]);
-    /* Until it speaks, the child also holds our locks. */
+    /* The child inherited every descriptor, including those that hold file locks. Wait for the byte
+     * that it sends once it has closed them, so that no lock outlives this process. */
     while (read(ends[0], &byte, 1) < 0 && errno == EINTR)
         continue;
     close(fd);

@@ -1,4 +1,5 @@
-/* At exit, names the files that changed during the run and that the host may act on unasked. */
+/* At exit, warns about the files that changed during the run and that can make the host run a
+ * program without asking, such as git hooks and .envrc. */
 #include "common/git/repository.h"
 #include "common/report/findings.h"
 #include "common/tree/mounts.h"
@@ -15,7 +16,7 @@
 #define st_ctim st_ctimespec
 #endif
 
-/* The clock by which files are stamped, which can be a little behind the exact one. */
+/* The clock that the kernel uses for file timestamps. It can lag slightly behind CLOCK_REALTIME. */
 #ifdef CLOCK_REALTIME_COARSE
 #define FILE_CLOCK CLOCK_REALTIME_COARSE
 #else
@@ -35,7 +36,7 @@ typedef struct search_state {
     report_findings findings;
 } search_state;
 
-/* By the status time, which no program can set back. */
+/* This uses ctime because, unlike mtime, a program cannot set it back. */
 static bool changed_in_run(const ch_host *host, const struct stat *status)
 {
     const struct timespec *start = &((const report_state *)host->state)->start;
@@ -43,6 +44,8 @@ static bool changed_in_run(const ch_host *host, const struct stat *status)
                                                    : status->st_ctim.tv_nsec >= start->tv_nsec;
 }
 
+/* Whether the path, or any file below it, changed during the run. Git's sample hooks do not
+ * count. */
 static bool holds_change(const ch_host *host, const char *path, int depth)
 {
     struct stat status;
@@ -66,6 +69,8 @@ static bool holds_change(const ch_host *host, const char *path, int depth)
 static const report_place unsearched = {RISK_UNKNOWN, "cannot be searched"};
 static const report_place mcp_servers = {RISK_EVERY_PROJECT, "the agent's MCP servers"};
 
+/* Whether the sandbox could write to the path, which it cannot if another mount masks it. A
+ * CH_ROLE_PIN mount only binds a folder onto itself, and so masks nothing. */
 static bool could_write(const search_state *s, const char *relative)
 {
     CH_AUTO char *target = ch_path_join(s->mount->target, relative);
@@ -73,8 +78,9 @@ static bool could_write(const search_state *s, const char *relative)
     return holder == s->mount || ch_equal(holder->entry.role, CH_ROLE_PIN);
 }
 
-/* A HEAD tells of a bare repository only beside the rest of one. The search does not enter a folder
- * of that name, which could thus hide anything. */
+/* Whether the folder that holds `head` may be a bare repository whose config, hooks or commondir
+ * changed during the run. If `head` is itself a folder, the search does not enter it and it could
+ * hide anything, so any change in it counts too. */
 static bool is_new_bare_repository(const ch_host *host, const char *head)
 {
     CH_AUTO char *folder = ch_path_parent(head);
@@ -86,7 +92,8 @@ static bool is_new_bare_repository(const ch_host *host, const char *head)
             (holds_change(host, config, 0) || holds_change(host, hooks, 0)));
 }
 
-/* Renaming a folder to .git changes its own time and its parent's, but not those of its files. */
+/* Whether the git dir that holds the file `path` may have been renamed to .git during the run. A
+ * rename changes the ctime of the folder and of its parent, but not of the files in it. */
 static bool may_be_moved_in(const ch_host *host, const char *path)
 {
     CH_AUTO char *git_dir = ch_path_parent(path);
@@ -111,17 +118,17 @@ static int on_finding(void *data, tree_finding finding, const char *relative, si
     return 0;
 }
 
-static void search_mount(search_state *s, const report_place *places, const char *where)
+static void search_mount(search_state *s, const report_place *places, const char *prefix)
 {
     CH_AUTO_STRVEC ch_strvec patterns = {0};
     for (const report_place *place = places; place->what; place++) {
         CH_EACH_STRING (pattern, place->patterns) {
-            ch_strvec_pushf(&patterns, "%s%s", where, pattern);
+            ch_strvec_pushf(&patterns, "%s%s", prefix, pattern);
             s->places = ch_resize(s->places, patterns.count, sizeof(report_place *));
             s->places[patterns.count - 1] = place;
         }
     }
-    /* A git dir that is mounted by itself goes by its usual name. */
+    /* A git dir that has a mount of its own is matched as "/.git", whatever its real name is. */
     bool git_dir = ch_equal(s->mount->entry.role, TREE_ROLE_REPOSITORY);
     tree_search search = {s->mount->source, git_dir ? "/.git" : "/", ch_strvec_list(&patterns),
                           on_finding, s};
@@ -153,7 +160,7 @@ static int attach(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED ch_error *
     return 0;
 }
 
-/* A private clone is left out: only its commits reach the user. */
+/* A private clone is not searched, because only its commits reach the user. */
 static int stop(const ch_host *host, const ch_plan *plan, CH_UNUSED ch_error *err)
 {
     report_state *state = host->state;

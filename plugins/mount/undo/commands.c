@@ -15,7 +15,8 @@ static bool is_number(const char *text)
     return *text && !text[strspn(text, "0123456789")];
 }
 
-/* Symlinks are not resolved, since the run may have put one in the place of what is meant. */
+/* Symlinks are not resolved, because the run may have replaced the file that the user means with a
+ * symlink. */
 static void add_path(const ch_host *host, const char *text, ch_strvec *paths)
 {
     CH_AUTO char *whole = ch_path_expand(text, host->paths->home, host->paths->current);
@@ -30,14 +31,15 @@ static void chosen_paths(const ch_host *host, const char *argument, ch_strvec *p
         add_path(host, value->text, paths);
 }
 
-static int refuse_without_snapshots(const char *store, ch_error *err)
+static int require_store(const char *store, ch_error *err)
 {
     return ch_exists(store) ? 0
                             : ch_fail(err, "this project has no snapshot; one is taken before each "
                                            "agent run, and with --snapshot before an --exec");
 }
 
-/* Gives 1 and the review that is named, or that the last run used, or the only one; or 0; or -1. */
+/* Chooses the review that --changes-of names, or else the one that the last run used, or else the
+ * only one. Returns 1 on success, 0 if the project has no review, or -1. */
 static int choose_review(const ch_host *host, review *item, ch_error *err)
 {
     const char *store = store_for_command(host);
@@ -63,7 +65,7 @@ static int choose_review(const ch_host *host, review *item, ch_error *err)
 
 /* ---- Showing --------------------------------------------------------------------------------- */
 
-/* A terminal gets no control characters but tabs and newlines. */
+/* Prints text from the sandbox without its control characters, except tabs and newlines. */
 static void print_safely(char *text)
 {
     for (char *part = text, *tab; part; part = tab ? tab + 1 : NULL) {
@@ -74,8 +76,9 @@ static void print_safely(char *text)
     }
 }
 
-/* Git compares two folders of ours, outside any repository, so no setting of the project applies.
- */
+/* Has git compare the folders a/ and b/ in `scratch`. It runs outside any repository, so the
+ * project's git config has no effect. The patch is captured and filtered for a terminal, and
+ * otherwise goes straight to standard output. */
 static int print_patch(const char *scratch, ch_error *err)
 {
     bool terminal = isatty(STDOUT_FILENO);
@@ -88,6 +91,7 @@ static int print_patch(const char *scratch, ch_error *err)
                                  .out = CH_FD(terminal ? -1 : STDOUT_FILENO)};
     CH_AUTO_STRBUF ch_strbuf patch = {0};
     int code = git_run(&command, &patch, err);
+    /* Exit code 1 only means that the folders differ, and SIGPIPE that the reader has quit. */
     if (code < 0 || (code > 1 && code != 128 + SIGPIPE))
         return ch_fail_within(err, "cannot make the patch");
     print_safely(patch.data);
@@ -110,13 +114,13 @@ static int show_as_patch(const ch_host *host, const char *command, const char *s
     ch_strvec_pushf(fields, "scratch=%s", scratch);
     int result =
         helper_run(host, command, store, fields, NULL, err) < 0 ? -1 : print_patch(scratch, err);
-    ch_error ignored; /* the next patch removes it */
+    ch_error ignored; /* the next --show-changes=patch removes what is left */
     (void)ch_remove_tree(scratch, &ignored);
     return result;
 }
 
 /* Whether --show-changes means a private copy, and not a snapshot. */
-static bool means_review(const ch_host *host, const char *store)
+static bool refers_to_review(const ch_host *host, const char *store)
 {
     const char *named = ch_setting_text(host, "changes.of");
     const char *last = store_last_review(host, store);
@@ -138,8 +142,8 @@ int command_show_changes(const ch_host *host, CH_UNUSED const ch_option *option,
     fields_add(&fields, "only", ch_strvec_list(&paths));
     ch_strvec_pushf(&fields, "format=%s", format);
     review item = {0};
-    if (refuse_without_snapshots(store, err) < 0 ||
-        (means_review(host, store) &&
+    if (require_store(store, err) < 0 ||
+        (refers_to_review(host, store) &&
          (choose_review(host, &item, err) <= 0 || review_request(host, &item, &fields, err) < 0)))
         return -1;
     if (!item.name)
@@ -184,22 +188,23 @@ int command_undo(const ch_host *host, CH_UNUSED const ch_option *option, const c
     if (id && !is_number(id))
         return ch_fail(err, "--undo takes a snapshot's number, not \"%s\"; see --list-snapshots",
                        id);
-    if (refuse_without_snapshots(store, err) < 0)
+    if (require_store(store, err) < 0)
         return -1;
     CH_AUTO_STRVEC ch_strvec fields = {0}, paths = {0};
     chosen_paths(host, numbered ? NULL : argument, &paths);
     fields_add(&fields, "only", ch_strvec_list(&paths));
     fields_add(&fields, "id", CH_LIST(id));
     int result = helper_run(host, "undo", store, &fields, NULL, err);
-    ch_error marked;
-    if (git_marks_clear(host, &marked) < 0)
-        host->say(host, CH_LEVEL_WARNING, "%s", marked.message);
+    ch_error marks_error;
+    if (git_marks_clear(host, &marks_error) < 0)
+        host->say(host, CH_LEVEL_WARNING, "%s", marks_error.message);
     return result;
 }
 
 /* ---- Applying -------------------------------------------------------------------------------- */
 
-/* Replaces the paths by those that the user says yes to. Gives whether that was all, or -1. */
+/* Asks about each change, and replaces `paths` with those that the user accepts. Returns 1 if the
+ * user accepted every change in the copy, 0 if not, or -1. */
 static int ask_for_each(const ch_host *host, const review *item, ch_strvec *paths, ch_error *err)
 {
     if (!host->request->attended)
@@ -214,7 +219,7 @@ static int ask_for_each(const ch_host *host, const review *item, ch_strvec *path
     ch_strvec_free(paths);
     field_values(&answers, "change", &changes);
     CH_EACH_STRING (line, ch_strvec_list(&changes)) {
-        const char *path = strchr(line, ' ') + 1;
+        const char *path = strchr(line, ' ') + 1; /* the line is "STATUS PATH" */
         const char *relative = ch_path_below(path, host->paths->current);
         CH_AUTO char *shown = ch_printable(relative ? relative : path, false);
         const char *answer =
@@ -246,7 +251,7 @@ int command_apply(const ch_host *host, CH_UNUSED const ch_option *option, const 
         if (all)
             ch_strvec_free(&paths);
     }
-    /* A copy that is still in use stays. */
+    /* If a sandbox is still using the copy, its changes are applied but it is not removed. */
     CH_AUTO_FD int lock = review_lock(&item, err);
     if (lock < 0 && errno != EWOULDBLOCK)
         return -1;

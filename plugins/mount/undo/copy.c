@@ -1,7 +1,6 @@
-/*
- * Gives the sandbox private copies: of the project with --review, and of every writable mount if
- * the runtime cannot bind them. In the second case the changes are applied at exit.
- */
+/* Mounts private copies in place of the user's folders. With --review, the project is copied. If
+ * the runtime cannot bind the host's folders, every writable mount is copied, and without --review
+ * the changes are then applied at exit. */
 #include "common/clone/clone.h"
 #include "common/clone/project.h"
 #include "common/git/command.h"
@@ -16,6 +15,7 @@
 
 /* ---- The plan -------------------------------------------------------------------------------- */
 
+/* `asked` is the value of --review, or NULL without that flag. */
 static const char *choose_name(const ch_host *host, const ch_value *asked)
 {
     if (asked && *asked->text)
@@ -44,7 +44,7 @@ static int replace_by_copy(const ch_host *host, ch_plan *plan, const ch_mount *m
     return host->replace(host, plan, &mount->entry, &copy.entry, err);
 }
 
-static int add_note(const ch_host *host, ch_plan *plan, const ch_value *asked, ch_error *err)
+static int add_plan_note(const ch_host *host, ch_plan *plan, const ch_value *asked, ch_error *err)
 {
     const undo_state *state = host->state;
     return CH_ADD(host, plan, err, ch_note, CH_FROM(asked),
@@ -65,24 +65,27 @@ int copy_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
             workspace ? workspace->entry.origin : "a plugin");
     if (!asked && !host->copies_files(host))
         return 0;
-    state->held = asked;
+    state->waits_for_apply = asked;
     state->review = review_named(host, store_for_run(host), choose_name(host, asked));
     ch_strvec_free(&state->roots);
     ch_strvec_free(&state->copies);
     git_repository_free(&state->project);
+    /* There is nothing to copy if the workspace is read-only, or is already another plugin's
+     * copy. */
     if (!workspace || workspace->stands_for || workspace->access != CH_ACCESS_READ_WRITE)
         return 0;
-    ch_error unusable; /* the copy then has no repository */
+    ch_error unusable; /* on an error, the copy is made without a repository */
+    /* A repository that contains the home folder is ignored, or the whole home would be copied. */
     if (git_repository_find(host->paths->current, &state->project, &unusable) <= 0 ||
         ch_path_below(host->paths->home, state->project.work_tree))
         git_repository_free(&state->project);
     const char *top = state->project.work_tree ? state->project.work_tree : host->paths->current;
     if (replace_by_copy(host, plan, workspace, top, host->sandbox_path(host, top), err) < 0)
         return -1;
-    return asked ? add_note(host, plan, asked, err) : 0;
+    return asked ? add_plan_note(host, plan, asked, err) : 0;
 }
 
-static int check_apart(const undo_state *state, const ch_mount *mount, ch_error *err)
+static int check_no_overlap(const undo_state *state, const ch_mount *mount, ch_error *err)
 {
     CH_EACH_STRING (root, ch_strvec_list(&state->roots))
         if (ch_path_below(mount->source, root) || ch_path_below(root, mount->source))
@@ -102,7 +105,7 @@ int copy_adjust(const ch_host *host, ch_plan *plan, ch_error *err)
         if (!tree_is_live(mount) || mount->access != CH_ACCESS_READ_WRITE ||
             mount->travel == CH_TRAVEL_COPY_IN)
             continue;
-        if (check_apart(state, mount, err) < 0)
+        if (check_no_overlap(state, mount, err) < 0)
             return -1;
         if (!host->copies_files(host))
             continue;
@@ -130,7 +133,8 @@ static bool has_a_commit(const git_repository *project)
     return git_run(&command, NULL, &none) != 1;
 }
 
-/* A new clone may come with ignored files that its hooks need, which the copy brings too. */
+/* Removes everything but .git from a new clone. clone_make() may have put ignored files there that
+ * git hooks need, and they would be in the way when the helper copies the project. */
 static int empty_work_tree(const char *tree, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
@@ -144,7 +148,8 @@ static int empty_work_tree(const char *tree, ch_error *err)
     return 0;
 }
 
-/* The branch gets a name that the project does not have, so the clone starts at its HEAD. */
+/* Clones the project's repository into the copy. The clone's branch gets a name that the project
+ * does not use yet, so that it starts at the project's HEAD and not at an existing branch. */
 static int make_clone(const ch_host *host, const ch_strvec *hidden, ch_error *err)
 {
     const undo_state *state = host->state;
@@ -167,17 +172,17 @@ static int make_clone(const ch_host *host, const ch_strvec *hidden, ch_error *er
     return empty_work_tree(clone.tree, err);
 }
 
-/* The guard hides these in the copy as it would in the project, and git takes them for unchanged.
- */
-static void add_stand_ins(const undo_state *state, const ch_strvec *hidden)
+/* Creates an empty file or folder in the copy for each hidden path. The guard plugin then hides it
+ * as it would in the project, and git sees it as unchanged and not as deleted. */
+static void add_empty_placeholders(const undo_state *state, const ch_strvec *hidden)
 {
     CH_EACH_STRING (path, ch_strvec_list(hidden)) {
         for (size_t i = 0; i < state->roots.count; i++) {
             const char *rest = ch_path_below(path, state->roots.items[i]);
             bool folder = ch_is_folder(path);
-            CH_AUTO char *framed = ch_format("/%s/", rest ? rest : "");
-            ch_error ignored; /* then it is simply missing */
-            if (!rest || !ch_exists(path) || strstr(framed, "/.git/"))
+            CH_AUTO char *with_slashes = ch_format("/%s/", rest ? rest : "");
+            ch_error ignored; /* on an error, the copy simply lacks that path */
+            if (!rest || !ch_exists(path) || strstr(with_slashes, "/.git/"))
                 continue;
             int fd = ch_open_below(state->copies.items[i], rest,
                                    O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
@@ -195,7 +200,7 @@ static int list_hidden(const ch_host *host, const ch_plan *plan, ch_strvec *hidd
     return 0;
 }
 
-static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
+static int make_copy(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const undo_state *state = host->state;
     const review *item = &state->review;
@@ -208,6 +213,8 @@ static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
     CH_EACH_STRING (copy, ch_strvec_list(&state->copies))
         if (ch_make_folders(copy, 0700, err) < 0)
             return -1;
+    /* A random ID for this copy. The helper uses it to name its temporary files, and to recognise
+     * an interrupted --apply of the same copy. */
     CH_AUTO char *token = ch_random_hex(12);
     fields_add(&info, "root", ch_strvec_list(&state->roots));
     fields_add(&info, "copy", ch_strvec_list(&state->copies));
@@ -221,12 +228,12 @@ static int fill(const ch_host *host, const ch_plan *plan, ch_error *err)
         review_note_history(host, item, err) < 0 ||
         helper_run(host, "copy", item->store, &request, NULL, err) < 0)
         return -1;
-    add_stand_ins(state, &hidden);
+    add_empty_placeholders(state, &hidden);
     return 0;
 }
 
-/* Records what this run hides and the copy's earlier runs did not. The value of each field
- * "added_rule" is itself a field, "hide" or "hidden". */
+/* Records in the "info" file what this run hides and the copy's earlier runs did not. Each entry
+ * has the form "added_rule=hide=PATTERN" or "added_rule=hidden=PATH". */
 static int add_new_rules(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const review *item = &((undo_state *)host->state)->review;
@@ -244,7 +251,7 @@ static int add_new_rules(const ch_host *host, const ch_plan *plan, ch_error *err
     return fields_write(item->folder, "info", &info, err);
 }
 
-static int refresh(const ch_host *host, ch_error *err)
+static int update_from_project(const ch_host *host, ch_error *err)
 {
     const review *item = &((undo_state *)host->state)->review;
     CH_AUTO_STRVEC ch_strvec request = {0};
@@ -265,11 +272,11 @@ int copy_prefetch(const ch_host *host, ch_plan *plan, ch_error *err)
     if (state->review_lock < 0)
         return errno == EWOULDBLOCK ? ch_fail_adding(err, ", or make another with --review=NAME")
                                     : -1;
-    state->locked = true;
+    state->has_review_lock = true;
     if (store_note_run(host, item->name, err) < 0 ||
         (review_exists(item) && add_new_rules(host, plan, err) < 0))
         return -1;
-    if (!review_exists(item) && fill(host, plan, err) < 0) {
+    if (!review_exists(item) && make_copy(host, plan, err) < 0) {
         ch_error ignored;
         (void)review_remove(item, &ignored);
         return ch_fail_within(err, "cannot make a private copy of the project");
@@ -317,7 +324,8 @@ static bool is_empty(const char *path)
                                    : status.st_size == 0;
 }
 
-/* An empty mount point in a copy is no change. Any other may hold the work of an earlier run. */
+/* Adds a "mounted" field for each empty mount point in the copy, so that it does not count as a
+ * change. One that is not empty may hold the work of an earlier run, and so still counts. */
 static void add_mount_points(const ch_host *host, const ch_plan *plan, ch_strvec *fields)
 {
     const undo_state *state = host->state;
@@ -333,21 +341,22 @@ static void add_mount_points(const ch_host *host, const ch_plan *plan, ch_strvec
     }
 }
 
-/* Records what is known only of this run. */
+/* Records the facts of this run in the copy's "info" file: its mount points, whether it is on
+ * another machine, and the folders where it may make changes. Also writes the REVIEW_NOTE. */
 int copy_start(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     const undo_state *state = host->state;
     const review *item = &state->review;
     const char *place = host->place(plan)->folder;
-    CH_AUTO_STRVEC ch_strvec info = {0}, news = {0}, note = {0};
+    CH_AUTO_STRVEC ch_strvec info = {0}, of_this_run = {0}, note = {0};
     if (!item->name)
         return 0;
     if (fields_read(item->folder, "info", &info, err) < 0)
         return -1;
-    add_mount_points(host, plan, &news);
+    add_mount_points(host, plan, &of_this_run);
     if (host->copies_files(host))
-        ch_strvec_pushf(&news, "remote_run=%s", place);
-    fields_take_over(&info, &news, CH_LIST("mounted", "remote_run"));
+        ch_strvec_pushf(&of_this_run, "remote_run=%s", place);
+    fields_replace(&info, &of_this_run, CH_LIST("mounted", "remote_run"));
     CH_EACH_STRING (root, ch_strvec_list(&state->roots)) {
         bool holds_current = ch_equal(root, state->project.work_tree);
         CH_AUTO char *field = ch_format("writable=%s", holds_current ? host->paths->current : root);
@@ -357,7 +366,7 @@ int copy_start(const ch_host *host, const ch_plan *plan, ch_error *err)
     ch_strvec_pushf(&note, "store=%s", item->store);
     ch_strvec_pushf(&note, "review=%s", item->name);
     const char *lasting = host->place(plan)->lasting;
-    if ((!state->held && fields_write(place, REVIEW_NOTE, &note, err) < 0) ||
+    if ((!state->waits_for_apply && fields_write(place, REVIEW_NOTE, &note, err) < 0) ||
         (lasting && fields_write(lasting, REVIEW_NOTE, &note, err) < 0))
         return -1;
     return fields_write(item->folder, "info", &info, err);
@@ -370,14 +379,15 @@ int copy_before_command(const ch_host *host, ch_error *err)
         return 0;
     if (store_note_run(host, state->review.name, err) < 0)
         return -1;
-    return state->held ? 0 : refresh(host, err);
+    return state->waits_for_apply ? 0 : update_from_project(host, err);
 }
 
 /* ---- Afterwards ------------------------------------------------------------------------------ */
 
 static const review_choice everything = {&(const ch_strvec){0}};
 
-static int announce(const ch_host *host, const review *item, bool last, ch_error *err)
+static int announce_changes(const ch_host *host, const review *item, bool sandbox_ended,
+                            ch_error *err)
 {
     const char *summary = review_summary(host, item, err);
     if (!summary) {
@@ -388,24 +398,25 @@ static int announce(const ch_host *host, const review *item, bool last, ch_error
         return 0;
     }
     if (!*summary)
-        return last ? review_remove(item, err) : 0;
+        return sandbox_ended ? review_remove(item, err) : 0;
     host->say(host, CH_LEVEL_INFO,
               "the private copy \"%s\" holds %s; see --show-changes, then --apply or --discard",
               item->name, summary);
     return 0;
 }
 
-int copy_conclude(const ch_host *host, bool last, ch_error *err)
+int copy_conclude(const ch_host *host, bool sandbox_ended, ch_error *err)
 {
     const undo_state *state = host->state;
-    if (!state->locked || !review_exists(&state->review))
+    if (!state->has_review_lock || !review_exists(&state->review))
         return 0;
-    if (state->held)
-        return announce(host, &state->review, last, err);
-    return review_apply(host, &state->review, &everything, last, err) < 0 ? -1 : 0;
+    if (state->waits_for_apply)
+        return announce_changes(host, &state->review, sandbox_ended, err);
+    return review_apply(host, &state->review, &everything, sandbox_ended, err) < 0 ? -1 : 0;
 }
 
-/* One try is enough: the copy stays, and --apply tries again. */
+/* Applies the changes of a run that was killed. It returns 0 even if that fails, so that later runs
+ * do not retry: the copy is kept, and the user can run --apply. */
 int copy_recover(const ch_host *host, const ch_place *dead, ch_error *err)
 {
     review item;

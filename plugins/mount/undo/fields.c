@@ -49,7 +49,7 @@ static bool has_any_key(const char *field, const char *const *keys)
     return false;
 }
 
-void fields_take_over(ch_strvec *fields, const ch_strvec *source, const char *const *keys)
+void fields_replace(ch_strvec *fields, const ch_strvec *source, const char *const *keys)
 {
     ch_strvec result = {0};
     CH_EACH_STRING (field, ch_strvec_list(fields))

@@ -1,5 +1,5 @@
-/* Lists what a live mount would protect in the project as it is now, so that no apply changes it.
- */
+/* Lists the paths that a sandbox could not write if the project were mounted directly, such as
+ * git's hooks and config, so that --apply does not change them either. */
 #include "common/git/programs.h"
 #include "common/tree/search.h"
 #include "mount/undo/undo.h"
@@ -9,12 +9,13 @@
 
 typedef struct protection {
     const ch_host *host;
-    const char *root; /* of the search in hand */
-    ch_strvec paths;
+    const char *root; /* the folder that is being searched */
+    ch_strvec paths;  /* the protected paths found so far */
     ch_strvec *fields;
 } protection;
 
-/* The host's git may accept what we do not, now or once it is fixed, and then obeys its config. */
+/* Protects a repository that git_repository_find() rejected. The host's git may still accept it,
+ * now or after a repair, and would then run the programs that its config names. */
 static void protect_broken(protection *found, const char *work_tree, const char *dot_git)
 {
     CH_AUTO char *pointed = git_pointer_target(work_tree);
@@ -27,7 +28,8 @@ static void protect_broken(protection *found, const char *work_tree, const char 
         ch_strvec_pushf(found->fields, "unsearched=%s", work_tree);
 }
 
-/* With a HEAD there, git could take the folder itself for a repository. */
+/* Protects the git files of the work tree at `folder`. That includes a file named HEAD at its top,
+ * which could make git treat the folder itself as a bare repository. */
 static int protect_work_tree(protection *found, const char *folder, ch_error *err)
 {
     GIT_AUTO_REPOSITORY git_repository repository = {0};
@@ -73,7 +75,8 @@ static int protect_project(protection *found, const ch_strvec *info, ch_error *e
     return 0;
 }
 
-/* A run makes our own files read-only too, and they may be symlinks into a project of dotfiles. */
+/* Protects one of copilot_here's own paths, and `depth` levels below it. They are read-only in a
+ * run too, and they may be symlinks into the project if that holds the user's dotfiles. */
 static void protect_own_files(const char *path, int depth, ch_strvec *paths)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};

@@ -23,7 +23,7 @@ typedef enum message_kind {
     MESSAGE_INFO = 'I',
     MESSAGE_WARNING = 'W',
     MESSAGE_ERROR = 'E',
-    MESSAGE_ANSWER = 'A', /* a field for the plugin itself */
+    MESSAGE_ANSWER = 'A', /* a "key=value" result for the plugin, not shown to the user */
 } message_kind;
 
 #endif

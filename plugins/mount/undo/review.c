@@ -1,3 +1,4 @@
+/* Finds, locks, applies and removes a private copy (a review) once copy.c has made it. */
 #include "common/clone/exchange.h"
 #include "common/report/findings.h"
 #include "mount/undo/undo.h"
@@ -62,7 +63,8 @@ int review_lock(const review *item, ch_error *err)
     return fd;
 }
 
-/* Without its manifest, what is left of the copy no longer counts as one. */
+/* The manifest "base" is removed first. review_exists() is false from then on, so a copy that is
+ * only partly removed is never applied. */
 int review_remove(const review *item, ch_error *err)
 {
     CH_AUTO char *base = ch_path_join(item->folder, "base");
@@ -106,9 +108,9 @@ static uint64_t size_below(const char *tree, const char *relative, int depth)
     return size;
 }
 
-/* Each commit, stash and switch makes one of these logs longer, in whichever worktree it is made.
- */
-static const char *history_length(const ch_host *host, const branch *clone)
+/* Returns the total size of the clone's reflogs and worktree records, as text. Every commit, stash
+ * or checkout in any worktree adds to them, so this detects git activity without running git. */
+static const char *reflog_size(const ch_host *host, const branch *clone)
 {
     uint64_t length = 0;
     CH_EACH_STRING (log, CH_LIST(".git/logs/HEAD", ".git/logs/refs/heads", ".git/worktrees"))
@@ -120,19 +122,20 @@ int review_note_history(const ch_host *host, const review *item, ch_error *err)
 {
     branch clone;
     return review_clone(host, item, &clone)
-               ? record_set(&clone, RECORD_HISTORY, history_length(host, &clone), err)
+               ? record_set(&clone, RECORD_HISTORY, reflog_size(host, &clone), err)
                : 0;
 }
 
 bool review_has_commits(const ch_host *host, const review *item)
 {
     branch clone;
-    CH_AUTO char *git_dir = ch_path_join(item->folder, "tree/.git/HEAD");
-    return review_clone(host, item, &clone) && ch_exists(git_dir) &&
-           !ch_equal(record_get(host, &clone, RECORD_HISTORY), history_length(host, &clone));
+    CH_AUTO char *head = ch_path_join(item->folder, "tree/.git/HEAD");
+    return review_clone(host, item, &clone) && ch_exists(head) &&
+           !ch_equal(record_get(host, &clone, RECORD_HISTORY), reflog_size(host, &clone));
 }
 
-/* Gives 0 if the clone holds nothing more, 1 if it does, or -1. */
+/* Copies the clone's new commits to the project. Returns 0 if no work is left in the clone, 1 if
+ * some is, or -1. */
 static int deliver_commits(const ch_host *host, const review *item, ch_error *err)
 {
     branch clone;
@@ -141,6 +144,7 @@ static int deliver_commits(const ch_host *host, const review *item, ch_error *er
     if (exchange_collect(host, &clone, false, err) != 0)
         return ch_fail_within(err, "cannot collect the commits");
     const char *kept = record_get(host, &clone, RECORD_KEPT);
+    /* Uncommitted changes are not left behind, because the helper applies them as files. */
     if (!kept || ch_equal(kept, "uncommitted changes"))
         return review_note_history(host, item, err);
     host->say(host, CH_LEVEL_WARNING, "the private copy's repository still holds %s", kept);
@@ -196,15 +200,15 @@ int review_apply(const ch_host *host, const review *item, const review_choice *c
                      ? -1
                      : helper_run(host, "apply", item->store, &fields, &answers, err);
     report_applied(host, &answers);
-    int in_git = result < 0     ? -1
-                 : paths->count ? review_has_commits(host, item)
-                                : deliver_commits(host, item, err);
-    if (in_git < 0)
+    int left_in_clone = result < 0     ? -1
+                        : paths->count ? review_has_commits(host, item)
+                                       : deliver_commits(host, item, err);
+    if (left_in_clone < 0)
         return ch_fail_adding(err,
                               "\nNothing is lost: fix the cause, and run copilot_here --apply "
                               "--changes-of %s",
                               item->name);
-    if (!in_git && !field_number(&answers, "remaining"))
+    if (!left_in_clone && !field_number(&answers, "remaining"))
         return may_remove ? review_remove(item, err) : 0;
     host->say(host, CH_LEVEL_INFO,
               "the rest stays in the private copy %s/tree; --discard --changes-of %s removes it",

@@ -1,3 +1,5 @@
+/* Finds the folder that stores a project's snapshots and private copies, and runs undo-helper on
+ * it. */
 #include "common/git/marks.h"
 #include "common/tree/hidden.h"
 #include "mount/undo/undo.h"
@@ -13,7 +15,8 @@ const char *stores_folder(const ch_host *host)
     return host->keep(host, "%s/snapshots", host->paths->state);
 }
 
-/* A repository of the whole home would give all projects one store. */
+/* The project is normally the repository's top folder. If that contains the home folder, the
+ * current folder is used, because all projects in the home would otherwise share one store. */
 static const char *project_of(const ch_host *host)
 {
     const ch_paths *paths = host->paths;
@@ -26,6 +29,7 @@ const char *store_for_run(const ch_host *host)
     return host->keep(host, "%s/%s", stores_folder(host), id);
 }
 
+/* A note is a small file with one "key=value" field. Returns its value, or NULL. */
 static const char *read_note(const ch_host *host, const char *folder, const char *name,
                              const char *key)
 {
@@ -100,6 +104,8 @@ int helper_start(const ch_host *host, const char *command, const char *store,
     ch_strvec_pushf(&argv, "keep=%" PRIu64, host->value(host, "snapshot.keep")->number);
     ch_strvec_extend(&argv, ch_strvec_list(fields));
     const ch_process process = {.argv = ch_strvec_list(&argv),
+                                /* The helper gets these as HELPER_OUTPUT_FD and
+                                 * HELPER_PROGRESS_FD. */
                                 .more = (const int[]){STDOUT_FILENO, STDERR_FILENO},
                                 .more_count = 2,
                                 .tied = true};
@@ -121,6 +127,7 @@ int helper_finish(const ch_host *host, ch_job *job, ch_strvec *answers, ch_error
         else if (kind != MESSAGE_ANSWER)
             host->say(host, kind == MESSAGE_INFO ? CH_LEVEL_INFO : CH_LEVEL_WARNING, "%s", text);
     }
+    /* The helper always explains an incomplete result, so that code with no output is a failure. */
     return code == 0 ? 0 : code == HELPER_INCOMPLETE && output.length ? code : -1;
 }
 

@@ -1,4 +1,5 @@
-/* Makes what a run does to the project revocable: by a snapshot, or by a private copy. */
+/* The undo plugin lets the user take back what a run did to the project. It either takes a snapshot
+ * first, or has the run work in a private copy. This file holds its tables and entry points. */
 #include "mount/undo/undo.h"
 
 #include "util/file.h"
@@ -29,7 +30,8 @@ static int attach(const ch_host *host, CH_UNUSED ch_sandbox *sandbox, ch_error *
     return snapshot_await(host, err);
 }
 
-/* By now git's and the guard's plugins have taken back their own changes. */
+/* Plugins stop in reverse order, so the git and guard plugins have already removed their temporary
+ * changes to the project, and those are not counted as the run's. */
 static int stop(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     snapshot_stop(host, plan);
@@ -64,7 +66,7 @@ static void release(const ch_host *host)
     git_repository_free(&state->project);
     ch_strvec_free(&state->roots);
     ch_strvec_free(&state->copies);
-    if (state->locked)
+    if (state->has_review_lock)
         ch_close(&state->review_lock);
 }
 
@@ -91,7 +93,7 @@ static int remove_sandbox(const ch_host *host, const ch_place *place, CH_UNUSED 
     review item;
     if (!review_from_note(host, place->lasting, &item))
         return 0;
-    CH_AUTO_FD int lock = review_lock(&item, err); /* another run may have taken it over */
+    CH_AUTO_FD int lock = review_lock(&item, err); /* fails if another run is using the copy */
     return lock < 0 ? 0 : review_remove(&item, err);
 }
 
@@ -186,7 +188,7 @@ static const ch_option options[] = {
     CH_OPTION(.name = "--discard", .group = GROUP, .action = CH_ACTION_RUN, .run = command_discard,
               .help = "remove the private copy with its changes"),
     CH_OPTION(.name = "--changes-of", .argument = "NUMBER|NAME", .group = GROUP,
-              .setting = "changes.of", .help = "choose the snapshot or private copy for those"),
+              .setting = "changes.of", .help = "the snapshot or copy to show, undo or apply"),
     CH_OPTION(.name = "--only-path", .argument = "PATH", .flags = CH_OPTION_PATH, .group = GROUP,
               .setting = "changes.path", .help = "show, undo or apply only this path; may repeat"),
     CH_OPTION(.name = "--file-by-file", .group = GROUP, .setting = "changes.ask",

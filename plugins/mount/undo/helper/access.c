@@ -21,7 +21,8 @@ enum {
 static const char *store_folder;
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Checked once for each root, since this costs a call for each name in the path. */
+/* Whether the root's path contains no symlink. Each thread remembers the last root that passed,
+ * because realpath() costs a system call for each component. */
 static bool is_resolved(const char *root)
 {
     static _Thread_local char checked[4096];
@@ -60,14 +61,14 @@ static int write_entry(const char *root, const char *relative, mode_t mode)
     return fd < 0 ? -1 : ch_write_all(fd, entry.data, entry.length);
 }
 
-int access_promise_mode(const char *root, const char *relative, mode_t mode)
+int access_record_mode(const char *root, const char *relative, mode_t mode)
 {
     return write_entry(root, relative, S_IFDIR | (mode & 07777));
 }
 
 int access_widen(const char *root, const char *relative, int parent, const char *name, mode_t mode)
 {
-    if (!is_resolved(root) || access_promise_mode(root, relative, mode) < 0)
+    if (!is_resolved(root) || access_record_mode(root, relative, mode) < 0)
         return -1;
     return fchmodat(parent, name, (mode & 07777) | S_IRWXU, AT_SYMLINK_NOFOLLOW);
 }
@@ -96,7 +97,8 @@ static int open_unreadable(const char *root, const char *relative, int parent, c
         return -1;
     CH_AUTO_FD int fd = open_regular(parent, name);
     (void)fchmodat(parent, name, mode, AT_SYMLINK_NOFOLLOW);
-    /* This entry cancels the first, which would also fit a file that a merge puts here. */
+    /* The mode is back already, so override the first entry with one that changes nothing. The
+     * first could otherwise be applied to a new file that a merge puts at this path. */
     return write_entry(root, relative, status.st_mode | S_IRUSR) < 0 ? -1 : ch_take_fd(&fd);
 }
 
@@ -113,6 +115,7 @@ int access_open_file(const char *root, const char *folder, int parent, const cha
     return fd;
 }
 
+/* Restores the mode only if the path still has exactly the widened mode. */
 static void restore_mode(char *const *entry)
 {
     const char *name = *entry[RELATIVE] ? ch_path_name(entry[RELATIVE]) : entry[ROOT];
@@ -137,7 +140,8 @@ static int compare_paths(char *const *left, char *const *right)
     return order ? order : strcmp(left[RELATIVE], right[RELATIVE]);
 }
 
-/* What is in a folder comes before the folder, and a later entry before an earlier one. */
+/* Sorts a folder's contents before the folder, because restoring its mode may make them
+ * unreachable. For the same path the latest entry comes first, and only that one is used. */
 static int by_deepest_and_latest(const void *left, const void *right)
 {
     char *const *first = *(char *const *const *)left, *const *second = *(char *const *const *)right;
@@ -145,7 +149,7 @@ static int by_deepest_and_latest(const void *left, const void *right)
     return order ? order : (second > first) - (second < first);
 }
 
-void access_finish(void)
+void access_restore_modes(void)
 {
     CH_AUTO_STRVEC ch_strvec journal = {0};
     ch_error ignored;
@@ -166,5 +170,5 @@ void access_finish(void)
 void access_start(const char *store)
 {
     store_folder = store;
-    access_finish();
+    access_restore_modes();
 }

@@ -29,14 +29,17 @@ static bool is_git_dir(const node *item)
     return item && (item->flags & NODE_GIT_DIR);
 }
 
-/* `git_length` is the length of the path of the git dir that the comparison is in. */
+/* Compares two nodes and their children. Inside a git dir, `git_length` is the length of that dir's
+ * path. Elsewhere it is NO_GIT_DIR. */
 static void compare(comparison *c, const node *from, const node *to, size_t git_length)
 {
     bool newly_hidden = !from && node_is(to, NODE_MATCHES_HIDE_RULE);
     if (node_is_hidden(from) || (node_is_hidden(to) && !newly_hidden))
         return;
     size_t length = c->path.length;
-    /* A folder that only one side makes look like a git dir holds the user's ordinary files. */
+    /* A folder counts as a git dir if it looks like one on each side where it exists, or if it is
+     * named .git. Otherwise a run could make the user's ordinary files pass for git's by adding
+     * HEAD, objects and refs beside them. */
     if (git_length == NO_GIT_DIR && (is_git_dir(from) || is_git_dir(to)) &&
         (is_git_dir(from) == is_git_dir(to) || !from || !to || ch_equal(from->name, ".git")))
         git_length = length;
@@ -98,8 +101,10 @@ void changes_free(change_set *set)
     *set = (change_set){0};
 }
 
-/* Whether the change makes or removes a folder as part of the changes inside it. */
-static bool goes_with_content(const change *item, bool exactly)
+/* Whether this change to a parent path is selected along with a change below it. That is so if it
+ * removes the path or creates a folder there. With `exactly`, replacing a file with a folder does
+ * not count, because the user must choose that separately. */
+static bool is_implied_by_child(const change *item, bool exactly)
 {
     bool was_folder = node_is(item->from, NODE_FOLDER);
     return !item->to || (node_is(item->to, NODE_FOLDER) && (exactly ? !item->from : !was_folder));
@@ -114,10 +119,10 @@ int changes_select(change_set *set, const ch_strvec *paths, bool exactly, ch_err
         for (size_t i = 0; i < paths->count; i++) {
             const char *rest = ch_path_below(whole, paths->items[i]);
             bool chosen = rest && !(exactly && *rest);
-            bool leads_there =
-                ch_path_below(paths->items[i], whole) && goes_with_content(item, exactly);
+            bool is_needed_parent =
+                ch_path_below(paths->items[i], whole) && is_implied_by_child(item, exactly);
             used[i] |= chosen;
-            item->dropped &= !chosen && !leads_there;
+            item->dropped &= !chosen && !is_needed_parent;
         }
     }
     changes_compact(set);

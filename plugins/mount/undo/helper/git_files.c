@@ -9,8 +9,8 @@ enum {
     INDEX_HEADER_SIZE = 12,
     ENTRY_MODE_OFFSET = 24,
     ENTRY_ID_OFFSET = 40,
-    FLAG_EXTENDED = 0x40, /* these are in the first byte of their two */
-    FLAG_SKIP_WORKTREE = 0x40,
+    FLAG_EXTENDED = 0x40,      /* in the high byte of an entry's flags */
+    FLAG_SKIP_WORKTREE = 0x40, /* in the high byte of its extended flags */
     EXTENSION_HEADER_SIZE = 8,
     SHA1_SIZE = 20,
     SHA256_SIZE = 32,
@@ -21,7 +21,7 @@ enum {
     REF_LIMIT = 4096,
 };
 
-bool git_dir_is(const node *folder)
+bool looks_like_git_dir(const node *folder)
 {
     return ch_equal(ch_path_name(folder->name), ".git") ||
            (node_child(folder, "HEAD") &&
@@ -34,7 +34,8 @@ static uint32_t big_endian(const uint8_t *at)
     return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
 }
 
-/* Gives the entry's length, or 0 if it does not end in time. */
+/* Appends one entry's mode, object ID, flags and name. Returns the entry's length in the index, or
+ * 0 if it does not fit in the `left` bytes that remain. */
 static size_t add_entry(const uint8_t *entry, size_t left, uint32_t version, size_t id_size,
                         ch_strbuf *entries)
 {
@@ -45,7 +46,8 @@ static size_t add_entry(const uint8_t *entry, size_t left, uint32_t version, siz
     const uint8_t flags[] = {entry[at] & ~FLAG_EXTENDED,
                              extended ? entry[at + 2] & ~FLAG_SKIP_WORKTREE : 0};
     size_t name = at += extended ? 4 : 2;
-    /* Version 4 starts a name with a number, whose last byte may be a NUL. */
+    /* In version 4 a variable-length number comes before the name. Skip it, because its last byte
+     * may be 0 and would look like the end of the name. */
     while (version == 4 && at < left && (entry[at++] & 0x80))
         continue;
     const uint8_t *end = memchr(entry + at, '\0', left - at);
@@ -56,6 +58,7 @@ static size_t add_entry(const uint8_t *entry, size_t left, uint32_t version, siz
     ch_strbuf_add(entries, entry + ENTRY_ID_OFFSET, id_size);
     ch_strbuf_add(entries, flags, sizeof flags);
     ch_strbuf_add(entries, entry + name, length - name);
+    /* Earlier versions pad each entry to a multiple of 8 bytes. */
     length = version == 4 ? length : (length + 7) / 8 * 8;
     return length <= left ? length : 0;
 }
@@ -65,6 +68,8 @@ bool git_index_entries(const ch_strbuf *index, size_t id_size, ch_strbuf *entrie
     const uint8_t *bytes = (const uint8_t *)index->data;
     if (index->length < INDEX_HEADER_SIZE + id_size || memcmp(bytes, "DIRC", 4) != 0)
         return false;
+    /* The header has the version at offset 4 and the number of entries at 8. The file ends with a
+     * checksum of the same size as an object ID. */
     size_t at = INDEX_HEADER_SIZE, end = index->length - id_size;
     for (uint32_t count = big_endian(bytes + 8); count > 0; count--) {
         size_t length = add_entry(bytes + at, end - at, big_endian(bytes + 4), id_size, entries);
@@ -121,14 +126,14 @@ static void add_loose_refs(const node *item, const char *name, ch_strvec *lines)
     }
 }
 
-/* A packed ref's name may be used as a path. */
+/* An undo may write a packed ref as a loose file, so its name must be safe to use as a path. */
 static bool is_ref_name(const char *name)
 {
     return ch_skip_prefix(name, "refs/") && !strstr(name, "/.") && !strstr(name, "//") &&
            !strchr(name, ' ') && !ch_has_suffix(name, "/");
 }
 
-/* Adds a line "NAME VALUE" for each, sorted. */
+/* Adds a line "NAME VALUE" for HEAD and each ref, sorted. A loose ref overrides a packed one. */
 static void list_refs(const node *git_dir, ch_strvec *lines)
 {
     CH_AUTO_STRBUF ch_strbuf packed = {0};

@@ -1,19 +1,21 @@
-/* What the files of a git dir mean, read from the store without running git. */
+/* Reads git's index and refs from the copies in the store, without running git. */
 #ifndef UNDO_GIT_FILES_H
 #define UNDO_GIT_FILES_H
 
 #include "mount/undo/helper/manifest.h"
 
 /* Whether the folder is a git dir, going by its name and those of its children. */
-bool git_dir_is(const node *folder);
+bool looks_like_git_dir(const node *folder);
 
-/* Adds what an index stages, without the file times that `git status` refreshes and the
- * skip-worktree marks. False if it is no index with object IDs of that many bytes. */
+/* Appends the index's entries in a form that can be compared. It leaves out the file times, which
+ * `git status` refreshes, and the skip-worktree bits. Returns false if the bytes are not an index
+ * whose object IDs have `id_size` bytes. */
 bool git_index_entries(const ch_strbuf *index, size_t id_size, ch_strbuf *entries);
-/* Whether two files are both an index, and stage the same. */
+/* Whether both files are git indexes with the same staged content. */
 bool git_index_same(const node *left, const node *right);
 
-/* A ref that differs is three strings in a row. A value is "" where the ref does not exist. */
+/* git_compare_refs() adds three strings for each ref that differs, in this order. The old or new
+ * value is "" if the ref does not exist on that side. */
 enum {
     REF_NAME,
     REF_OLD,

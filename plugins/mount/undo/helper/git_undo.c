@@ -6,7 +6,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* One git dir at the three moments. */
+/* One git dir as it was before the run, as it was after the run, and as it is now. */
 typedef struct git_dir {
     const git_undo *undo;
     const char *root;
@@ -17,9 +17,9 @@ typedef struct git_dir {
 
 static bool is_in_folder(const char *path, const char *name)
 {
-    CH_AUTO char *framed = ch_format("/%s/", path);
+    CH_AUTO char *with_slashes = ch_format("/%s/", path);
     CH_AUTO char *wanted = ch_format("/%s/", name);
-    return strstr(framed, wanted);
+    return strstr(with_slashes, wanted);
 }
 
 /* Files that never change once they are written, and that others refer to by name. */
@@ -31,7 +31,8 @@ static bool is_immutable(const char *path)
             (is_in_folder(path, "reftable") && ch_has_suffix(path, ".ref")));
 }
 
-/* Logs and notes about the last command, where the user's version simply wins. */
+/* Whether the file is a reflog, a cache or a note about git's last command. If the user has changed
+ * such a file since the run, their version is kept and no conflict is reported. */
 static bool is_bookkeeping(const char *path)
 {
     return (is_in_folder(path, "logs") && !ch_has_suffix(path, "refs/stash")) ||
@@ -40,7 +41,9 @@ static bool is_bookkeeping(const char *path)
                        ch_path_name(path));
 }
 
-/* What an undo that was cut short has done already is no use by the user. */
+/* Whether the user has used git in this repository since the run. These do not count: files that an
+ * interrupted undo has already restored, its temporary files, and an index that was rewritten with
+ * the same content. */
 static bool was_used_since(const git_dir *dir)
 {
     AUTO_CHANGES change_set since = {0};
@@ -61,7 +64,7 @@ static void add_file_change(const git_dir *dir, change item)
     if (!node_same(now, item.from)) {
         if (is_bookkeeping(item.in_git) && node_has_content(now))
             return;
-        /* Even `git status` rewrites the index. */
+        /* Even `git status` rewrites the index, so compare what it stages and not its bytes. */
         if (git_index_same(now, item.to) || git_index_same(item.from, item.to))
             return;
         if (git_index_same(now, item.from))
@@ -70,7 +73,8 @@ static void add_file_change(const git_dir *dir, change item)
     changes_add(dir->result, &item);
 }
 
-/* Brings back every object of the snapshot, which the user's `git gc` may have dropped too. */
+/* Restores every git object that the snapshot has and the repository now lacks, including any that
+ * the user's own `git gc` has removed since. */
 static void add_missing_objects(const git_dir *dir)
 {
     AUTO_CHANGES change_set missing = {0};
@@ -88,7 +92,8 @@ static bool lists_ref(const ch_strvec *refs, const char *name)
     return false;
 }
 
-/* Once the user has rewritten packed-refs, each ref is taken back as a loose one. */
+/* Restores each ref that the run changed by writing a loose ref. This is used when the user has
+ * rewritten packed-refs since, so that restoring that file would lose their changes. */
 static int add_ref_changes(const git_dir *dir, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec by_run = {0}, by_user = {0}, still_to_do = {0};

@@ -1,4 +1,5 @@
-/* undo-helper reads and writes the files that a sandbox has shaped. See ../protocol.h. */
+/* undo-helper does all of the undo plugin's reading and writing of files that a sandbox could
+ * change. ../protocol.h describes its arguments and its output. */
 #include "mount/undo/helper/access.h"
 #include "mount/undo/helper/commands.h"
 #include "mount/undo/helper/messages.h"
@@ -22,7 +23,8 @@ static const struct {
     {"apply", reviews_apply},   {"refresh", reviews_refresh},
 };
 
-/* It can reach the stores, and the folders that this store's records or the request cover. */
+/* Restricts this process to the stores, the records of skip-worktree marks, and the folders that
+ * the request or this store's snapshots cover. */
 static int confine(const store *s, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec writable = {0}, review = {0};
@@ -54,8 +56,8 @@ static int run(store *s, command *chosen, ch_error *err)
     if (store_open(s, err) < 0 || confine(s, err) < 0)
         return -1;
     int result = chosen(s, err);
-    access_finish();
-    /* A snapshot or a copy that failed half way gives its space back. */
+    access_restore_modes();
+    /* If a snapshot or a copy failed half way, prune at once to free the space that it took. */
     prune_store(s, result < 0 && (chosen == snapshots_begin || chosen == reviews_copy));
     if (field_number(s->request, "prune"))
         prune_other_stores(s);

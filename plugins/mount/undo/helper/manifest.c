@@ -48,10 +48,12 @@ void manifest_encode(manifest *tree)
 typedef struct decoder {
     manifest *tree;
     const char *at, *end;
-    node *spare;
+    node *spare; /* allocated nodes that are not used yet */
     size_t spare_count;
 } decoder;
 
+/* Depth 0 is the nameless top node, depth 1 holds the roots' absolute paths, and deeper nodes have
+ * plain file names. */
 static bool is_valid_name(const char *name, int depth)
 {
     if (depth == 0)
@@ -64,6 +66,7 @@ static bool is_valid_name(const char *name, int depth)
 
 static bool decode_node(decoder *in, node *item, int depth)
 {
+    /* DEPTH_LIMIT does not count the levels of the top node and the roots. */
     if ((size_t)(in->end - in->at) <= STORED_SIZE || depth > DEPTH_LIMIT + 2)
         return false;
     memcpy(item, in->at, STORED_SIZE);
@@ -87,6 +90,8 @@ static bool decode_node(decoder *in, node *item, int depth)
 bool manifest_decode(manifest *tree)
 {
     const char *text = ch_strbuf_text(&tree->bytes);
+    /* Each child takes at least STORED_SIZE bytes, one letter and a NUL, which limits how many
+     * nodes the file can hold. */
     decoder in = {.tree = tree,
                   .at = ch_skip_prefix(text, heading),
                   .end = text + tree->bytes.length,

@@ -1,4 +1,5 @@
-/* A manifest describes some folders at one moment. docs/undo.md gives the format of its file. */
+/* A manifest lists every file in some folders at one moment, as a tree of nodes with their metadata
+ * and content hashes. docs/undo.md gives the format of its file. */
 #ifndef UNDO_MANIFEST_H
 #define UNDO_MANIFEST_H
 
@@ -10,26 +11,28 @@ enum {
     DEPTH_LIMIT = 200,
 };
 
-/* These numbers are stored. */
+/* These values are written to manifest files, so their order must not change. */
 typedef enum node_type {
     NODE_FILE,
     NODE_FOLDER,
     NODE_SYMLINK,
     NODE_FIFO,
     NODE_SPECIAL, /* a socket or a device */
-    /* The rest were left out, each for its own reason. */
-    NODE_SKIPPED,
+    /* The remaining types mark a path whose content was left out, and say why. */
+    NODE_SKIPPED, /* it matches the setting snapshot.skip */
     NODE_TOO_LARGE,
     NODE_UNREADABLE,
     NODE_TOO_DEEP,
-    NODE_REPOSITORY, /* a ".git" that a private copy goes without */
-    NODE_HIDDEN,
-    NODE_MATCHES_HIDE_RULE, /* though the sandbox was not started with it hidden */
+    NODE_REPOSITORY,        /* a ".git", which is not copied into a private copy */
+    NODE_HIDDEN,            /* it was hidden when the sandbox started */
+    NODE_MATCHES_HIDE_RULE, /* it was not hidden then, but matches a rule for hiding */
     NODE_TYPE_COUNT,
 } node_type;
 
 enum {
-    NODE_RECENT = 1 << 0, /* changed so lately that another change could leave the same times */
+    /* It changed so shortly before the scan that a further change could have the same timestamps,
+     * so the next scan must read it again. */
+    NODE_RECENT = 1 << 0,
     NODE_HARD_LINKED = 1 << 1, /* a file with several names */
     NODE_GIT_DIR = 1 << 2,
     NODE_IN_GIT_DIR = 1 << 3,
@@ -37,8 +40,8 @@ enum {
 };
 
 typedef struct node {
-    /* What comes before `name` is stored as it lies in memory. */
-    uint8_t type;
+    /* The fields before `name` are written to the file exactly as they are in memory. */
+    uint8_t type; /* a node_type */
     uint8_t flags;
     uint16_t mode;
     uint32_t count; /* of children */
@@ -65,15 +68,15 @@ typedef struct manifest {
          child++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Zeroed nodes that last as long as the manifest. */
+/* Allocates zeroed nodes, which manifest_free() frees. */
 node *manifest_new_nodes(manifest *tree, size_t count);
 void manifest_free(manifest *tree);
 
-/* Fill `bytes` from the nodes, and the nodes from `bytes`. Decoding refuses any name that could
- * lead out of its root. */
+/* Encoding fills `bytes` from the nodes, and decoding does the reverse. Decoding returns false for
+ * damaged bytes, and for any name that could lead out of its root, such as "..". */
 void manifest_encode(manifest *tree);
 bool manifest_decode(manifest *tree);
-/* Gives 1, or 0 if the file does not exist, or -1. */
+/* Returns 1 on success, 0 if the file does not exist, or -1. */
 int manifest_read(manifest *tree, const char *folder, const char *name, ch_error *err);
 int manifest_write(manifest *tree, const char *folder, const char *name, ch_error *err);
 
@@ -91,7 +94,9 @@ bool node_same(const node *left, const node *right);
 /* For qsort() and bsearch(). */
 int node_compare_names(const void *left, const void *right);
 
-/* Steps through the children of two folders together, by name. */
+/* Iterates over the children of two folders together, in order of name. Set only `folders`, either
+ * of which may be NULL. Each node_pair_next() sets `left` and `right` to the children with the next
+ * name, or to NULL on a side that has none. It returns false at the end. */
 typedef struct node_pair {
     const node *folders[2];
     uint32_t next[2];

@@ -15,7 +15,8 @@ static bool is_in_any(const char *path, const ch_strvec *roots)
     return false;
 }
 
-/* Appends each record to the one of the same name. With `roots`, only those that belong there. */
+/* Appends each file in `from` to the file of the same name in `to`. If `roots` is not NULL, it
+ * skips any record whose git dir, the record's first string, is outside those folders. */
 static int append_records(const char *from, const char *to, const ch_strvec *roots, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};

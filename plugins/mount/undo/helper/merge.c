@@ -9,6 +9,7 @@
 
 #include <time.h>
 
+/* What to do about one change: skip it, make it, or report a conflict. */
 typedef enum verdict {
     VERDICT_NOTHING,
     VERDICT_MAKE,
@@ -20,23 +21,23 @@ typedef struct hard_link {
     const char *root;
     char *path;
     const node *item;
-    bool present; /* it has the wanted content now */
+    bool present; /* this name already has the wanted content on disk */
 } hard_link;
 
 typedef struct merger {
     merge *job;
-    struct timespec time;
-    hard_link *links; /* sorted by inode */
+    struct timespec time; /* when the merge started */
+    hard_link *links;     /* sorted by inode */
     size_t link_count;
     /* The folder that was opened last. */
     const char *root;
     char *folder_path;
     int folder;
-    /* The change in hand. */
+    /* The current change, set by set_current_change(). */
     const change *item;
-    const char *location;
-    const char *name;
-    const node *now;
+    const char *location; /* the folder on disk that holds its root's files */
+    const char *name;     /* the last component of its path */
+    const node *now;      /* what the scan found at its path */
 } merger;
 
 static void free_merger(merger *m)
@@ -48,7 +49,7 @@ static void free_merger(merger *m)
     ch_close(&m->folder);
 }
 
-static void take_up(merger *m, const change *item)
+static void set_current_change(merger *m, const change *item)
 {
     m->item = item;
     m->location = scope_location(m->job->scope, item->root);
@@ -56,7 +57,7 @@ static void take_up(merger *m, const change *item)
     m->now = node_in(m->job->now, item->root, item->path);
 }
 
-static void note(const merger *m, ch_strvec *list, const char *remark)
+static void add_result_line(const merger *m, ch_strvec *list, const char *remark)
 {
     CH_AUTO char *path = shown_path(m->item->root, m->item->path);
     ch_strvec_pushf(list, "%s (%s)", path, remark);
@@ -89,7 +90,7 @@ static int by_inode(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* Finds the names that share a file with the wanted one. Gives how many there are. */
+/* Finds all hard links to the file that the current change restores. Returns how many there are. */
 static size_t find_links(const merger *m, hard_link **first)
 {
     const hard_link key = {.item = m->item->to};
@@ -104,6 +105,8 @@ static size_t find_links(const merger *m, hard_link **first)
     return count;
 }
 
+/* If another name of the same file already has the wanted content, creates the temporary file as a
+ * hard link to it. Returns whether it did. */
 static bool link_draft(const merger *m)
 {
     hard_link *links;
@@ -125,7 +128,7 @@ static void mark_link_present(const merger *m)
         links[i].present |= links[i].item == m->item->to;
 }
 
-/* ---- Writing. These set errno only. ---------------------------------------------------------- */
+/* ---- Writing. These functions report errors only through errno. ------------------------------ */
 
 /* Opens the folder that holds the change's path, and makes it writable. */
 static int open_parent(merger *m, bool create)
@@ -149,7 +152,8 @@ static int open_parent(merger *m, bool create)
     return 0;
 }
 
-/* A file that replaces another gets the present time, so that build tools see the change. */
+/* A file that replaces another gets the present time, so that build tools see the change. A file
+ * that did not exist, or is in a git dir, gets its recorded modification time. */
 static int write_file(const merger *m, int fd)
 {
     const node *to = m->item->to;
@@ -184,7 +188,8 @@ static int write_draft(const merger *m)
     return write_file(m, fd);
 }
 
-/* Whether the path is still as the scan saw it. If not, errno is EEXIST. */
+/* Whether the name can be replaced without losing anything: it is missing, or is still the file
+ * that the scan saw. If not, errno is EEXIST. */
 static bool is_as_scanned(const merger *m, const char *name, const node *scanned)
 {
     struct stat status;
@@ -196,7 +201,9 @@ static bool is_as_scanned(const merger *m, const char *name, const node *scanned
     return same;
 }
 
-static int place(const merger *m, const char *name, const node *replaced)
+/* Writes the wanted version under the temporary name, and renames it to `name`. `replaced` is what
+ * the scan saw there, or NULL if nothing should be there. */
+static int write_and_rename(const merger *m, const char *name, const node *replaced)
 {
     const char *draft = m->job->draft_name;
     (void)unlinkat(m->folder, draft, 0);
@@ -209,7 +216,8 @@ static int place(const merger *m, const char *name, const node *replaced)
     return -1;
 }
 
-/* The folder stays open to its owner until the merge ends. */
+/* Creates the folder or changes its mode. The owner has full access to it until
+ * access_restore_modes() sets its final mode. */
 static int make_folder(merger *m)
 {
     const change *item = m->item;
@@ -219,7 +227,7 @@ static int make_folder(merger *m)
         return -1;
     if (!node_is(m->now, NODE_FOLDER)) {
         mode_t mask = umask(0);
-        int made = access_promise_mode(m->location, item->path, item->to->mode) < 0
+        int made = access_record_mode(m->location, item->path, item->to->mode) < 0
                        ? -1
                        : mkdirat(m->folder, m->name, item->to->mode | S_IRWXU);
         umask(mask);
@@ -236,7 +244,8 @@ static bool is_folder(const node *item)
     return node_is(item, NODE_FOLDER);
 }
 
-/* Whether a file fits in the store may differ between two scans. */
+/* One scan may have stored a file that another left out as too large. There is then no hash to
+ * compare, so the inode and ctime decide. */
 static bool is_unchanged(const node *now, const node *from)
 {
     if (now && from && (now->type == NODE_TOO_LARGE || from->type == NODE_TOO_LARGE))
@@ -256,7 +265,7 @@ static bool is_hidden_now(const merger *m)
     return node_is_hidden(m->now);
 }
 
-static verdict judge(merger *m)
+static verdict decide(merger *m)
 {
     const node *from = m->item->from, *to = m->item->to, *now = m->now;
     if (m->item->refusal || is_hidden_now(m) || node_is(to, NODE_SPECIAL))
@@ -266,19 +275,22 @@ static verdict judge(merger *m)
     if (node_same(now, to))
         return VERDICT_NOTHING;
     if (node_is_left_out(to) || (node_is_left_out(from) && !to)) {
-        note(m, &m->job->left_out, node_reason(node_is_left_out(to) ? to : from));
+        add_result_line(m, &m->job->left_out, node_reason(node_is_left_out(to) ? to : from));
         return VERDICT_NOTHING;
     }
     if (is_unchanged(now, from) || (is_folder(now) && is_folder(from) && !is_folder(to)))
         return VERDICT_MAKE;
-    /* Replacing a folder by a file, or the reverse, takes two steps with nothing there between. */
+    /* Replacing a folder with a file, or the reverse, takes a removal and then a creation. So does
+     * replacing a file that was left out. If the path is missing, an earlier attempt may have been
+     * interrupted between the two, so finish it. */
     if (!now && from && (is_folder(from) != is_folder(to) || node_is_left_out(from)))
         return VERDICT_MAKE;
     return is_folder(now) && is_folder(to) ? VERDICT_NOTHING : VERDICT_CONFLICT;
 }
 
-/* Whether what is there must go before the wanted thing can come. */
-static bool needs_clearing(const merger *m)
+/* Whether the existing path must first be removed or moved, because the change deletes it or a
+ * rename must not simply overwrite it. */
+static bool needs_removal(const merger *m)
 {
     const node *to = m->item->to;
     return m->now && (!to || is_folder(m->now) != is_folder(to) || node_is_left_out(m->now));
@@ -289,16 +301,17 @@ static int rename_aside(merger *m)
     errno = EEXIST;
     if (!m->job->aside_suffix)
         return -1;
+    /* The name is cut at 200 bytes to leave room for the suffix within NAME_MAX. */
     CH_AUTO char *aside = ch_format("%.200s%s", m->name, m->job->aside_suffix);
     if (!is_as_scanned(m, aside, NULL) || renameat(m->folder, m->name, m->folder, aside) < 0)
         return -1;
     CH_AUTO char *remark = ch_format("%s; the run's version now ends in %s", node_reason(m->now),
                                      m->job->aside_suffix);
-    note(m, &m->job->left_out, remark);
+    add_result_line(m, &m->job->left_out, remark);
     return 0;
 }
 
-static int clear(merger *m)
+static int remove_existing(merger *m)
 {
     if (open_parent(m, false) < 0)
         return -1;
@@ -309,18 +322,20 @@ static int clear(merger *m)
     return is_as_scanned(m, m->name, m->now) ? unlinkat(m->folder, m->name, 0) : -1;
 }
 
-static int make(merger *m)
+static int make_change(merger *m)
 {
     if (is_folder(m->item->to))
         return make_folder(m);
-    if (open_parent(m, true) < 0 || place(m, m->name, needs_clearing(m) ? NULL : m->now) < 0)
+    if (open_parent(m, true) < 0 ||
+        write_and_rename(m, m->name, needs_removal(m) ? NULL : m->now) < 0)
         return -1;
     mark_link_present(m);
     return 0;
 }
 
-/* Keeps the user's version, and puts the wanted one beside it. */
-static int settle_conflict(merger *m)
+/* Keeps the user's version and reports the conflict. An undo also writes the wanted version beside
+ * it, with a suffix. */
+static int handle_conflict(merger *m)
 {
     const change *item = m->item;
     const char *suffix = m->job->wanted_suffix;
@@ -328,7 +343,7 @@ static int settle_conflict(merger *m)
     if (beside) {
         CH_AUTO char *name = ch_format("%.200s%s", m->name, suffix);
         const node *there = node_child(node_in(m->job->now, item->root, m->folder_path), name);
-        beside = node_same(there, item->to) || place(m, name, NULL) == 0;
+        beside = node_same(there, item->to) || write_and_rename(m, name, NULL) == 0;
         if (!beside && (errno == ENOSPC || errno == EDQUOT))
             return -1;
     }
@@ -336,12 +351,14 @@ static int settle_conflict(merger *m)
                                ? ch_format("the earlier version is beside it, ending in %s", suffix)
                            : m->now ? ch_copy("you changed it")
                                     : ch_copy("you removed or replaced it");
-    note(m, &m->job->conflicts, remark);
+    add_result_line(m, &m->job->conflicts, remark);
     return 0;
 }
 
-/* Turns the result of a step into what is left to do. Gives -1 if the merge cannot go on. */
-static int after_step(merger *m, int result, verdict *next)
+/* Handles the result of a removal or a write. After a failure it sets `next` to a conflict if
+ * something was in the way, and otherwise records the error. Returns -1 only if the disk is
+ * full. */
+static int handle_step_result(merger *m, int result, verdict *next)
 {
     if (result == 0)
         return 0;
@@ -349,35 +366,39 @@ static int after_step(merger *m, int result, verdict *next)
         return -1;
     bool in_the_way = errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR || errno == ELOOP;
     if (!in_the_way)
-        note(m, &m->job->failures,
-             errno == EBADMSG ? "its saved copy is damaged" : strerror(errno));
-    /* A folder that holds something else stays, which is no conflict. */
+        add_result_line(m, &m->job->failures,
+                        errno == EBADMSG ? "its saved copy is damaged" : strerror(errno));
+    /* A folder that cannot be removed because it holds other files is kept, and is not reported. */
     *next = in_the_way && (m->item->to || !is_folder(m->now)) ? VERDICT_CONFLICT : VERDICT_NOTHING;
     return 0;
 }
 
+/* The first pass decides on each change and does the removals. It runs backwards, so that a
+ * folder's contents go before the folder. It counts as the first quarter of the progress. */
 static int remove_all(merger *m, const change_set *changes, verdict *verdicts)
 {
     for (size_t i = changes->count; i-- > 0;) {
-        take_up(m, &changes->items[i]);
+        set_current_change(m, &changes->items[i]);
         progress_show(m->job->work, (changes->count - i) / 4, changes->count);
-        verdicts[i] = judge(m);
-        if (verdicts[i] == VERDICT_MAKE && needs_clearing(m) &&
-            after_step(m, clear(m), &verdicts[i]) < 0)
+        verdicts[i] = decide(m);
+        if (verdicts[i] == VERDICT_MAKE && needs_removal(m) &&
+            handle_step_result(m, remove_existing(m), &verdicts[i]) < 0)
             return -1;
     }
     return 0;
 }
 
+/* The second pass creates and writes, with each folder before its contents. */
 static int make_all(merger *m, const change_set *changes, verdict *verdicts)
 {
     ch_close(&m->folder);
     for (size_t i = 0; i < changes->count; i++) {
-        take_up(m, &changes->items[i]);
+        set_current_change(m, &changes->items[i]);
         progress_show(m->job->work, (changes->count + 3 * i) / 4, changes->count);
-        if (verdicts[i] == VERDICT_MAKE && m->item->to && after_step(m, make(m), &verdicts[i]) < 0)
+        if (verdicts[i] == VERDICT_MAKE && m->item->to &&
+            handle_step_result(m, make_change(m), &verdicts[i]) < 0)
             return -1;
-        if (verdicts[i] == VERDICT_CONFLICT && settle_conflict(m) < 0)
+        if (verdicts[i] == VERDICT_CONFLICT && handle_conflict(m) < 0)
             return -1;
         m->job->made += verdicts[i] == VERDICT_MAKE;
     }

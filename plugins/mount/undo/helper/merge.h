@@ -1,8 +1,6 @@
-/*
- * Makes a set of changes in folders that may have changed in other ways. A path is changed only
- * while it is as the change expects, and by one rename, so a merge that was cut short can be run
- * again.
- */
+/* Applies a set of changes to folders that the user may have changed too. A path is changed only if
+ * it still matches the change's `from` side; otherwise that is a conflict. Each file is written
+ * under a temporary name and then renamed, so an interrupted merge can safely be run again. */
 #ifndef UNDO_MERGE_H
 #define UNDO_MERGE_H
 
@@ -11,22 +9,27 @@
 
 typedef struct merge {
     const scope *scope;
-    const manifest *now;    /* a fresh scan, whose widened modes are not put back yet */
-    const char *draft_name; /* for a file that is being written; the same at each try */
-    const char *work;       /* for the progress line */
+    const manifest *now;    /* a fresh scan; call access_restore_modes() only after the merge */
+    const char *draft_name; /* the temporary name; the same in each attempt */
+    const char *work;       /* the label of the progress line */
     /* These are for undoing, and otherwise NULL. */
-    const manifest *wanted;    /* in which hard links are looked up */
-    const char *wanted_suffix; /* on a conflict, the wanted version is written with this suffix */
-    const char *aside_suffix;  /* what no snapshot could hold is renamed, and not replaced */
+    const manifest *wanted; /* the state to restore, for finding its hard links */
+    /* On a conflict the user's file is kept, and the version to restore is written beside it with
+     * this suffix. */
+    const char *wanted_suffix;
+    /* A file that snapshots leave out could not be brought back, so it is renamed with this suffix
+     * instead of being overwritten. */
+    const char *aside_suffix;
 
     /* The results. The lists hold lines for the user. */
-    size_t made;
+    size_t made; /* the number of changes that were made */
     ch_strvec conflicts, failures, left_out;
 } merge;
 
 #define AUTO_MERGE CH_CLEANUP(merge_free)
 
-/* Fails only if the disk is full. The caller ends with access_finish(). */
+/* Fails only if the disk is full; other errors are listed in `failures`. The caller must call
+ * access_restore_modes() afterwards. */
 int merge_run(merge *job, const change_set *changes, ch_error *err);
 void merge_free(merge *job);
 

@@ -6,12 +6,13 @@
 #include "util/strvec.h"
 
 void say(message_kind kind, const char *format, ...) CH_PRINTF(2, 3);
-/* Says the heading and the first of the lines below it, unless there are none. */
+/* Sends a heading and the first 20 of `lines` below it, with a count of the rest. Sends nothing if
+ * `lines` is empty. */
 void say_list(message_kind kind, const ch_strvec *lines, const char *format, ...) CH_PRINTF(3, 4);
 
 /* Paths are shown relative to this folder where they are in it. */
 void show_paths_from(const char *folder);
-/* A root and a path below it, fit for one line of a terminal. */
+/* Joins the two into a path to show the user, without control characters. The caller frees it. */
 char *shown_path(const char *root, const char *relative);
 char *shown_size(uint64_t bytes);
 

@@ -1,4 +1,5 @@
-/* The one-call functions spare the milliseconds that OpenSSL takes to load its providers. */
+/* This allows the deprecated SHA256_Init() family. The newer EVP functions would first spend
+ * milliseconds loading OpenSSL's providers. */
 #define OPENSSL_API_COMPAT 10101
 
 #include "mount/undo/helper/objects.h"
@@ -23,7 +24,7 @@ static const char hex_digits[] = "0123456789abcdef";
 
 static char *folder_path;
 static int folder = -1;
-static _Atomic uint64_t added, drafts;
+static _Atomic uint64_t added, draft_counter;
 
 int objects_open(const char *store, ch_error *err)
 {
@@ -53,7 +54,8 @@ static void name_of(const uint8_t *hash, char *name)
     *name = '\0';
 }
 
-/* A file of another size was cut short by a kill or a full disk, or is still being written. */
+/* Whether the object exists and is complete. One with the wrong size was cut short by a kill or a
+ * full disk, or another thread is still writing it. */
 static bool is_stored(const char *name, uint64_t size)
 {
     struct stat status;
@@ -65,10 +67,12 @@ static void make_subfolder(const char *name)
     (void)mkdirat(folder, (const char[]){name[0], name[1], '\0'}, 0700);
 }
 
-/* Gives the draft its name if `written` is 0, and otherwise removes it. */
-static int publish(const char *draft, const char *name, uint64_t size, int written)
+/* Renames the temporary file `draft` to the object's name if `write_result` is 0. Otherwise removes
+ * it, and returns -1. */
+static int rename_or_remove_draft(const char *draft, const char *name, uint64_t size,
+                                  int write_result)
 {
-    if (written == 0 && renameat(folder, draft, folder, name) == 0) {
+    if (write_result == 0 && renameat(folder, draft, folder, name) == 0) {
         added += objects_space(size);
         return 0;
     }
@@ -92,7 +96,8 @@ int objects_add_bytes(const void *bytes, size_t length, node *item)
     item->size = length;
     char name[NAME_SIZE];
     name_of(item->hash, name);
-    /* New content is written under its own name, since a rename costs nearly as much again. */
+    /* A new object is written directly under its final name, because a rename would nearly double
+     * the cost. is_stored() detects one that was left incomplete. */
     CH_AUTO_FD int fd = create(name, O_EXCL);
     if (fd < 0 && errno == ENOENT) {
         make_subfolder(name);
@@ -106,9 +111,10 @@ int objects_add_bytes(const void *bytes, size_t length, node *item)
         return -1;
     if (is_stored(name, length))
         return 0;
-    CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)drafts++);
+    CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)draft_counter++);
     fd = create(draft, O_TRUNC);
-    return fd < 0 ? -1 : publish(draft, name, length, ch_write_all(fd, bytes, length));
+    return fd < 0 ? -1
+                  : rename_or_remove_draft(draft, name, length, ch_write_all(fd, bytes, length));
 }
 
 /* Shares the blocks of two files, where the file system can. */
@@ -139,19 +145,20 @@ static int hash_and_copy(int from, int to, node *result)
 
 static int add_large_file(int fd, node *item)
 {
-    CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)drafts++);
+    CH_AUTO char *draft = ch_format("new-%llu", (unsigned long long)draft_counter++);
     CH_AUTO_FD int copy = create(draft, O_TRUNC);
     if (copy < 0)
         return -1;
-    /* What is hashed is what was copied, since the file may change meanwhile. */
-    int written = reflink(fd, copy) ? hash_and_copy(copy, -1, item) : hash_and_copy(fd, copy, item);
+    /* The file may change meanwhile, so hash the very bytes that go into the store. */
+    int write_result =
+        reflink(fd, copy) ? hash_and_copy(copy, -1, item) : hash_and_copy(fd, copy, item);
     char name[NAME_SIZE];
     name_of(item->hash, name);
-    if (written == 0 && is_stored(name, item->size))
+    if (write_result == 0 && is_stored(name, item->size))
         return unlinkat(folder, draft, 0);
-    if (written == 0)
+    if (write_result == 0)
         make_subfolder(name);
-    return publish(draft, name, item->size, written);
+    return rename_or_remove_draft(draft, name, item->size, write_result);
 }
 
 int objects_add_file(int fd, node *item)

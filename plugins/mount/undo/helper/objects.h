@@ -1,5 +1,6 @@
-/* The store's content: each distinct content once, in a file named by its SHA-256. Apart from
- * objects_open(), these may be called from several threads, and set errno only. */
+/* The objects in a store: each distinct file content or symlink target is kept once, in a file
+ * named by its SHA-256. Apart from objects_open(), these functions may be called from several
+ * threads, and report errors only through errno. */
 #ifndef UNDO_OBJECTS_H
 #define UNDO_OBJECTS_H
 
@@ -7,7 +8,7 @@
 
 int objects_open(const char *store, ch_error *err);
 
-/* Store content, and set the node's hash and size. */
+/* These add the content to the store, and set the node's hash and size. */
 int objects_add_bytes(const void *bytes, size_t length, node *item);
 int objects_add_file(int fd, node *item);
 /* The disk space that this process has added. */
@@ -19,7 +20,8 @@ uint64_t objects_space(uint64_t size);
 int objects_copy_to(const node *item, int fd);
 int objects_read(const node *item, ch_strbuf *content);
 
-/* Removes the content that is not needed, and whatever a killed process left. */
+/* Removes each object for which `is_needed` returns false, and any temporary file that a killed
+ * process left. */
 void objects_keep_only(bool (*is_needed)(const uint8_t *hash, void *data), void *data);
 
 #endif

@@ -8,26 +8,28 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
-/* Pruning reads every manifest, so it waits until a limit is passed by a tenth, or goes that far
- * below the limit. */
+/* Pruning reads every manifest, so it is done in batches. It starts only when the number or the age
+ * of the snapshots is a tenth over its limit, or when their size is over its limit. It then reduces
+ * the size to a tenth below the limit. */
 enum {
-    COUNT_LIMIT = 100,
-    SLACK = 10,
+    COUNT_LIMIT = 100,  /* snapshots in one store */
+    SLACK_DIVISOR = 10, /* the divisor for that tenth */
 };
 
-/* The content that is still needed, by the first eight bytes of each hash. */
+/* A hash set, with linear probing, of the objects that are still needed. The key is the first eight
+ * bytes of the SHA-256, so a collision only keeps an object that could have been removed. */
 typedef struct needed {
     uint64_t *slots;
     size_t capacity, count;
-    uint64_t size;
-    bool incomplete; /* a manifest could not be read, so no content may go */
+    uint64_t size;   /* the disk space of those objects and their manifests */
+    bool incomplete; /* a manifest could not be read, so no object may be removed */
 } needed;
 
 static uint64_t key_of(const uint8_t *hash)
 {
     uint64_t key;
     memcpy(&key, hash, sizeof key);
-    return key | 1;
+    return key | 1; /* never 0, which marks an empty slot */
 }
 
 static uint64_t *slot_for(const needed *set, uint64_t key)
@@ -54,7 +56,8 @@ static void grow(needed *set)
             *slot_for(set, old[i]) = old[i];
 }
 
-/* Gives the space of the content that is not in the set yet, and with `add` puts it there. */
+/* Returns the disk space of the objects at or below `item` that are not in the set yet. With `add`,
+ * it also adds them to the set. */
 static uint64_t visit_content(needed *set, const node *item, bool add)
 {
     uint64_t size = 0;
@@ -70,7 +73,8 @@ static uint64_t visit_content(needed *set, const node *item, bool add)
     return size + objects_space(item->size);
 }
 
-/* Keeps the content of a folder's two manifests, unless that takes the set past the limit. */
+/* Adds the objects of two manifests in `folder` to the set. Returns false, and adds nothing, if the
+ * manifests and the first one's objects would take the set's size past `limit`. */
 static bool keep_content(needed *set, const char *folder, const char *first, const char *second,
                          uint64_t limit)
 {
@@ -91,7 +95,9 @@ static uint64_t age_in_seconds(const snapshot *item)
     return now > started ? (now - started + 999) / 1000 : 0;
 }
 
-/* Gives the size of what is left. */
+/* Removes the snapshots that are past a limit, and then the objects that nothing refers to. The
+ * last run, any undo after it and unfinished snapshots always stay. Returns the size that is
+ * left. */
 static uint64_t collect_garbage(store *s)
 {
     needed set = {0};
@@ -113,7 +119,7 @@ static uint64_t collect_garbage(store *s)
         has_last_run |= !snapshot_kind_is(item, "undo");
         full |= kept >= COUNT_LIMIT || age_in_seconds(item) > field_number(s->request, "keep");
         if ((full && !stays) || !keep_content(&set, item->folder, "before", "after",
-                                              stays ? UINT64_MAX : limit - limit / SLACK)) {
+                                              stays ? UINT64_MAX : limit - limit / SLACK_DIVISOR)) {
             full = true;
             snapshot_remove(s, item);
         }
@@ -134,8 +140,8 @@ void prune_store(store *s, bool force)
     bool may_remove = field_number(s->request, "prune");
     if (force || (may_remove && s->count > 1 &&
                   (size > field_number(s->request, "max_size") ||
-                   s->count > COUNT_LIMIT + COUNT_LIMIT / SLACK ||
-                   age_in_seconds(s->snapshots[0]) > keep + keep / SLACK)))
+                   s->count > COUNT_LIMIT + COUNT_LIMIT / SLACK_DIVISOR ||
+                   age_in_seconds(s->snapshots[0]) > keep + keep / SLACK_DIVISOR)))
         size = collect_garbage(s);
     ch_strvec_pushf(&usage, "size=%" PRIu64, size);
     ch_strvec_pushf(&usage, "expires=%" PRIu64, store_clock() / 1000 + keep);

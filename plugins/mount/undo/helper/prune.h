@@ -4,8 +4,8 @@
 
 #include "mount/undo/helper/store.h"
 
-/* Notes what this process added, and prunes if a limit is passed or `force` is set. Failures are
- * left for the next time. */
+/* Updates the store's recorded size. Then it prunes if `force` is set, or if the request has
+ * "prune=1" and a limit is exceeded. Errors are ignored, since a later call tries again. */
 void prune_store(store *s, bool force);
 /* Removes the stores of other projects whose snapshots have all expired. */
 void prune_other_stores(const store *s);

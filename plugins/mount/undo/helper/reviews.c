@@ -1,4 +1,7 @@
-/* A review is a private copy, with the manifest "base" of how it started and "end" of how it is. */
+/* The helper's commands for a private copy, which is called a review here. A review's folder has
+ * two manifests: "base" is the state that the copy and the project last had in common, and "end" is
+ * the latest scan of the copy. Its "info" file has the fields of scope.h, and a random ID in the
+ * field "token". */
 #include "common/report/places.h"
 #include "mount/undo/helper/access.h"
 #include "mount/undo/helper/commands.h"
@@ -15,7 +18,7 @@ typedef struct review {
     ch_strvec info;
     ch_strvec project_scope; /* `info`, with the rules for hiding that later runs have added */
     manifest base;
-    state end;
+    scan_result end;
     change_set changes;
 } review;
 
@@ -27,7 +30,7 @@ static void free_review(review *item)
     ch_strvec_free(&item->info);
     ch_strvec_free(&item->project_scope);
     changes_free(&item->changes);
-    state_free(&item->end);
+    scan_result_free(&item->end);
     manifest_free(&item->base);
 }
 
@@ -42,7 +45,8 @@ static int open_review(const store *s, review *item, ch_error *err)
     return 0;
 }
 
-/* The same roots with nothing in them, and with modes that differ from any. */
+/* Makes a manifest with the same roots as `model`, but empty. Comparing it with `model` gives the
+ * changes that create every file. The roots have mode 0, so their modes are copied too. */
 static void make_empty(const manifest *model, manifest *empty)
 {
     empty->top.count = model->top.count;
@@ -51,10 +55,11 @@ static void make_empty(const manifest *model, manifest *empty)
         empty->top.children[i] = (node){.type = NODE_FOLDER, .name = model->top.children[i].name};
 }
 
+/* Fills a new private copy from the project, and saves the manifest "base". */
 int reviews_copy(store *s, ch_error *err)
 {
     AUTO_REVIEW review item = {0};
-    AUTO_STATE state project = {0};
+    AUTO_SCAN_RESULT scan_result project = {0};
     if (open_review(s, &item, err) < 0 || store_scan(s, &item.info, true, &project, err) < 0)
         return -1;
     AUTO_SCOPE scope copy;
@@ -73,12 +78,13 @@ int reviews_copy(store *s, ch_error *err)
         return ch_fail(err, "cannot copy %s",
                        (job.failures.count ? job.failures : job.conflicts).items[0]);
     say_list(MESSAGE_WARNING, &job.left_out, "the private copy goes without these:");
-    access_finish();
+    access_restore_modes();
     return store_save_scan(s, &project, item.folder, "base", err);
 }
 
-/* A path that was hidden only after the copy was made may hold earlier work, which must not pass
- * for no change. So the copy is scanned by its first rules, and such a change is refused here. */
+/* Refuses the changes at paths that only a later run in this copy hid. Such a path may hold an
+ * earlier run's work. If the scan skipped it, the copy would look unchanged and be removed, so the
+ * scan uses only the rules from when the copy was made. */
 static void refuse_hidden_since(review *item)
 {
     CH_AUTO_STRVEC ch_strvec rules = {0};
@@ -93,8 +99,8 @@ static void refuse_hidden_since(review *item)
 /* Scans the copy, and finds its changes. */
 static int read_changes(store *s, review *item, ch_error *err)
 {
-    state *end = &item->end;
-    ch_error damaged; /* then all files are read again */
+    scan_result *end = &item->end;
+    ch_error damaged; /* without the earlier manifest, the scan reads all files again */
     if (open_review(s, item, err) < 0)
         return -1;
     int found = manifest_read(&item->base, item->folder, "base", err);
@@ -104,7 +110,7 @@ static int read_changes(store *s, review *item, ch_error *err)
     scope_read(&end->scope, &item->info, true);
     const scan_request request = {&end->scope, &end->earlier, field_number(s->request, "max_size")};
     int result = scan(&request, &end->now, err);
-    access_finish();
+    access_restore_modes();
     if (result < 0 || manifest_write(&end->now, item->folder, "end", err) < 0)
         return -1;
     EACH_CHILD (root, &end->now.top)
@@ -112,11 +118,11 @@ static int read_changes(store *s, review *item, ch_error *err)
             return ch_fail(err, "cannot read the private copy %s",
                            scope_location(&end->scope, root->name));
     CH_AUTO_STRVEC ch_strvec rules = {0};
-    fields_take_over(&rules, s->request, CH_LIST("protected", "unsearched"));
-    fields_take_over(&rules, &item->info, CH_LIST("writable"));
+    fields_replace(&rules, s->request, CH_LIST("protected", "unsearched"));
+    fields_replace(&rules, &item->info, CH_LIST("writable"));
     screen_changes(&item->changes, &item->base, &end->now, &rules);
     refuse_hidden_since(item);
-    /* The clone's own .git is no change: its commits arrive as a branch. */
+    /* The copy's own .git is not listed as a change, because its commits arrive as a branch. */
     const char *clone = field_text(&item->info, "cloned");
     EACH_CHANGE (found_change, &item->changes)
         found_change->dropped =
@@ -125,12 +131,13 @@ static int read_changes(store *s, review *item, ch_error *err)
     return 0;
 }
 
-static showing showing_of(const review *item)
+static change_listing listing_of(const review *item)
 {
-    return (showing){item->name, .from = &item->base, .to = &item->end.now, &item->changes};
+    return (change_listing){item->name, .from = &item->base, .to = &item->end.now, &item->changes};
 }
 
-/* Answers with the field "summary", and a field "change" for each that can be chosen by itself. */
+/* Answers with the field "summary". If the request has "each=1", it also answers with
+ * "change=STATUS PATH" for each change that --file-by-file should ask about. */
 int reviews_count(store *s, ch_error *err)
 {
     AUTO_REVIEW review item = {0};
@@ -138,7 +145,7 @@ int reviews_count(store *s, ch_error *err)
     field_values(s->request, "only", &only);
     if (read_changes(s, &item, err) < 0 || changes_select(&item.changes, &only, false, err) < 0)
         return -1;
-    const showing shown = showing_of(&item);
+    const change_listing shown = listing_of(&item);
     CH_AUTO char *summary = show_summary(&shown);
     say(MESSAGE_ANSWER, "summary=%s", summary);
     EACH_CHANGE (found, &item.changes)
@@ -153,11 +160,12 @@ int reviews_show(store *s, ch_error *err)
     AUTO_REVIEW review item = {0};
     if (read_changes(s, &item, err) < 0)
         return -1;
-    return snapshots_show_selected(s, showing_of(&item), &item.changes, err);
+    return snapshots_show_selected(s, listing_of(&item), &item.changes, err);
 }
 
-/* Gives `result` the children of `base`, but those of `end` where the project now agrees with the
- * copy. So what was applied is no change any more, and can be changed again on either side. */
+/* Builds the new "base" in `result`. It takes each node from `end` where the project now matches
+ * the copy, and from the old `base` elsewhere. So an applied change is no longer listed, and either
+ * side can change that path again without a conflict. */
 static void advance_base(manifest *tree, node *result, const node *base, const node *end,
                          const node *project)
 {
@@ -177,7 +185,8 @@ static void advance_base(manifest *tree, node *result, const node *base, const n
     }
 }
 
-/* Also reads the last scan of the project into `project`. */
+/* Updates the manifest "base" after a merge. It also reads the latest scan of the project into
+ * `project`. */
 static int record_applied(const store *s, const review *item, manifest *project, ch_error *err)
 {
     AUTO_MANIFEST manifest base = {0};
@@ -187,23 +196,24 @@ static int record_applied(const store *s, const review *item, manifest *project,
     return manifest_write(&base, item->folder, "base", err);
 }
 
-/* Brings the project's newer changes into the copy, wherever that has none of its own. */
+/* Copies the project's newer changes into the copy, except at paths that the copy has changed
+ * too. */
 int reviews_refresh(store *s, ch_error *err)
 {
     AUTO_REVIEW review item = {0}, updated = {0};
-    AUTO_STATE state project = {0};
-    AUTO_CHANGES change_set news = {0};
+    AUTO_SCAN_RESULT scan_result project = {0};
+    AUTO_CHANGES change_set project_changes = {0};
     if (read_changes(s, &item, err) < 0 ||
         store_scan(s, &item.project_scope, true, &project, err) < 0)
         return -1;
-    changes_find(&news, &item.base, &project.now);
-    if (!news.count)
+    changes_find(&project_changes, &item.base, &project.now);
+    if (!project_changes.count)
         return 0;
     CH_AUTO char *draft = ch_format(".copilot_here-%s.new", field_text(&item.info, "token"));
     AUTO_MERGE merge job = {&item.end.scope, &item.end.now, draft, .work = "copying your changes"};
-    if (merge_run(&job, &news, err) < 0)
+    if (merge_run(&job, &project_changes, err) < 0)
         return -1;
-    access_finish();
+    access_restore_modes();
     say_list(MESSAGE_WARNING, &job.conflicts, "the sandbox keeps its own version of these:");
     AUTO_MANIFEST manifest scanned = {0};
     return read_changes(s, &updated, err) < 0 ? -1 : record_applied(s, &updated, &scanned, err);
@@ -221,7 +231,8 @@ static void list_refused(const change_set *changes, ch_strvec *lines)
     }
 }
 
-/* Answers with "reported" for each applied file that the host may act on without being asked. */
+/* Answers with the field "reported" for each applied file that can make the host run a program
+ * without asking, such as .envrc. */
 static void answer_reported(const change_set *changes, const manifest *project)
 {
     EACH_CHANGE (item, changes)
@@ -230,7 +241,8 @@ static void answer_reported(const change_set *changes, const manifest *project)
             say(MESSAGE_ANSWER, "reported=%s/%s", item->root, item->path);
 }
 
-/* Answers with "remaining", the number of changes that only the copy still holds. */
+/* Applies the selected changes to the project. Answers with the field "remaining", the number of
+ * changes that are still only in the copy. */
 int reviews_apply(store *s, ch_error *err)
 {
     AUTO_REVIEW review item = {0};
@@ -258,7 +270,7 @@ int reviews_apply(store *s, ch_error *err)
              "these have changed in the project too, and stay as they are:");
     say_list(MESSAGE_WARNING, &m.job.failures,
              "these could not be applied; fix the cause and apply again:");
-    size_t unsettled = m.job.conflicts.count + m.job.failures.count;
-    say(MESSAGE_ANSWER, "remaining=%zu", all - item.changes.count + refused.count + unsettled);
-    return unsettled ? HELPER_INCOMPLETE : 0;
+    size_t not_applied = m.job.conflicts.count + m.job.failures.count;
+    say(MESSAGE_ANSWER, "remaining=%zu", all - item.changes.count + refused.count + not_applied);
+    return not_applied ? HELPER_INCOMPLETE : 0;
 }

@@ -1,4 +1,5 @@
-/* A scan first lists all folders, which tells how much there is to store, and then stores it. */
+/* A scan has two passes, each on several threads. The first lists all folders, which tells how much
+ * new content there is. The second copies that content into the store. */
 #include "mount/undo/helper/scan.h"
 
 #include "common/git/programs.h"
@@ -15,7 +16,7 @@
 #include <limits.h>
 #include <time.h>
 
-/* The clock by which files are stamped, which can be a little behind the exact one. */
+/* The clock that the kernel uses for file timestamps. It can lag slightly behind CLOCK_REALTIME. */
 #ifdef CLOCK_REALTIME_COARSE
 #define FILE_CLOCK CLOCK_REALTIME_COARSE
 #else
@@ -41,7 +42,7 @@ typedef struct folder_task {
     node *folder;
     const node *earlier;
     int depth;
-    const char *relative; /* in the same block of memory */
+    const char *relative; /* the folder's path below the root; allocated with this task */
 } folder_task;
 
 typedef struct scanner {
@@ -49,10 +50,11 @@ typedef struct scanner {
     manifest *result;
     int64_t started;
     workers listing, storing;
-    _Atomic uint64_t pending, spent;
+    _Atomic uint64_t pending;      /* the bytes to store, for the progress line */
+    _Atomic uint64_t added_before; /* objects_added() when the scan began */
 } scanner;
 
-static bool is_out_of_room(void)
+static bool is_out_of_resources(void)
 {
     return errno == ENOSPC || errno == EDQUOT || errno == EMFILE || errno == ENFILE;
 }
@@ -71,14 +73,16 @@ static void describe(const scanner *s, const struct stat *status, node *item)
     item->inode = status->st_ino;
     item->mtime = nanoseconds(status->st_mtim);
     item->ctime = nanoseconds(status->st_ctim);
-    /* Some file systems count time in steps of two seconds. */
+    /* Some file systems keep time in steps of up to two seconds. A ctime with no nanoseconds
+     * suggests such a file system. */
     if (item->ctime >= s->started - (status->st_ctim.tv_nsec ? 0 : 2 * SECOND))
         item->flags |= NODE_RECENT;
     if (item->type == NODE_FILE && status->st_nlink > 1)
         item->flags |= NODE_HARD_LINKED;
 }
 
-/* No program can set the status time back, so this sees an edit that keeps size and mtime. */
+/* Whether the file is unchanged since the earlier scan. A program cannot set ctime back, so this
+ * detects even an edit that preserves the size and the mtime. */
 static bool is_untouched(const node *item, const node *earlier)
 {
     return earlier && !(earlier->flags & NODE_RECENT) && earlier->type == item->type &&
@@ -86,6 +90,8 @@ static bool is_untouched(const node *item, const node *earlier)
            earlier->mtime == item->mtime && earlier->ctime == item->ctime;
 }
 
+/* Whether this is a file that the git plugin puts in a git dir for the length of a run, in place of
+ * a missing one that it must mount read-only. */
 static bool is_placeholder(int folder, const node *item)
 {
     char text[PLACEHOLDER_LIMIT] = "";
@@ -109,7 +115,7 @@ static void add_folder_task(scanner *s, folder_task job, const char *relative)
     workers_add(&s->listing, &copy->task);
 }
 
-/* Gives the folder its children, with only their names. Sets errno only. */
+/* Allocates the folder's children, and sets only their names. Reports errors only through errno. */
 static int read_names(scanner *s, DIR *stream, node *folder)
 {
     CH_AUTO_STRBUF ch_strbuf names = {0};
@@ -139,7 +145,7 @@ static int read_names(scanner *s, DIR *stream, node *folder)
 static void describe_children(const scanner *s, const folder_task *job, int fd)
 {
     node *folder = job->folder;
-    if (git_dir_is(folder))
+    if (looks_like_git_dir(folder))
         folder->flags |= NODE_GIT_DIR;
     CH_AUTO char *whole = ch_path_join(job->root->item->name, job->relative);
     CH_AUTO_STRBUF ch_strbuf path = {0};
@@ -160,7 +166,7 @@ static void describe_children(const scanner *s, const folder_task *job, int fd)
             child->flags |= NODE_IN_GIT_DIR;
         ch_strbuf_truncate(&path, length);
         ch_strbuf_puts(&path, child->name);
-        scope_judge(s->request->scope, path.data, child);
+        scope_mark_left_out(s->request->scope, path.data, child);
         if (child->type == NODE_FOLDER && job->depth == DEPTH_LIMIT)
             child->type = NODE_TOO_DEEP;
         folder->children[kept++] = *child;
@@ -171,6 +177,8 @@ static void describe_children(const scanner *s, const folder_task *job, int fd)
 static int enter_subfolder(scanner *s, const folder_task *job, int fd, node *child,
                            const node *earlier)
 {
+    /* Git never edits a loose object, so if a folder such as objects/ab is unchanged, its files are
+     * too. Only the scan before a run relies on this, because a sandbox could edit one. */
     if (s->request->before_run && is_untouched(child, earlier) &&
         (child->flags & NODE_IN_GIT_DIR) && strlen(child->name) == 2 &&
         ch_equal(job->folder->name, "objects")) {
@@ -181,7 +189,7 @@ static int enter_subfolder(scanner *s, const folder_task *job, int fd, node *chi
     CH_AUTO char *relative = path_in(job, child->name);
     if ((child->mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR) &&
         access_widen(job->root->location, relative, fd, child->name, child->mode) < 0 &&
-        is_out_of_room())
+        is_out_of_resources())
         return -1;
     add_folder_task(
         s, (folder_task){.root = job->root, .folder = child, earlier, .depth = job->depth + 1},
@@ -189,8 +197,9 @@ static int enter_subfolder(scanner *s, const folder_task *job, int fd, node *chi
     return 0;
 }
 
-/* Gives the amount of content that is left to store, or -1. */
-static int64_t plan_children(scanner *s, const folder_task *job, int fd)
+/* Queues the subfolders for listing, and marks the new or changed files NODE_PENDING. Returns the
+ * space that those files need, counting at least one block for each, or -1. */
+static int64_t queue_children(scanner *s, const folder_task *job, int fd)
 {
     int64_t pending = 0;
     for (node_pair pair = {{job->folder, job->earlier}}; node_pair_next(&pair);) {
@@ -232,11 +241,11 @@ static int list_folder(void *data, task *item, ch_error *err)
     CH_CLEANUP(close_stream) DIR *stream = fd < 0 ? NULL : fdopendir(fd);
     if (!stream || read_names(s, stream, job->folder) < 0) {
         job->folder->type = NODE_UNREADABLE;
-        return is_out_of_room() ? ch_fail_errno(err, "cannot list %s", job->relative) : 0;
+        return is_out_of_resources() ? ch_fail_errno(err, "cannot list %s", job->relative) : 0;
     }
     describe_children(s, job, fd);
     workers_advance(&s->listing, job->folder->count);
-    int64_t pending = plan_children(s, job, fd);
+    int64_t pending = queue_children(s, job, fd);
     if (pending < 0)
         return ch_fail_errno(err, "cannot write to the snapshot store");
     s->pending += (uint64_t)pending;
@@ -261,7 +270,7 @@ static void list_root(scanner *s, root *place)
 
 /* ---- Storing --------------------------------------------------------------------------------- */
 
-/* Gives 0, or 1 if it cannot be read, or -1 if it cannot be stored. */
+/* Returns 0 on success, 1 if the file cannot be read, or -1 if the store cannot be written. */
 static int store_content(const folder_task *job, int folder, node *item)
 {
     if (item->type == NODE_SYMLINK) {
@@ -271,14 +280,16 @@ static int store_content(const folder_task *job, int folder, node *item)
     }
     CH_AUTO_FD int fd = access_open_file(job->root->location, job->relative, folder, item->name);
     if (fd < 0)
-        return is_out_of_room() ? -1 : 1;
+        return is_out_of_resources() ? -1 : 1;
     return objects_add_file(fd, item);
 }
 
-static bool fits(const scanner *s, const node *item, const node *earlier)
+/* Whether the file may be stored. Before a run, check_budget() has already decided. A file with the
+ * same size as before is probably in the store already, and so is not held to the budget. */
+static bool fits_in_budget(const scanner *s, const node *item, const node *earlier)
 {
     return s->request->before_run || (node_has_content(earlier) && earlier->size == item->size) ||
-           objects_added() - s->spent + item->size <= s->request->budget;
+           objects_added() - s->added_before + item->size <= s->request->budget;
 }
 
 static int store_folder(void *data, task *item, ch_error *err)
@@ -293,7 +304,7 @@ static int store_folder(void *data, task *item, ch_error *err)
             continue;
         child->flags &= (uint8_t)~NODE_PENDING;
         workers_advance(&s->storing, objects_space(child->size + 1));
-        if (!fits(s, child, node_child(job->earlier, child->name))) {
+        if (!fits_in_budget(s, child, node_child(job->earlier, child->name))) {
             child->type = NODE_TOO_LARGE;
             continue;
         }
@@ -308,7 +319,8 @@ static int store_folder(void *data, task *item, ch_error *err)
     return 0;
 }
 
-/* The project must fit. Any other root is left out if it does not. */
+/* Before a run, fails if the project, which is the first root, exceeds the budget. Another root
+ * that exceeds it is left out, except for a private copy, which needs all its roots. */
 static int check_budget(const scan_request *request, root *roots, ch_error *err)
 {
     uint64_t left = request->budget;
@@ -321,7 +333,7 @@ static int check_budget(const scan_request *request, root *roots, ch_error *err)
             CH_AUTO char *needed = shown_size(roots[i].needed);
             CH_AUTO char *allowed = shown_size(left);
             return ch_fail(err, "it needs %s, and only %s %s", needed, allowed,
-                           request->budget_name);
+                           request->budget_advice);
         }
     }
     return 0;
@@ -335,7 +347,7 @@ int scan(const scan_request *request, manifest *result, ch_error *err)
     scanner s = {.request = request,
                  .result = result,
                  .started = nanoseconds(now),
-                 .spent = objects_added(),
+                 .added_before = objects_added(),
                  .listing = WORKERS(.run = list_folder, .data = &s, .work = "looking at files"),
                  .storing = WORKERS(.run = store_folder, .data = &s, .work = "saving files")};
     node *top = &result->top;
@@ -354,6 +366,8 @@ int scan(const scan_request *request, manifest *result, ch_error *err)
         roots[i].location = scope_location(covered, covered->roots.items[i]);
         list_root(&s, &roots[i]);
     }
+    /* After a failure the second pass still runs, but only to free its tasks and return the
+     * error. */
     s.storing.failed = workers_run(&s.listing, err) < 0 || check_budget(request, roots, err) < 0;
     if (s.storing.failed)
         s.storing.error = *err;

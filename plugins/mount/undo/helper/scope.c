@@ -56,7 +56,8 @@ static bool is_listed(const ch_strvec *sorted, const char *path)
            bsearch(path, sorted->items, sorted->count, sizeof(char *), compare_with_item);
 }
 
-/* This runs for each file, so the last names are compared first, which nearly always settles it. */
+/* This runs for every file, so it first compares only the last component of the pattern with the
+ * file's name. That is cheap, and rules out nearly every pattern. */
 static bool matches_any(const ch_strvec *globs, const char *path, const char *name)
 {
     for (size_t i = 0; i < globs->count; i++) {
@@ -69,7 +70,7 @@ static bool matches_any(const ch_strvec *globs, const char *path, const char *na
     return false;
 }
 
-void scope_judge(const scope *item, const char *path, node *entry)
+void scope_mark_left_out(const scope *item, const char *path, node *entry)
 {
     bool in_git = entry->flags & NODE_IN_GIT_DIR;
     if (is_listed(&item->hidden, path))
@@ -79,7 +80,7 @@ void scope_judge(const scope *item, const char *path, node *entry)
         entry->type = NODE_MATCHES_HIDE_RULE;
     else if (item->without_git && ch_equal_any_case(entry->name, ".git"))
         entry->type = NODE_REPOSITORY;
-    else if (in_git) /* a repository is of no use in part */
+    else if (in_git) /* a git dir with files missing would be useless */
         return;
     else if (matches_any(&item->skip_globs, path, entry->name))
         entry->type = NODE_SKIPPED;
@@ -92,7 +93,7 @@ bool scope_hides(const scope *item, const char *root, const char *relative)
     CH_AUTO char *path = ch_path_join(root, relative);
     for (char *slash; strlen(path) > strlen(root) && (slash = strrchr(path, '/')); *slash = '\0') {
         node entry = {.name = slash + 1};
-        scope_judge(item, path, &entry);
+        scope_mark_left_out(item, path, &entry);
         if (node_is_hidden(&entry))
             return true;
     }

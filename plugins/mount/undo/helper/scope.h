@@ -1,11 +1,11 @@
 /*
- * Which files a scan takes in. It is read from these fields:
+ * A scope says which files a scan includes. It is read from these fields:
  *
  *   root=PATH      a folder to cover; the first is the project
  *   copy=PATH      for each root in turn, its private copy
  *   hidden=PATH    a path that is hidden in the sandbox
- *   mounted=PATH   a path of the private copy that another mount lies over
- *   hide=PATTERN   an absolute pattern of the rules for hiding
+ *   mounted=PATH   a path of the private copy that is a mount point, and so is ignored
+ *   hide=PATTERN   a rule for hiding, as an absolute glob pattern
  *   skip=PATTERN   leaves out what matches at any depth
  *   max_file=SIZE  leaves out larger files
  *   without_git=1  leaves out each ".git"
@@ -30,11 +30,13 @@ typedef struct scope {
 
 #define AUTO_SCOPE CH_CLEANUP(scope_free)
 
+/* With `in_copy`, the scope is for scanning the private copies, and not the roots themselves. */
 void scope_read(scope *result, const ch_strvec *fields, bool in_copy);
 void scope_free(scope *item);
 const char *scope_location(const scope *item, const char *root);
-/* Gives an entry the type that says why it is left out, if it is. `path` is absolute. */
-void scope_judge(const scope *item, const char *path, node *entry);
+/* If the entry must be left out, sets its type to the reason, such as NODE_HIDDEN or NODE_SKIPPED.
+ * `path` is the entry's absolute path. */
+void scope_mark_left_out(const scope *item, const char *path, node *entry);
 /* Whether a path below a root is hidden, or lies in a hidden folder. */
 bool scope_hides(const scope *item, const char *root, const char *relative);
 

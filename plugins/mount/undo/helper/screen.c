@@ -12,7 +12,8 @@ typedef struct rules {
     ch_strvec unsearched, writable;
 } rules;
 
-/* A file keeps such a bit only while it is unchanged. */
+/* Clears the set-user-ID bit of every new or changed node, and the set-group-ID bit too unless the
+ * node is a folder. */
 static void clear_special_bits(node *item, const node *base)
 {
     if (!node_same(item, base))
@@ -21,7 +22,8 @@ static void clear_special_bits(node *item, const node *base)
         clear_special_bits(child, node_child(base, child->name));
 }
 
-/* In any letter case, since the project's file system may ignore it. */
+/* Whether either folder has a child of that name. Case is ignored, since the project's file system
+ * may ignore it. */
 static bool either_has(const node *base, const node *end, const char *name)
 {
     for (node_pair pair = {{base, end}}; node_pair_next(&pair);)
@@ -30,8 +32,9 @@ static bool either_has(const node *base, const node *end, const char *name)
     return false;
 }
 
-/* Git takes any folder with a HEAD and these for a repository, and obeys its config. Both sides
- * count together, since applying some of the changes mixes them. */
+/* Git treats any folder that has HEAD and either commondir, or objects and refs, as a repository,
+ * and obeys its config. A name counts if either version of the folder has it, because applying only
+ * some of the changes could combine the two. */
 static bool could_be_git_dir(const node *base, const node *end)
 {
     return either_has(base, end, "HEAD") &&
@@ -39,7 +42,8 @@ static bool could_be_git_dir(const node *base, const node *end)
             (either_has(base, end, "objects") && either_has(base, end, "refs")));
 }
 
-/* Git for macOS ignores some invisible characters in a name, so only ASCII is compared. */
+/* Compares names ignoring case and all non-ASCII bytes, because on macOS a name with certain
+ * invisible Unicode characters can still mean ".git". */
 static bool is_named(const char *name, const char *wanted)
 {
     CH_AUTO char *plain = ch_copy(name);
@@ -59,7 +63,7 @@ static bool is_below_any(const char *path, const ch_strvec *folders)
     return false;
 }
 
-static const char *judge_place(const rules *r, const change *item)
+static const char *refusal_for_path(const rules *r, const change *item)
 {
     CH_AUTO char *path = ch_path_join(item->root, item->path);
     if (!is_below_any(path, &r->writable))
@@ -72,7 +76,8 @@ static const char *judge_place(const rules *r, const change *item)
     return NULL;
 }
 
-static const char *judge(const rules *r, const change *item)
+/* Returns the reason why the change must not be applied, or NULL. */
+static const char *refusal_for_change(const rules *r, const change *item)
 {
     const char *name = ch_path_name(item->path);
     if (node_is(item->to, NODE_REPOSITORY) || is_named(name, ".git"))
@@ -81,7 +86,7 @@ static const char *judge(const rules *r, const change *item)
         return node_reason(node_is_left_out(item->to) ? item->to : item->from);
     if (node_is(item->to, NODE_FIFO) || node_is(item->to, NODE_SPECIAL))
         return "a pipe, socket or device";
-    return is_named(name, ".copilot_here") ? "copilot_here's settings" : judge_place(r, item);
+    return is_named(name, ".copilot_here") ? "copilot_here's settings" : refusal_for_path(r, item);
 }
 
 static bool is_unsearched_work_tree(const rules *r, const node *folder, const char *path)
@@ -90,7 +95,7 @@ static bool is_unsearched_work_tree(const rules *r, const node *folder, const ch
 }
 
 /* Gives the reason why nothing in the folder may change, or NULL. */
-static const char *judge_folder(const rules *r, const char *root, const char *folder)
+static const char *refusal_for_folder(const rules *r, const char *root, const char *folder)
 {
     const node *base = node_child(&r->base->top, root), *end = node_child(&r->end->top, root);
     if (base->flags & NODE_GIT_DIR)
@@ -115,7 +120,8 @@ static const char *judge_folder(const rules *r, const char *root, const char *fo
     return unsearched ? "in a repository whose config cannot be read" : NULL;
 }
 
-/* The copy never had what was left out of it, so its absence there is no change. */
+/* Whether the change only reflects that a path was left out when the copy was made. Its absence
+ * from the copy must not count as a deletion. */
 static bool was_never_copied(const change *item)
 {
     return (node_is_left_out(item->from) || node_is(item->from, NODE_SPECIAL)) &&
@@ -138,7 +144,7 @@ void screen_changes(change_set *set, const manifest *base, manifest *end, const 
         CH_AUTO char *folder =
             ch_copy_n(item->path, (size_t)(ch_path_name(item->path) - item->path));
         if (item->root != last_root || !ch_equal(folder, last_folder)) {
-            folder_refusal = judge_folder(&r, item->root, folder);
+            folder_refusal = refusal_for_folder(&r, item->root, folder);
             free(last_folder);
             last_folder = CH_TAKE(folder);
             last_root = item->root;
@@ -146,7 +152,7 @@ void screen_changes(change_set *set, const manifest *base, manifest *end, const 
         item->in_git = NULL;
         item->dropped = was_never_copied(item) || !*item->path;
         if (!item->refusal)
-            item->refusal = folder_refusal ? folder_refusal : judge(&r, item);
+            item->refusal = folder_refusal ? folder_refusal : refusal_for_change(&r, item);
     }
     changes_compact(set);
     ch_strvec_free(&r.protected);

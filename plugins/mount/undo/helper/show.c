@@ -13,9 +13,9 @@
 typedef struct repository {
     const char *root;
     char *path;
-    ch_strvec refs;
-    bool index;
-    bool other; /* objects, logs and the like */
+    ch_strvec refs; /* from git_compare_refs() */
+    bool index;     /* the staged content has changed */
+    bool other;     /* any other file has changed, such as an object or a log */
 } repository;
 
 typedef struct repositories {
@@ -32,7 +32,7 @@ static void free_repositories(repositories *all)
     free(all->items);
 }
 
-static void find_repositories(const showing *shown, repositories *all)
+static void find_repositories(const change_listing *shown, repositories *all)
 {
     const change_set *changes = shown->changes;
     for (size_t i = 0; i < changes->count;) {
@@ -66,8 +66,9 @@ const char *show_status(const change *item)
     return memcmp(item->from->hash, item->to->hash, HASH_SIZE) == 0 ? "mode" : "modified";
 }
 
-/* Of a git dir, only the dir itself and what can make git run a program. */
-static bool is_project_file(const change *item)
+/* Whether the change is shown as a file of its own. In a git dir that is true only of the dir
+ * itself, its config and its hooks, since those can make git run a program. */
+static bool is_shown_as_file(const change *item)
 {
     const char *rest = item->in_git;
     return !rest || !*rest || ch_equal(rest, "config") ||
@@ -78,7 +79,7 @@ bool show_is_listed(const change_set *changes, const change *item)
 {
     bool has_changes_inside = item + 1 < changes->items + changes->count &&
                               change_is_below(item + 1, item) && !item->in_git;
-    return is_project_file(item) && (!has_changes_inside || (item->from && item->to));
+    return is_shown_as_file(item) && (!has_changes_inside || (item->from && item->to));
 }
 
 static const char *plural(size_t count)
@@ -90,8 +91,14 @@ static void summarise_files(const change_set *changes, ch_strvec *parts)
 {
     size_t added = 0, deleted = 0, modified = 0;
     EACH_CHANGE (item, changes)
-        if (show_is_listed(changes, item))
-            ++*(!item->from ? &added : !item->to ? &deleted : &modified);
+        if (show_is_listed(changes, item)) {
+            if (!item->from)
+                added++;
+            else if (!item->to)
+                deleted++;
+            else
+                modified++;
+        }
     CH_AUTO_STRVEC ch_strvec kinds = {0};
     if (added)
         ch_strvec_pushf(&kinds, "%zu added", added);
@@ -105,7 +112,7 @@ static void summarise_files(const change_set *changes, ch_strvec *parts)
         ch_strvec_pushf(parts, "%zu file%s (%s)", total, plural(total), detail);
 }
 
-char *show_summary(const showing *shown)
+char *show_summary(const change_listing *shown)
 {
     CH_CLEANUP(free_repositories) repositories all = {0};
     CH_AUTO_STRVEC ch_strvec parts = {0};
@@ -153,7 +160,7 @@ static void print_file(const change *item)
     print_line(show_status(item), text.data);
 }
 
-/* An object's ID is shortened, and a symbolic ref is not. */
+/* Returns the target of a symbolic ref, or the first 12 digits of an object ID. */
 static char *short_value(const char *value)
 {
     const char *target = ch_skip_prefix(value, "ref: ");
@@ -178,7 +185,8 @@ static void print_repository(const repository *git)
 
 /* ---- JSON ------------------------------------------------------------------------------------ */
 
-/* JSON cannot hold bytes that are not UTF-8, so an odd name is also given in hexadecimal. */
+/* JSON strings must be UTF-8. If a non-ASCII name has to be altered to be shown, its exact bytes
+ * are also given in hexadecimal, as KEY_hex. */
 static void add_name(cJSON *object, const char *key, const char *name)
 {
     CH_AUTO char *safe = ch_printable(name, true);
@@ -194,7 +202,7 @@ static void add_name(cJSON *object, const char *key, const char *name)
         cJSON_AddStringToObject(object, hex_key, hex.data);
 }
 
-static void add_path(const showing *shown, cJSON *object, const char *key, const char *root,
+static void add_path(const change_listing *shown, cJSON *object, const char *key, const char *root,
                      const char *path)
 {
     CH_AUTO char *whole = ch_path_join(root, path);
@@ -223,7 +231,7 @@ static cJSON *add_element(cJSON *array)
     return object;
 }
 
-static void add_refs(const showing *shown, const repository *git, cJSON *array)
+static void add_refs(const change_listing *shown, const repository *git, cJSON *array)
 {
     for (size_t i = 0; i < git->refs.count; i += REF_FIELDS) {
         cJSON *ref = add_element(array);
@@ -239,7 +247,7 @@ static void add_refs(const showing *shown, const repository *git, cJSON *array)
     }
 }
 
-static void print_json(const showing *shown, const repositories *all)
+static void print_json(const change_listing *shown, const repositories *all)
 {
     cJSON *top = cJSON_CreateObject();
     cJSON_AddNumberToObject(top, "version", 1);
@@ -248,7 +256,7 @@ static void print_json(const showing *shown, const repositories *all)
     cJSON *files = cJSON_AddArrayToObject(top, "files");
     cJSON *refs = cJSON_AddArrayToObject(top, "refs");
     EACH_CHANGE (item, shown->changes) {
-        if (!is_project_file(item))
+        if (!is_shown_as_file(item))
             continue;
         cJSON *file = add_element(files);
         add_path(shown, file, "path", item->root, item->path);
@@ -289,7 +297,7 @@ static int export_side(const char *scratch, const char *side, const char *path, 
     return written ? 0 : ch_fail_errno(err, "cannot prepare the patch for %s", path);
 }
 
-static int export_sides(const showing *shown, const char *scratch, ch_error *err)
+static int export_sides(const change_listing *shown, const char *scratch, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec omitted = {0};
     EACH_CHANGE (item, shown->changes) {
@@ -312,7 +320,8 @@ static int export_sides(const showing *shown, const char *scratch, ch_error *err
     return 0;
 }
 
-int show_changes(const showing *shown, const char *format, const char *scratch, ch_error *err)
+int show_changes(const change_listing *shown, const char *format, const char *scratch,
+                 ch_error *err)
 {
     if (ch_equal(format, "patch"))
         return export_sides(shown, scratch, err);

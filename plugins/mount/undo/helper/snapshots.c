@@ -1,4 +1,5 @@
-/* The snapshots around a run, and the commands that show them. */
+/* The helper's commands that take a snapshot before a run, finish it afterwards, and list or show
+ * snapshots. */
 #include "mount/undo/helper/access.h"
 #include "mount/undo/helper/commands.h"
 #include "mount/undo/helper/messages.h"
@@ -9,7 +10,7 @@
 #include <time.h>
 
 enum {
-    NAMED_LIMIT = 5
+    NAMED_LIMIT = 5 /* the most paths that the line "--undo will not cover" names */
 };
 
 int snapshots_finish_abandoned(store *s, const snapshot *except, ch_error *err)
@@ -60,13 +61,13 @@ static void say_left_out(const snapshot *item, const manifest *before)
 
 int snapshots_begin(store *s, ch_error *err)
 {
-    AUTO_STATE state before = {0};
+    AUTO_SCAN_RESULT scan_result before = {0};
     CH_AUTO_STRVEC ch_strvec info = {0};
     if (snapshots_finish_abandoned(s, NULL, err) < 0 ||
         store_scan(s, s->request, true, &before, err) < 0)
         return -1;
-    fields_take_over(&info, s->request,
-                     CH_LIST("hidden", "hide", "skip", "max_file", "owner", "label", "uncovered"));
+    fields_replace(&info, s->request,
+                   CH_LIST("hidden", "hide", "skip", "max_file", "owner", "label", "uncovered"));
     ch_strvec_push(&info, "kind=run");
     /* A mount that did not fit is not scanned after the run either. */
     CH_EACH_STRING (root, ch_strvec_list(&before.scope.roots))
@@ -106,7 +107,8 @@ static void say_outcome(const store *s, const snapshot *item)
             item->id, summary_of(item), item->id, item->id);
 }
 
-/* The field "until" keeps it from ending a snapshot that a new command has just asked for. */
+/* Finishes the unfinished snapshots of the sandbox in the field "owner". It skips any that started
+ * after the time in the field "until", because those belong to a command that has just begun. */
 int snapshots_end(store *s, ch_error *err)
 {
     uint64_t until = field_number(s->request, "until");
@@ -161,7 +163,8 @@ snapshot *snapshots_choose(const store *s, ch_error *err)
     return NULL;
 }
 
-int snapshots_show_selected(const store *s, showing shown, change_set *changes, ch_error *err)
+int snapshots_show_selected(const store *s, change_listing shown, change_set *changes,
+                            ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec only = {0};
     field_values(s->request, "only", &only);
@@ -178,7 +181,7 @@ int snapshots_show(store *s, ch_error *err)
 {
     snapshot *item = snapshots_choose(s, err);
     AUTO_MANIFEST manifest before = {0};
-    AUTO_STATE state after = {0};
+    AUTO_SCAN_RESULT scan_result after = {0};
     if (!item || snapshots_finish_abandoned(s, NULL, err) < 0 ||
         snapshot_read(item, "before", &before, err) < 0 ||
         (item->finished ? snapshot_read(item, "after", &after.now, err)
@@ -192,6 +195,6 @@ int snapshots_show(store *s, ch_error *err)
     CH_AUTO char *id = ch_format("%" PRIu64, item->id);
     if (item->finished && !summary_of(item))
         say(MESSAGE_INFO, "run %s changed nothing", id);
-    return snapshots_show_selected(s, (showing){id, .from = &before, .to = &after.now}, &changes,
-                                   err);
+    return snapshots_show_selected(s, (change_listing){id, .from = &before, .to = &after.now},
+                                   &changes, err);
 }

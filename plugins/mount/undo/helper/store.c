@@ -110,7 +110,7 @@ void store_free(store *s)
 static void set_budget(const store *s, scan_request *request)
 {
     request->budget = field_number(s->request, "max_size");
-    request->budget_name = "is allowed; raise snapshot.max_size";
+    request->budget_advice = "is allowed; raise snapshot.max_size";
     struct statvfs disk;
     if (!request->before_run || statvfs(s->folder, &disk) < 0 || !disk.f_blocks)
         return;
@@ -120,15 +120,16 @@ static void set_budget(const store *s, scan_request *request)
     available = available > reserve ? available - reserve : 0;
     if (available < request->budget) {
         request->budget = available;
-        request->budget_name = "of the disk can be spared; free some space";
+        request->budget_advice = "of the disk can be spared; free some space";
     }
 }
 
-int store_scan(store *s, const ch_strvec *fields, bool before_run, state *result, ch_error *err)
+int store_scan(store *s, const ch_strvec *fields, bool before_run, scan_result *result,
+               ch_error *err)
 {
     scope_read(&result->scope, fields, false);
     result->cache = result->scope.without_git ? "last-copy" : "last-live";
-    ch_error damaged; /* then all files are read again */
+    ch_error damaged; /* without the earlier manifest, the scan reads all files again */
     (void)manifest_read(&result->earlier, s->folder, result->cache, &damaged);
     scan_request request = {&result->scope, &result->earlier, .before_run = before_run};
     set_budget(s, &request);
@@ -142,7 +143,7 @@ int store_scan(store *s, const ch_strvec *fields, bool before_run, state *result
     return ch_write_below(s->folder, result->cache, new->data, new->length, 0600, false, err);
 }
 
-int store_save_scan(const store *s, state *scanned, const char *folder, const char *name,
+int store_save_scan(const store *s, scan_result *scanned, const char *folder, const char *name,
                     ch_error *err)
 {
     CH_AUTO char *cache = ch_path_join(s->folder, scanned->cache);
@@ -150,18 +151,20 @@ int store_save_scan(const store *s, state *scanned, const char *folder, const ch
     return link(cache, path) == 0 ? 0 : manifest_write(&scanned->now, folder, name, err);
 }
 
-void state_free(state *item)
+void scan_result_free(scan_result *item)
 {
     scope_free(&item->scope);
     manifest_free(&item->earlier);
     manifest_free(&item->now);
 }
 
-snapshot *snapshot_create(store *s, const ch_strvec *info, state *before, ch_error *err)
+snapshot *snapshot_create(store *s, const ch_strvec *info, scan_result *before, ch_error *err)
 {
     CH_AUTO char *draft = ch_path_join(s->folder, "runs/new");
     uint64_t id = s->count ? s->snapshots[s->count - 1]->id + 1 : 1;
     snapshot *item = add_snapshot(s, id);
+    /* A random ID, which unlike the number is never reused. An undo uses it to name its temporary
+     * files, and to recognise an interrupted undo of the same snapshot. */
     CH_AUTO char *token = ch_random_hex(12);
     ch_strvec_extend(&item->info, ch_strvec_list(info));
     ch_strvec_pushf(&item->info, "started=%" PRIu64, store_clock());
@@ -212,17 +215,18 @@ static int summarise(snapshot *item, const manifest *after, ch_error *err)
     }
     changes_compact(&changes);
     CH_AUTO char *summary =
-        show_summary(&(showing){.from = &before, .to = after, .changes = &changes});
+        show_summary(&(change_listing){.from = &before, .to = after, .changes = &changes});
     ch_strvec_pushf(&fields, "summary=%s", summary);
-    fields_take_over(&item->info, &fields, CH_LIST("summary", "lost"));
+    fields_replace(&item->info, &fields, CH_LIST("summary", "lost"));
     return 0;
 }
 
 int snapshot_finish(store *s, snapshot *item, ch_error *err)
 {
-    AUTO_STATE state after = {0};
+    AUTO_SCAN_RESULT scan_result after = {0};
     int result = store_scan(s, &item->info, false, &after, err);
-    access_finish();
+    access_restore_modes();
+    /* If "before" is still a hard link to the cache file, the scan found no change to summarise. */
     if (result < 0 || (!is_same_file(s->folder, after.cache, item->folder, "before") &&
                        summarise(item, &after.now, err) < 0))
         return -1;

@@ -1,4 +1,5 @@
-/* Takes back a run, under a snapshot by which the undo can itself be undone. */
+/* The undo command, and the recorded merge that it shares with apply. A recorded merge takes a
+ * snapshot of its own first, so that it can be undone too. */
 #include "mount/undo/helper/access.h"
 #include "mount/undo/helper/commands.h"
 #include "mount/undo/helper/git_undo.h"
@@ -22,7 +23,7 @@ int recorded_merge_start(store *s, recorded_merge *m, ch_error *err)
 int recorded_merge_run(store *s, recorded_merge *m, const change_set *changes, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec info = {0};
-    fields_take_over(&info, m->scope, CH_LIST(SCOPE_KEYS));
+    fields_replace(&info, m->scope, CH_LIST(SCOPE_KEYS));
     ch_strvec_pushf(&info, "kind=%s", m->kind);
     ch_strvec_pushf(&info, "label=%s", m->label);
     ch_strvec_pushf(&info, "target=%s", m->target);
@@ -34,7 +35,7 @@ int recorded_merge_run(store *s, recorded_merge *m, const change_set *changes, c
     m->job.draft_name = draft;
     int result = merge_run(&m->job, changes, err);
     m->job.draft_name = NULL;
-    access_finish();
+    access_restore_modes();
     if (result < 0 || snapshot_finish(s, m->record, err) < 0)
         return -1;
     const char *summary = field_text(&m->record->info, "summary");
@@ -45,7 +46,7 @@ int recorded_merge_run(store *s, recorded_merge *m, const change_set *changes, c
 
 void recorded_merge_free(recorded_merge *m)
 {
-    state_free(&m->now);
+    scan_result_free(&m->now);
     merge_free(&m->job);
 }
 
@@ -59,7 +60,7 @@ static int check_nothing_runs(const store *s, ch_error *err)
     return 0;
 }
 
-static void say_whose_changes(const store *s, const snapshot *run)
+static void warn_of_other_changes(const store *s, const snapshot *run)
 {
     uint64_t started = field_number(&run->info, "started");
     uint64_t ended = field_number(&run->info, "ended");
@@ -83,7 +84,7 @@ static void say_whose_changes(const store *s, const snapshot *run)
     }
 }
 
-static void say_earlier_run(const store *s, const snapshot *run)
+static void suggest_earlier_run(const store *s, const snapshot *run)
 {
     for (size_t i = s->count; i-- > 0;) {
         const snapshot *other = s->snapshots[i];
@@ -96,7 +97,7 @@ static void say_earlier_run(const store *s, const snapshot *run)
     }
 }
 
-static int report(const store *s, const snapshot *run, const recorded_merge *m)
+static int say_result(const store *s, const snapshot *run, const recorded_merge *m)
 {
     const merge *job = &m->job;
     if (m->record) {
@@ -105,11 +106,11 @@ static int report(const store *s, const snapshot *run, const recorded_merge *m)
             "undid %s %" PRIu64 ", which changed %s; --undo %" PRIu64 " takes this back",
             field_text(&run->info, "kind"), run->id, summary && *summary ? summary : "no file",
             m->record->id);
-        say_whose_changes(s, run);
+        warn_of_other_changes(s, run);
     } else if (!job->conflicts.count && !job->failures.count) {
         say(MESSAGE_INFO, "nothing is left to undo of %s %" PRIu64, field_text(&run->info, "kind"),
             run->id);
-        say_earlier_run(s, run);
+        suggest_earlier_run(s, run);
     }
     say_list(MESSAGE_WARNING, &job->left_out, "the snapshot does not cover these:");
     say_list(MESSAGE_WARNING, &job->conflicts,
@@ -149,5 +150,5 @@ int undo_run(store *s, ch_error *err)
         marks_restore(field_text(s->request, "marks"), run->folder, err) < 0 ||
         recorded_merge_run(s, &m, &changes, err) < 0)
         return -1;
-    return report(s, run, &m);
+    return say_result(s, run, &m);
 }

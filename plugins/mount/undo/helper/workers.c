@@ -12,7 +12,7 @@ void workers_add(workers *pool, task *item)
     pthread_mutex_lock(&pool->lock);
     item->next = pool->waiting;
     pool->waiting = item;
-    pthread_cond_signal(&pool->news);
+    pthread_cond_signal(&pool->wake_up);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -32,7 +32,7 @@ static void *work(void *data)
     while (pool->waiting || pool->busy) {
         task *item = pool->waiting;
         if (!item) {
-            pthread_cond_wait(&pool->news, &pool->lock);
+            pthread_cond_wait(&pool->wake_up, &pool->lock);
             continue;
         }
         pool->waiting = item->next;
@@ -47,7 +47,7 @@ static void *work(void *data)
             pool->failed = true;
         }
     }
-    pthread_cond_broadcast(&pool->news);
+    pthread_cond_broadcast(&pool->wake_up);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
