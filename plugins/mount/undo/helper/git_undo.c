@@ -1,6 +1,7 @@
 #include "mount/undo/helper/git_undo.h"
 
 #include "mount/undo/helper/git_files.h"
+#include "mount/undo/helper/merge.h"
 #include "mount/undo/helper/messages.h"
 #include "mount/undo/helper/objects.h"
 #include "util/path.h"
@@ -52,7 +53,7 @@ static bool was_used_since(const git_dir *dir)
         const node *before = node_at(dir->before, item->in_git);
         if (node_has_content(item->to) && !node_same(item->to, before) &&
             !git_index_same(item->to, item->from) && !git_index_same(item->to, before) &&
-            !ch_skip_prefix(item->to->name, ".copilot_here-"))
+            !ch_skip_prefix(item->to->name, DRAFT_PREFIX))
             return true;
     }
     return false;

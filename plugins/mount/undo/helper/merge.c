@@ -26,6 +26,7 @@ typedef struct hard_link {
 
 typedef struct merger {
     merge *job;
+    char *draft_name;     /* the temporary name of the file that is being written */
     struct timespec time; /* when the merge started */
     hard_link *links;     /* sorted by inode */
     size_t link_count;
@@ -45,6 +46,7 @@ static void free_merger(merger *m)
     for (size_t i = 0; i < m->link_count; i++)
         free(m->links[i].path);
     free(m->links);
+    free(m->draft_name);
     free(m->folder_path);
     ch_close(&m->folder);
 }
@@ -116,7 +118,7 @@ static bool link_draft(const merger *m)
         const char *name = ch_path_name(links[i].path);
         CH_AUTO char *above = ch_copy_n(links[i].path, (size_t)(name - links[i].path));
         CH_AUTO_FD int folder = access_open_folder(links[i].root, above, false);
-        return linkat(folder, name, m->folder, m->job->draft_name, 0) == 0;
+        return linkat(folder, name, m->folder, m->draft_name, 0) == 0;
     }
     return false;
 }
@@ -168,7 +170,7 @@ static int write_file(const merger *m, int fd)
 static int write_draft(const merger *m)
 {
     const node *to = m->item->to;
-    const char *draft = m->job->draft_name;
+    const char *draft = m->draft_name;
     if (to->type == NODE_SYMLINK) {
         CH_AUTO_STRBUF ch_strbuf target = {0};
         return objects_read(to, &target) < 0 ? -1 : symlinkat(target.data, m->folder, draft);
@@ -205,7 +207,7 @@ static bool is_as_scanned(const merger *m, const char *name, const node *scanned
  * the scan saw there, or NULL if nothing should be there. */
 static int write_and_rename(const merger *m, const char *name, const node *replaced)
 {
-    const char *draft = m->job->draft_name;
+    const char *draft = m->draft_name;
     (void)unlinkat(m->folder, draft, 0);
     if (write_draft(m) == 0 && is_as_scanned(m, name, replaced) &&
         renameat(m->folder, draft, m->folder, name) == 0)
@@ -409,6 +411,7 @@ int merge_run(merge *job, const change_set *changes, ch_error *err)
 {
     CH_CLEANUP(free_merger) merger m = {.job = job, .folder = -1};
     CH_AUTO verdict *verdicts = ch_alloc((changes->count + 1) * sizeof *verdicts);
+    m.draft_name = ch_format(DRAFT_PREFIX "%s.new", job->token);
     clock_gettime(CLOCK_REALTIME, &m.time);
     if (job->wanted)
         EACH_CHILD (root, &job->wanted->top)

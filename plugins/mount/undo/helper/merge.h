@@ -7,11 +7,14 @@
 #include "mount/undo/helper/changes.h"
 #include "mount/undo/helper/scope.h"
 
+/* A merge writes each file under a temporary name that starts with this. */
+#define DRAFT_PREFIX ".copilot_here-"
+
 typedef struct merge {
     const scope *scope;
-    const manifest *now;    /* a fresh scan; call access_restore_modes() only after the merge */
-    const char *draft_name; /* the temporary name; the same in each attempt */
-    const char *work;       /* the label of the progress line */
+    const manifest *now; /* a fresh scan; call access_restore_modes() only after the merge */
+    const char *token;   /* an ID for the temporary name; the same in each attempt */
+    const char *work;    /* the label of the progress line */
     /* These are for undoing, and otherwise NULL. */
     const manifest *wanted; /* the state to restore, for finding its hard links */
     /* On a conflict the user's file is kept, and the version to restore is written beside it with

@@ -70,8 +70,8 @@ int reviews_copy(store *s, ch_error *err)
     EACH_CHANGE (found, &item.changes)
         found->dropped = node_is(found->to, NODE_REPOSITORY);
     changes_compact(&item.changes);
-    CH_AUTO char *draft = ch_format(".copilot_here-%s.new", field_text(&item.info, "token"));
-    AUTO_MERGE merge job = {&copy, &empty, draft, .work = "copying the project"};
+    const char *token = field_text(&item.info, "token");
+    AUTO_MERGE merge job = {&copy, &empty, token, .work = "copying the project"};
     if (merge_run(&job, &item.changes, err) < 0)
         return -1;
     if (job.failures.count || job.conflicts.count)
@@ -209,8 +209,8 @@ int reviews_refresh(store *s, ch_error *err)
     changes_find(&project_changes, &item.base, &project.now);
     if (!project_changes.count)
         return 0;
-    CH_AUTO char *draft = ch_format(".copilot_here-%s.new", field_text(&item.info, "token"));
-    AUTO_MERGE merge job = {&item.end.scope, &item.end.now, draft, .work = "copying your changes"};
+    const char *token = field_text(&item.info, "token");
+    AUTO_MERGE merge job = {&item.end.scope, &item.end.now, token, .work = "copying your changes"};
     if (merge_run(&job, &project_changes, err) < 0)
         return -1;
     access_restore_modes();

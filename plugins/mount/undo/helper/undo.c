@@ -29,12 +29,10 @@ int recorded_merge_run(store *s, recorded_merge *m, const change_set *changes, c
     ch_strvec_pushf(&info, "target=%s", m->target);
     if (!m->record && !(m->record = snapshot_create(s, &info, &m->now, err)))
         return -1;
-    CH_AUTO char *draft = ch_format(".copilot_here-%s.new", m->target);
     m->job.scope = &m->now.scope;
     m->job.now = &m->now.now;
-    m->job.draft_name = draft;
+    m->job.token = m->target;
     int result = merge_run(&m->job, changes, err);
-    m->job.draft_name = NULL;
     access_restore_modes();
     if (result < 0 || snapshot_finish(s, m->record, err) < 0)
         return -1;
