@@ -1,5 +1,7 @@
 """Images on bubblewrap, from the store that needs no engine."""
 
+import gzip
+import hashlib
 import os
 import signal
 import tarfile
@@ -115,6 +117,29 @@ def test_hostile_layers_are_refused_and_write_nothing_outside(box, registry):
     assert not list(outside.iterdir()) and secret.read_text() == "secret"
     refused = start(box, f"{registry.repository}:links", "--mount", f"{outside}:/bin/x", status=125)
     assert "/bin is a symlink" in refused.stderr
+
+
+def test_a_compressed_bomb_is_refused_in_one_layer_or_spread_over_several(box, registry):
+    def push_zeros(*megabytes):
+        """Each layer is one file of zeros, which gzip shrinks a thousand times."""
+        block, packed, digests = bytes(1 << 20), [], []
+        for number, size in enumerate(megabytes):
+            header = entry(f"zeros{number}", size=size << 20)[0].tobuf()
+            parts = [header, *[block] * size, bytes(1024)]
+            members = {part: gzip.compress(part) for part in set(parts)}
+            digest = hashlib.sha256()
+            # The last layer is refused before its digest matters.
+            for part in parts if number < len(megabytes) - 1 else []:
+                digest.update(part)
+            packed.append(b"".join(members[part] for part in parts))
+            digests.append(f"sha256:{digest.hexdigest()}")
+        registry.push("bomb", layers=packed, digests=digests, compress=False)
+
+    for megabytes, refused in [([4096], "layer 1 of 1"), ([100, 250], "layer 2 of 2")]:
+        push_zeros(*megabytes)
+        said = start(box, f"{registry.repository}:bomb", status=125).stderr
+        assert "decompression bomb" in said and refused in said
+        assert not unpacked(box) and not list(box.cache.glob("images-1/work/*"))
 
 
 def test_a_killed_pull_and_two_at_once_leave_a_sound_store(box, registry):

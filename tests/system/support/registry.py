@@ -72,7 +72,8 @@ class Registry:
         self._send("PUT", f"{location}&digest={digest}", data)
         return {"mediaType": f"application/vnd.docker.{kind}", "size": len(data), "digest": digest}
 
-    def push(self, tag, days_old=0, name=None, layers=None, env=(), digests=None):
+    def push(self, tag, days_old=0, name=None, layers=None, env=(), digests=None,
+             compress=True):
         """Publishes a new image under the tag, and returns its ID."""
         base = f"http://{self.address}/v2/{name or self.name}"
         layers = layers or [layer(entry(uuid.uuid4().hex))]
@@ -86,7 +87,8 @@ class Registry:
         kind = "application/vnd.docker.distribution.manifest.v2+json"
         self._send("PUT", f"{base}/manifests/{tag}", json.dumps({
             "schemaVersion": 2, "mediaType": kind, "config": config,
-            "layers": [self._blob(base, gzip.compress(data, 1), "image.rootfs.diff.tar.gzip")
+            "layers": [self._blob(base, gzip.compress(data, 1) if compress else data,
+                                  "image.rootfs.diff.tar.gzip")
                        for data in layers]}).encode(), kind)
         return config["digest"].removeprefix("sha256:")
 

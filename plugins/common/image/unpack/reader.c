@@ -2,17 +2,26 @@
 
 #include <sys/stat.h>
 
-/* Real layers expand three to five times. The allowance is for small ones with empty files. */
+/* Real layers expand three to five times. The allowance is for small ones with empty files, and an
+ * image gets it once, however many layers it has. */
 #define EXPANSION_LIMIT 200
 #define EXPANSION_ALLOWANCE (256ULL << 20)
 #define IMAGE_BYTE_LIMIT (128ULL << 30)
 #define IMAGE_FILE_LIMIT 4000000
+/* What a file counts for beside its content, since empty files compress well. */
+#define FILE_COST 512
 #define TOO_EXPANSIVE "it expands to more than 200 times its size, as a decompression bomb does"
 
 static int fail_from(struct archive *archive, ch_error *err)
 {
     const char *cause = archive_error_string(archive);
     return ch_fail(err, "%s", cause ? cause : "it is damaged");
+}
+
+static bool is_too_expansive(const struct usage *usage)
+{
+    uint64_t limit = EXPANSION_ALLOWANCE + EXPANSION_LIMIT * usage->packed;
+    return usage->streamed > limit || usage->bytes + FILE_COST * usage->files > limit;
 }
 
 static la_ssize_t read_block(struct archive *tar, void *data, const void **block)
@@ -23,8 +32,8 @@ static la_ssize_t read_block(struct archive *tar, void *data, const void **block
         archive_copy_error(tar, reader->compressed);
         return -1;
     }
-    reader->streamed += (uint64_t)length;
-    if (reader->streamed > reader->limit) {
+    reader->usage->streamed += (uint64_t)length;
+    if (is_too_expansive(reader->usage)) {
         archive_set_error(tar, EFBIG, TOO_EXPANSIVE);
         return -1;
     }
@@ -39,7 +48,7 @@ int reader_open(struct reader *reader, const char *path, struct usage *usage, ch
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return ch_fail(err, "its file is missing");
     reader->usage = usage;
-    reader->limit = EXPANSION_ALLOWANCE + EXPANSION_LIMIT * (uint64_t)status.st_size;
+    usage->packed += (uint64_t)status.st_size;
     SHA256Init(&reader->digest);
 
     struct archive *compressed = reader->compressed = archive_read_new();
@@ -60,13 +69,9 @@ int reader_open(struct reader *reader, const char *path, struct usage *usage, ch
 
 int reader_count_file(struct reader *reader, ch_error *err)
 {
-    /* Empty files compress well, and each takes a block of the disk at most. */
-    reader->declared += 512;
-    if (reader->declared > reader->limit)
-        return ch_fail(err, TOO_EXPANSIVE);
     if (++reader->usage->files > IMAGE_FILE_LIMIT)
         return ch_fail(err, "the image has more than %d files", IMAGE_FILE_LIMIT);
-    return 0;
+    return is_too_expansive(reader->usage) ? ch_fail(err, TOO_EXPANSIVE) : 0;
 }
 
 int reader_next(struct reader *reader, struct archive_entry **entry, ch_error *err)
@@ -78,11 +83,8 @@ int reader_next(struct reader *reader, struct archive_entry **entry, ch_error *e
     if ((result != ARCHIVE_OK && result != ARCHIVE_WARN) || !archive_entry_pathname(*entry))
         return fail_from(reader->tar, err);
     uint64_t size = (uint64_t)archive_entry_size(*entry);
-    if (size > reader->limit - reader->declared)
-        return ch_fail(err, TOO_EXPANSIVE);
     if (size > IMAGE_BYTE_LIMIT - reader->usage->bytes)
         return ch_fail(err, "the image is larger than %llu GiB", IMAGE_BYTE_LIMIT >> 30);
-    reader->declared += size;
     reader->usage->bytes += size;
     return reader_count_file(reader, err) < 0 ? -1 : 1;
 }

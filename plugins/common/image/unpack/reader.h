@@ -10,7 +10,9 @@
 
 /* What the layers of one image have used so far. */
 struct usage {
-    uint64_t bytes;
+    uint64_t packed;   /* sizes of the layers as they came */
+    uint64_t streamed; /* bytes of the plain tars */
+    uint64_t bytes;    /* sizes of their files, which may be sparse */
     uint64_t files;
 };
 
@@ -18,9 +20,6 @@ struct reader {
     struct archive *compressed, *tar;
     SHA2_CTX digest;
     struct usage *usage;
-    uint64_t limit;    /* on each of the next two */
-    uint64_t streamed; /* bytes of the plain tar */
-    uint64_t declared; /* sizes of its files, which may be sparse */
     char block[1 << 17];
 };
 
