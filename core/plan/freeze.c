@@ -98,12 +98,12 @@ static int protect_own_files(ch_plan *plan, ch_error *err)
     return 0;
 }
 
-/* Replaces a hidden mount's source with an empty file or folder. Each hidden folder gets its own,
- * since it may have to hold the mount points of deeper mounts. */
+/* Each hidden path gets an empty source of its own. A folder may have to hold the points of deeper
+ * mounts, and a guard that finds a mask must know that it is the one for this path. */
 static int use_empty_source(const ch_plan *plan, ch_mount *mount, unsigned number, ch_error *err)
 {
     bool folder = ch_is_folder(mount->source);
-    const char *name = folder ? keep("empty/%u", number) : "empty/file";
+    const char *name = keep("empty/%u", number);
     CH_AUTO_FD int fd =
         ch_open_below(plan->place.folder, name, O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
                       folder ? 0755 : 0644, err);

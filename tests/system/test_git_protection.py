@@ -10,10 +10,11 @@ from support import wait_until
 from support.repository import add_submodule, finish, git, make_repository, start_shell
 
 # Each helper tries every way to change a place: in place, by replacing it, and by moving a parent.
+# /home is left alone: where --sudo makes it writable, mv copies it and deletes the whole project.
 TOOLS = """
 clear_way() {
     at=$1
-    until [ "$at" = . -o "$at" = / ]; do
+    until [ "$at" = . -o "$at" = / -o "$at" = /home ]; do
         mv "$at" "$at.old" && cp -a "$at.old" "$at"; at=$(dirname "$at")
     done
     mkdir -p "$(dirname "$1")"

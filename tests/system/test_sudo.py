@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from mocks import DONE, Response
-from support import IMAGE, need_program, need_runtime
+from support import IMAGE, need_program, need_runtime, wait_until
 
 POSTINST = """#!/bin/sh -e
 useradd --system --home-dir /var/lib/greeter --shell /bin/sh greeter
@@ -105,3 +106,29 @@ def test_sudo_needs_the_flag_an_image_approval_and_the_policy(box):
     box.launch("--image", IMAGE, "--trust")
     box.system_file("policy.ini", "[policy]\nallow_sudo = false\n")
     assert "allow_sudo" in box.sh("true", "--image", IMAGE, status=125).stderr
+
+
+# An engine makes the folders above a mount itself, and they are not the user's to move.
+@pytest.mark.runtimes("bwrap")
+def test_that_root_cannot_turn_a_mask_aside_by_moving_the_folder_above_the_project(
+        box, runtime, sudo):
+    for name in (".env", "sub/.env"):
+        box.write(name, "old secret")
+    # When the host saves .env, the project's path leads to sub, whose .env has a mask already.
+    script = """
+        above=$(dirname "$PWD"); name=$(basename "$PWD")
+        mv -T "$above" "$above.moved" && mkdir "$above" &&
+            ln -s "$above.moved/$name/sub" "$above/$name" && touch moved
+        until test -e saved; do sleep 0.1; done; sleep 1; cat .env"""
+
+    def save():
+        wait_until(lambda: (box.project / "moved").exists())
+        box.write("new", "new secret").rename(box.project / ".env")
+        box.write("saved", "")
+
+    with ThreadPoolExecutor() as pool:
+        saving = pool.submit(save)
+        result = box.sh(script, *sudo, "--offline", "--same-path", "--mount-deny", "**/.env",
+                        status=None)
+    saving.result()
+    assert "secret" not in result.stdout and "the sandbox was stopped" in result.stderr

@@ -35,15 +35,15 @@ const ch_mount *live_outermost(const ch_host *host, const ch_plan *plan, const c
     return mount;
 }
 
-static void add_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *outermost,
-                      const char *source, const char *source_id, const char *target_id)
+static void add_mount(ch_strbuf *list, const ch_mount *mount, const char *base, const char *source,
+                      const char *source_id, const char *target_id)
 {
     const char *const fields[MOUNT_FIELDS] = {
         [MOUNT_ACCESS] = mount->access == CH_ACCESS_READ_WRITE ? "rw" : "ro",
         [MOUNT_SOURCE] = source,
         [MOUNT_SOURCE_ID] = source_id,
-        [MOUNT_BASE] = outermost->target,
-        [MOUNT_REST] = ch_path_below(mount->target, outermost->target),
+        [MOUNT_BASE] = base,
+        [MOUNT_REST] = ch_path_below(mount->target, base),
         [MOUNT_TARGET_ID] = target_id};
     for (size_t i = 0; i < MOUNT_FIELDS; i++)
         ch_strbuf_add(list, fields[i], strlen(fields[i]) + 1);
@@ -51,7 +51,7 @@ static void add_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *ou
 
 void live_list_mount(ch_strbuf *list, const ch_mount *mount, const ch_mount *outermost)
 {
-    add_mount(list, mount, outermost, mount->source, "", "");
+    add_mount(list, mount, outermost->target, mount->source, "", "");
 }
 
 int live_list_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mount,
@@ -67,7 +67,10 @@ int live_list_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mo
     CH_AUTO char *target_id = source_id ? identity_of(covered, err) : NULL;
     if (!target_id)
         return -1;
-    add_mount(list, mount, live_outermost(host, plan, mount), source, source_id, target_id);
+    /* With sudo, the sandbox can put a symlink in the place of any folder above a mount. */
+    const ch_image *image = CH_FIRST(ch_image, host, plan);
+    const char *base = image && image->sudo ? "/" : live_outermost(host, plan, mount)->target;
+    add_mount(list, mount, base, source, source_id, target_id);
     return 0;
 }
 
