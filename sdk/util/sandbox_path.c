@@ -52,6 +52,14 @@ bool ch_is_system_path(const char *path)
     return ch_list_has(shared_folders, path);
 }
 
+bool ch_is_reserved_target(const char *target)
+{
+    CH_EACH_STRING (folder, CH_LIST(CH_SANDBOX_SHARE, "/proc"))
+        if (ch_path_below(target, folder))
+            return true;
+    return ch_equal(target, "/");
+}
+
 bool ch_plan_shows(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_EACH (ch_symlink, link, host, plan)

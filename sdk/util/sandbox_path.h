@@ -12,6 +12,9 @@ char *ch_usual_sandbox_path(const char *home, const char *path);
  * that what the host has there cannot be shown at the same path. */
 bool ch_is_system_path(const char *path);
 
+/* Whether no setting may mount anything at this normalised path of the sandbox. */
+bool ch_is_reserved_target(const char *target);
+
 /* Whether a path of the sandbox lies in one of the plan's mounts, or below one of its symlinks. The
  * sandbox's own home does not count. */
 bool ch_plan_shows(const ch_host *host, const ch_plan *plan, const char *path);

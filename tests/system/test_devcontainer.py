@@ -128,6 +128,8 @@ def test_one_of_several_configurations_is_chosen_by_name_or_path(box):
     ({"build": {"dockerfile": "link"}}, "", "is not followed"),
     ({"build": {"dockerfile": "Dockerfile"}}, "RUN --network=host true", "has a flag"),
     ({"build": {"dockerfile": "Dockerfile"}}, "add https://a.example/ /", "fetch a URL"),
+    ({"build": {"dockerfile": "Dockerfile"}}, 'COPY --chown="a b" --from=dir:c / /', "plainly"),
+    ({"image": IMAGE, "mounts": ["target=/tmp/../proc/self/root/x"]}, "", "for itself"),
     ('{\n"image": /* unclosed', "", "line 2"),
 ])
 def test_what_cannot_be_honoured_is_refused_by_name(box, content, dockerfile, cause):
@@ -147,3 +149,74 @@ def test_a_policy_can_hold_a_containerfile_to_the_runs_network(box, runtime):
     result = box.sh("cat /interfaces", "--offline", "--trust=once")
     assert "with the run's own network" in result.stderr and "eth0" not in result.stdout
     assert "lo" in result.stdout.split()
+
+
+@pytest.mark.runtimes("podman")
+def test_a_build_cannot_take_a_file_of_the_host_for_an_image(box, runtime):
+    archive = box.home / "backup.tar"
+    archive.write_bytes(layer(entry("private", b"private words")))
+    copy = f"AS host\nFROM {IMAGE}\nCOPY --from=host /private /got"
+    for dockerfile in (f"FROM tarball:{archive} {copy}",
+                       f"ARG A=tar B\nARG C=${{A}}$B\nFROM \"$C\":{archive} {copy}",
+                       f"FROM {IMAGE}\nCOPY --fr\"om\"=tarball:{archive} /private /got",
+                       f"FROM {IMAGE}\nARG B\nCOPY --from=tar$B:{archive} /private /got"):
+        box.write(FILE, {"build": {"dockerfile": "Dockerfile", "args": {"B": "ball"}}})
+        box.write(".devcontainer/Dockerfile", dockerfile + "\n")
+        result = run(box, "cat /got", "--offline", status=None)
+        assert not result.stdout and "a stage or an image in a registry" in result.stderr
+    box.write(FILE, {"image": f"docker-archive:{archive}"})
+    assert "must be a reference" in run(box, "true", status=125).stderr
+
+
+@DOCKER
+def test_hiding_a_file_makes_a_new_image_without_it(box, runtime):
+    box.write("secret.env", "words")
+    box.write(FILE, {"build": {"dockerfile": "Dockerfile", "context": ".."}})
+    box.write(".devcontainer/Dockerfile",
+              f'ARG A="{IMAGE}"\nFROM ${{B:-$A}} AS first\nCOPY --chown="${{C:-0}}" . /source\n'
+              f"FROM {IMAGE}\nCOPY --from=first /source /source\n")
+    script = "cat /source/secret.env; true"
+    assert run(box, script, "--offline").stdout == "words"
+    assert run(box, script, "--offline", "--mount-deny", "secret.env").stdout == ""
+
+
+def test_a_repository_of_the_whole_home_does_not_widen_the_context(box):
+    box.host("git", "init", "-q", box.home)
+    box.write(FILE, {"build": {"dockerfile": "Dockerfile", "context": str(box.home / ".ssh")}})
+    box.write(".devcontainer/Dockerfile", f"FROM {IMAGE}\nCOPY . /keys\n")
+    assert "outside the project" in box.launch("--devcontainer", "--exec", "true",
+                                               status=125).stderr
+
+
+def test_the_approval_names_every_variable_and_covers_where_each_file_is(box):
+    box.write(FILE, {"image": IMAGE, "features": {"../tool": {}},
+                     "mounts": ["consistency=${,target=/${localEnv:TOKEN:none}"]})
+    box.write("tool/devcontainer-feature.json", {"id": "tool"})
+    box.write("tool/examples/step.sh", "true\n")
+    asked = box.launch("--devcontainer", "--exec", "true", status=125).stderr
+    assert "read your variable TOKEN" in asked
+    box.run("--devcontainer", "--trust")
+    box.plan("--devcontainer")
+    (box.project / "tool/examples").rename(box.project / "tool/install.d")
+    assert "needs your approval" in box.run("--devcontainer", "--exec", "true", status=125).stderr
+
+
+def test_a_symlink_left_in_a_volume_is_not_followed_at_the_next_start(box):
+    need_runtime("docker")
+    box.write(FILE, {"image": IMAGE, "mounts": ["source=settings,target=/etc"]})
+    run(box, "true", "--offline")
+    (volume,) = box.home.glob("**/devcontainer-volumes-1/*/*")
+    (volume / "hosts").unlink(missing_ok=True)
+    (volume / "hosts").symlink_to(f"/oldroot{box.home}/made")
+    assert "cannot mount at /etc/hosts" in run(box, "true", "--offline", status=125).stderr
+    assert not (box.home / "made").exists()
+
+
+@pytest.mark.runtimes("docker", "podman")
+def test_a_build_with_the_runs_network_gets_no_password_of_the_users_proxy(box, runtime):
+    proxy = "http://user:hunter2@127.0.0.1:9"
+    box.write(box.home / ".docker/config.json", {"proxies": {"default": {"httpsProxy": proxy}}})
+    box.write(FILE, {"build": {"dockerfile": "Dockerfile"}})
+    box.write(".devcontainer/Dockerfile", f"FROM {IMAGE}\nRUN env > /seen # {box.root.name}\n")
+    seen = run(box, "cat /seen", "--offline", env={"https_proxy": proxy}).stdout
+    assert "PATH=" in seen and "hunter2" not in seen

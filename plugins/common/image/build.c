@@ -152,6 +152,13 @@ static int open_proxy(const ch_host *host, const ch_plan *plan, const char *cont
     return pass_trust(host, plan, context, proxied, err);
 }
 
+/* An engine would give each step the user's own proxy, with its password. A later argument wins. */
+static void withhold_proxies(ch_strvec *arguments)
+{
+    ch_strvec_push(arguments, "HTTP_PROXY=", "HTTPS_PROXY=", "FTP_PROXY=", "ALL_PROXY=",
+                   "http_proxy=", "https_proxy=", "ftp_proxy=", "all_proxy=");
+}
+
 static int run_engine(const ch_host *host, const ch_plan *plan, const image_build *build,
                       struct proxied *proxied, const char *network, ch_error *err)
 {
@@ -161,6 +168,8 @@ static int run_engine(const ch_host *host, const ch_plan *plan, const image_buil
             &text, "%s\n%s", instruction,
             build_arguments_of(instruction, "FROM") ? ch_strbuf_text(&proxied->stage_start) : "");
     CH_AUTO_STRVEC ch_strvec arguments = {0};
+    if (network)
+        withhold_proxies(&arguments);
     ch_strvec_extend(&arguments, build->arguments);
     ch_strvec_extend(&arguments, ch_strvec_list(&proxied->arguments));
     CH_AUTO char *file = ch_path_join(host->place(plan)->folder, "Containerfile");

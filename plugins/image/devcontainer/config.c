@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "common/image/build.h"
+#include "dockerfile.h"
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/path.h"
@@ -72,14 +73,13 @@ const char *config_path(const ch_host *host, const struct config *config, const 
 {
     CH_AUTO char *joined = *path == '/' ? ch_copy(path) : ch_path_join(config->folder, path);
     CH_AUTO char *whole = ch_path_normalise(joined);
-    if (ch_path_below(whole, host->paths->project))
+    if (ch_path_below(whole, config->project))
         return host->keep(host, "%s", whole);
     (void)ch_fail(err, "\"%s\" is outside the project; move it inside", path);
     return NULL;
 }
 
-const struct project_file *config_keep_file(const ch_host *host, struct config *config,
-                                            const char *path, ch_error *err)
+const struct project_file *config_keep_file(struct config *config, const char *path, ch_error *err)
 {
     struct project_file **link = &config->files;
     for (; *link; link = &(*link)->next)
@@ -91,8 +91,7 @@ const struct project_file *config_keep_file(const ch_host *host, struct config *
     }
     struct project_file *file = *link = ch_alloc(sizeof *file);
     file->path = ch_copy(path);
-    const char *project = host->paths->project;
-    int found = ch_read_below(project, ch_path_below(path, project),
+    int found = ch_read_below(config->project, ch_path_below(path, config->project),
                               BYTE_LIMIT - config->file_bytes, &file->content, err);
     if (found == 0)
         (void)ch_fail(err, "%s does not exist", path);
@@ -107,8 +106,7 @@ char *config_digest(const struct config *config)
     CH_AUTO_STRBUF ch_strbuf all = {0};
     for (const struct project_file *file = config->files; file; file = file->next) {
         CH_AUTO char *digest = ch_digest(ch_strbuf_text(&file->content), file->content.length);
-        const char *relative = ch_path_below(file->path, config->folder);
-        const char *name = relative ? relative : ch_path_name(file->path);
+        const char *name = ch_path_below(file->path, config->project);
         ch_strbuf_printf(&all, "%s %o %zu %s\n", digest, (unsigned)file->mode, strlen(name), name);
     }
     return ch_digest(ch_strbuf_text(&all), all.length);
@@ -173,34 +171,6 @@ cJSON *config_parse(const ch_strbuf *text, ch_error *err)
 
 /* ---- The Dockerfile -------------------------------------------------------------------------- */
 
-/* Whether the instruction has a here-document, which starts as <<WORD or <<"WORD". */
-static bool has_here_document(const char *instruction)
-{
-    for (const char *at = instruction; (at = strstr(at, " <<")); at += 3)
-        if (at[3] && !strchr(" <", at[3]))
-            return true;
-    return false;
-}
-
-/* The build must get nothing from the host, and reach nothing but through its own network. */
-static const char *objection_to(const char *instruction)
-{
-    size_t word = strspn(instruction, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-    const char *rest = instruction + word + strspn(instruction + word, " \t");
-    if (rest == instruction + word || *rest < '!' || *rest > '~')
-        return "is not an instruction with plain spaces in it";
-    if (ch_has_suffix(instruction, "\\"))
-        return "ends in a backslash";
-    if (has_here_document(instruction))
-        return "has a here-document, which is not supported";
-    if (build_arguments_of(instruction, "ONBUILD"))
-        return "is not supported";
-    if (build_arguments_of(instruction, "RUN") && *rest == '-')
-        return "has a flag, which could open the host or the network to the build";
-    bool fetches = build_arguments_of(instruction, "ADD") && strpbrk(rest, ":$\\");
-    return fetches ? "may make the engine fetch a URL; use COPY, or RUN with curl" : NULL;
-}
-
 const cJSON *config_build_member(const struct config *config, const char *key)
 {
     return cJSON_GetObjectItem(cJSON_GetObjectItem(config->json, "build"), key);
@@ -220,14 +190,14 @@ static int load_dockerfile(const ch_host *host, struct config *config, ch_error 
     CH_AUTO_STRBUF ch_strbuf text = {0};
     if (!(config->context = config_path(host, config, context ? context : ".", err)) ||
         !(config->dockerfile = config_path(host, config, build_text(config, "dockerfile"), err)) ||
-        !(file = config_keep_file(host, config, config->dockerfile, err)) ||
+        !(file = config_keep_file(config, config->dockerfile, err)) ||
         clean_copy(&file->content, &text, err) < 0)
         return -1;
     build_split_instructions(text.data, &config->instructions);
     CH_EACH_STRING (instruction, ch_strvec_list(&config->instructions))
-        if (objection_to(instruction))
+        if (dockerfile_objection_to(instruction))
             return ch_fail(err, "in %s, \"%.200s\" %s", ch_path_name(config->dockerfile),
-                           instruction, objection_to(instruction));
+                           instruction, dockerfile_objection_to(instruction));
     return 0;
 }
 
@@ -257,7 +227,7 @@ static int read_config(const ch_host *host, struct config *config, ch_error *err
 {
     const struct project_file *file = NULL;
     if (!config_path(host, config, config->path, err) ||
-        !(file = config_keep_file(host, config, config->path, err)) ||
+        !(file = config_keep_file(config, config->path, err)) ||
         !(config->json = config_parse(&file->content, err)) || check_types(config->json, err) < 0)
         return -1;
     if (cJSON_GetObjectItem(config->json, "dockerComposeFile"))
@@ -276,6 +246,8 @@ int config_load(const ch_host *host, const char *choice, struct config *config, 
         return -1;
     CH_AUTO char *folder = ch_path_parent(config->path);
     config->folder = host->keep(host, "%s", folder);
+    const ch_paths *paths = host->paths;
+    config->project = ch_path_below(paths->home, paths->project) ? paths->current : paths->project;
     return read_config(host, config, err) < 0 ? ch_fail_within(err, "%s", config->path) : 0;
 }
 

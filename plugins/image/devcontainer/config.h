@@ -26,6 +26,7 @@ struct feature {
 /* The plugin's state. */
 struct config {
     const char *path, *folder; /* of the file; NULL if no dev container is in use */
+    const char *project; /* the repository, or the current folder if that holds the whole home */
     cJSON *json;
     struct project_file *files;
     size_t file_count, file_bytes;
@@ -45,9 +46,8 @@ void config_free(struct config *config);
 const char *config_path(const ch_host *host, const struct config *config, const char *path,
                         ch_error *err);
 /* Reads a file of the project, following no symlink, and keeps it. Gives NULL on failure. */
-const struct project_file *config_keep_file(const ch_host *host, struct config *config,
-                                            const char *path, ch_error *err);
-/* A digest of all the kept files. */
+const struct project_file *config_keep_file(struct config *config, const char *path, ch_error *err);
+/* A digest of all the kept files, and of where each is in the project. */
 char *config_digest(const struct config *config);
 /* Parses an object in JSON that may have comments and trailing commas. */
 cJSON *config_parse(const ch_strbuf *text, ch_error *err);

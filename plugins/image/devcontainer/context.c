@@ -119,7 +119,7 @@ int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct c
 {
     const ch_paths *paths = host->paths;
     ch_strvec_push(hidden, paths->state, paths->runs, paths->cache, paths->global);
-    if (tree_hidden_paths(host, plan, paths->project, hidden, err) < 0)
+    if (tree_hidden_paths(host, plan, config->project, hidden, err) < 0)
         return -1;
     /* The first is devcontainer.json itself, which no build gets. */
     for (const struct project_file *file = config->files->next; file; file = file->next)
@@ -128,7 +128,17 @@ int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct c
     return 0;
 }
 
-static bool reads_context(const struct config *config)
+void context_describe_hiding(const ch_host *host, const ch_plan *plan, ch_strbuf *inputs)
+{
+    CH_AUTO_STRVEC ch_strvec patterns = {0};
+    CH_EACH (ch_hide, hide, host, plan)
+        tree_hide_patterns(host, hide, &patterns);
+    ch_strvec_sort(&patterns);
+    CH_EACH_STRING (pattern, ch_strvec_list(&patterns))
+        ch_strbuf_printf(inputs, "hide %zu %s\n", strlen(pattern), pattern);
+}
+
+bool context_is_read(const struct config *config)
 {
     CH_EACH_STRING (instruction, ch_strvec_list(&config->instructions))
         if (build_arguments_of(instruction, "COPY") || build_arguments_of(instruction, "ADD"))
@@ -146,12 +156,12 @@ static int rewrite_ignore_list(const char *context, const char *name, ch_error *
                       : ch_write_below(context, name, text.data, text.length, 0644, false, err);
 }
 
-int context_make(const ch_host *host, const struct config *config, const ch_strvec *hidden,
-                 const char *into, ch_error *err)
+int context_make(const struct config *config, const ch_strvec *hidden, const char *into,
+                 ch_error *err)
 {
-    const char *project = host->paths->project;
+    const char *project = config->project;
     CH_AUTO char *own = ch_path_join(into, BUILD_OWN_FOLDER);
-    if (!reads_context(config))
+    if (!context_is_read(config))
         return 0;
     if (context_copy(project, ch_path_below(config->context, project), ch_strvec_list(hidden), into,
                      err) < 0 ||

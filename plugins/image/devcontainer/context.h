@@ -13,8 +13,12 @@ int context_write_kept(const struct config *config, const char *folder, const ch
 /* Adds the paths in the project that no build may see. Fails if a kept file is one of them. */
 int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct config *config,
                         ch_strvec *hidden, ch_error *err);
+/* Adds the rules that hide paths, since an image that was built without one may hold its file. */
+void context_describe_hiding(const ch_host *host, const ch_plan *plan, ch_strbuf *inputs);
+/* Whether the Dockerfile copies anything. */
+bool context_is_read(const struct config *config);
 /* Makes the context of the Dockerfile's build. */
-int context_make(const ch_host *host, const struct config *config, const ch_strvec *hidden,
-                 const char *into, ch_error *err);
+int context_make(const struct config *config, const ch_strvec *hidden, const char *into,
+                 ch_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 /* --devcontainer: the image, variables, mounts, ports and commands of a devcontainer.json. */
 #include "common/image/build.h"
 #include "common/image/pull.h"
+#include "dockerfile.h"
 #include "features.h"
 #include "image.h"
 #include "mounts.h"
@@ -13,7 +14,6 @@
 
 #define SETTING "image.devcontainer"
 #define ROLE_IMAGE "devcontainer"
-#define REFERENCE_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-/:@"
 
 /* The keys that are honoured, or that speak only to an editor. Any other is named as left out. */
 static const char *const known_keys[] = {"$schema",
@@ -133,7 +133,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     const char *reference =
         config->dockerfile ? IMAGE_OF_DOCKERFILE
                            : variables_expand(host, config, json_string(config->json, "image"));
-    if (!*reference || *reference == '-' || reference[strspn(reference, REFERENCE_CHARACTERS)])
+    if (!dockerfile_is_reference(reference))
         return ch_fail(err, "%s: \"image\" must be a reference such as debian:13", config->path);
     return CH_ADD(host, plan, err, ch_image, .entry.role = ROLE_IMAGE,
                   .entry.flags = config->dockerfile || config->features ? CH_ENTRY_PENDING : 0,

@@ -24,8 +24,7 @@ enum {
 
 /* ---- Loading --------------------------------------------------------------------------------- */
 
-static int keep_folder(const ch_host *host, struct config *config, const char *folder, int depth,
-                       ch_error *err)
+static int keep_folder(struct config *config, const char *folder, int depth, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
     if (depth > DEPTH_LIMIT)
@@ -36,8 +35,8 @@ static int keep_folder(const ch_host *host, struct config *config, const char *f
         CH_AUTO char *path = ch_path_join(folder, name);
         struct stat status;
         bool is_folder = lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
-        if (is_folder ? keep_folder(host, config, path, depth + 1, err) < 0
-                      : !config_keep_file(host, config, path, err))
+        if (is_folder ? keep_folder(config, path, depth + 1, err) < 0
+                      : !config_keep_file(config, path, err))
             return -1;
     }
     return 0;
@@ -49,10 +48,10 @@ static int load_local(const ch_host *host, struct config *config, struct feature
     if (!(feature->folder = config_path(host, config, feature->id, err)))
         return -1;
     CH_AUTO char *path = ch_path_join(feature->folder, METADATA);
-    const struct project_file *file = config_keep_file(host, config, path, err);
+    const struct project_file *file = config_keep_file(config, path, err);
     if (!file || !(feature->metadata = config_parse(&file->content, err)))
         return -1;
-    return keep_folder(host, config, feature->folder, 0, err);
+    return keep_folder(config, feature->folder, 0, err);
 }
 
 /* Whether two IDs name one feature, in whatever version. */

@@ -3,6 +3,7 @@
 #include "common/image/build.h"
 #include "common/image/pull.h"
 #include "context.h"
+#include "dockerfile.h"
 #include "features.h"
 #include "util/digest.h"
 #include "util/entries.h"
@@ -45,7 +46,7 @@ static int run_step(const ch_host *host, const ch_plan *plan, const struct step 
 static int build_dockerfile(const ch_host *host, const ch_plan *plan, const struct config *config,
                             const char **reference, ch_error *err)
 {
-    CH_AUTO_STRVEC ch_strvec arguments = {0}, hidden = {0};
+    CH_AUTO_STRVEC ch_strvec arguments = {0}, instructions = {0}, hidden = {0};
     CH_AUTO_STRBUF ch_strbuf inputs = {0};
     JSON_EACH (item, config_build_member(config, "args")) {
         const char *value = variables_text(host, config, item);
@@ -57,9 +58,14 @@ static int build_dockerfile(const ch_host *host, const ch_plan *plan, const stru
         ch_strvec_pushf(&arguments, "%s=%s", item->string, value);
         ch_strbuf_printf(&inputs, "%zu %s\n", strlen(value), value);
     }
+    if (dockerfile_resolve_bases(ch_strvec_list(&config->instructions), ch_strvec_list(&arguments),
+                                 &instructions, err) < 0)
+        return -1;
+    if (context_is_read(config))
+        context_describe_hiding(host, plan, &inputs);
     struct step step = {
         .name = "image",
-        .build = {.instructions = ch_strvec_list(&config->instructions),
+        .build = {.instructions = ch_strvec_list(&instructions),
                   .arguments = ch_strvec_list(&arguments),
                   .target = variables_text(host, config, config_build_member(config, "target"))}};
     int present = name_step(host, plan, config, &inputs, &step, err);
@@ -67,7 +73,7 @@ static int build_dockerfile(const ch_host *host, const ch_plan *plan, const stru
     if (present)
         return present < 0 ? -1 : 0;
     if (context_list_hidden(host, plan, config, &hidden, err) < 0 ||
-        context_make(host, config, &hidden, step.build.context, err) < 0)
+        context_make(config, &hidden, step.build.context, err) < 0)
         return -1;
     return run_step(host, plan, &step, err);
 }
@@ -84,6 +90,9 @@ static int build_features(const ch_host *host, const ch_plan *plan, const struct
     CH_AUTO_STRBUF ch_strbuf inputs = {0};
     ch_strbuf_puts(&inputs, facts->id);
     features_describe(host, config, &inputs);
+    for (const struct feature *feature = config->features; feature; feature = feature->next)
+        if (feature->is_local)
+            context_describe_hiding(host, plan, &inputs);
     struct step step = {.name = "features"};
     int present = name_step(host, plan, config, &inputs, &step, err);
     *reference = step.build.reference;

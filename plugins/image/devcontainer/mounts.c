@@ -4,6 +4,7 @@
 #include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/sandbox_path.h"
 #include "util/text.h"
 #include "variables.h"
 
@@ -49,6 +50,9 @@ static int read_mount(const ch_host *host, const struct config *config, const cJ
             return -1;
     if (!mount->target || *mount->target != '/')
         return ch_fail(err, "each mount needs a \"target\" that is an absolute path");
+    CH_AUTO char *target = ch_path_normalise(mount->target);
+    if (ch_is_reserved_target(target))
+        return ch_fail(err, "the sandbox needs %s for itself; choose another \"target\"", target);
     if (!mount->type || !ch_list_has(CH_LIST("bind", "volume", "tmpfs"), mount->type))
         return ch_fail(err, "the mount at %s needs the type bind, volume or tmpfs", mount->target);
     if (ch_equal(mount->type, "bind") && (!mount->source || *mount->source != '/'))

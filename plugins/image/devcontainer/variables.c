@@ -88,7 +88,8 @@ void variables_list_local(const cJSON *item, ch_strvec *names)
         CH_AUTO char *name = local ? ch_copy_n(local, strcspn(local, ":")) : NULL;
         if (name && !ch_list_has(ch_strvec_list(names), name))
             ch_strvec_push(names, name);
-        text = expression ? start + strlen(expression) + 3 : NULL;
+        /* A mount's string is split before it is expanded, so any "${" may start a variable. */
+        text = expression ? start + 2 : NULL;
     }
     JSON_EACH (child, item)
         variables_list_local(child, names);

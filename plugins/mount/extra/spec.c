@@ -1,6 +1,7 @@
 #include "mount/extra/spec.h"
 
 #include "util/path.h"
+#include "util/sandbox_path.h"
 #include "util/text.h"
 
 static const struct {
@@ -45,14 +46,6 @@ static void cut_target(mount_spec *spec)
     }
 }
 
-static bool is_reserved(const char *target)
-{
-    CH_EACH_STRING (folder, CH_LIST(CH_SANDBOX_SHARE, "/proc"))
-        if (ch_path_below(target, folder))
-            return true;
-    return ch_equal(target, "/");
-}
-
 int spec_parse(const char *text, ch_access access, mount_spec *spec, ch_error *err)
 {
     if (strlen(text) > SPEC_LENGTH_LIMIT)
@@ -65,7 +58,7 @@ int spec_parse(const char *text, ch_access access, mount_spec *spec, ch_error *e
     if (spec->target && spec->access == CH_ACCESS_HIDDEN)
         return ch_fail(err, "\"%s\": a hidden path has no place in the sandbox; write %s:deny",
                        text, spec->host);
-    if (spec->target && is_reserved(spec->target))
+    if (spec->target && ch_is_reserved_target(spec->target))
         return ch_fail(err, "\"%s\": the sandbox needs %s for itself; choose another place", text,
                        spec->target);
     return 0;

@@ -114,15 +114,23 @@ void command_add_arguments(const ch_host *host, const ch_plan *plan, const struc
 }
 
 /* This comes after the plan's mounts, one of which may be a lasting copy of the image's /etc. */
-static void add_network_file(const ch_host *host, const ch_plan *plan, int fd, const char *path,
-                             ch_strvec *argv)
+static int add_network_file(const ch_host *host, const ch_plan *plan, int fd, const char *path,
+                            ch_strvec *argv, ch_error *err)
 {
     const ch_mount *holder = ch_mount_holding(host, plan, path);
     if (holder && (ch_equal(holder->target, path) || holder->protection != CH_PROTECTION_NONE))
-        return;
+        return 0;
+    /* bwrap would follow a symlink that an earlier sandbox left in the mount. */
+    if (holder) {
+        CH_AUTO_FD int point = ch_open_below(holder->source, ch_path_below(path, holder->target),
+                                             O_RDONLY | O_CREAT, 0644, err);
+        if (point < 0)
+            return ch_fail_within(err, "cannot mount at %s, so remove what is in the way", path);
+    }
     ch_strvec_push(argv, "--perms", "0644");
     add_file(argv, CH_FIRST(ch_image, host, plan)->changes ? "--bind-data" : "--ro-bind-data", fd,
              path);
+    return 0;
 }
 
 int command_add_image_arguments(const ch_host *host, const ch_plan *plan, const stored_image *image,
@@ -135,8 +143,9 @@ int command_add_image_arguments(const ch_host *host, const ch_plan *plan, const 
     CH_EACH_STRING (shared, CH_LIST("/tmp", "/var/tmp", "/run/lock"))
         ch_strvec_push(argv, "--perms", "1777", "--tmpfs", shared);
     add_plan(host, plan, argv, nested);
-    add_network_file(host, plan, FD_HOSTS, "/etc/hosts", argv);
-    add_network_file(host, plan, FD_RESOLVER, "/etc/resolv.conf", argv);
+    if (add_network_file(host, plan, FD_HOSTS, "/etc/hosts", argv, err) < 0 ||
+        add_network_file(host, plan, FD_RESOLVER, "/etc/resolv.conf", argv, err) < 0)
+        return -1;
     /* The image's variables take effect only inside: LD_PRELOAD must not reach bwrap itself. */
     ch_strvec_push(argv, "--", ENTER_PATH);
     CH_EACH_STRING (variable, ch_strvec_list(&image->environment))
