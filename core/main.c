@@ -35,6 +35,10 @@ static int run_commands(ch_error *err)
         const ch_option *option = &given->declared->option;
         if (ch_equal(option->name, "--help"))
             return commands_run(given, err);
+        if (is_command(given) && stray && (option->flags & CH_OPTION_ONLY_ATTACHED) &&
+            !given->argument)
+            return ch_fail(err, "%s takes its value after an equals sign: %s=%.200s", option->name,
+                           option->name, stray);
         if (is_command(given) && stray)
             return ch_fail(err, "%s does not take \"%.200s\"; see --help", option->name, stray);
         if (is_command(given) && request.dry_run)

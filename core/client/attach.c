@@ -196,6 +196,7 @@ int sandboxes_attach(CH_UNUSED const ch_host *host, CH_UNUSED const ch_option *o
         output_log_read_header(self.log, &self.header, err) < 0 || loop_catch_signals(err) < 0)
         return -1;
     messages_show(name);
+    bool had_ended = self.header.exit_code != OUTPUT_LOG_RUNNING;
     if (self.terminal && self.monitor >= 0)
         ui_say(CH_LEVEL_INFO,
                "attached to the sandbox %s; " TERMINAL_LEAVE_KEY " leaves it running", name);
@@ -205,6 +206,10 @@ int sandboxes_attach(CH_UNUSED const ch_host *host, CH_UNUSED const ch_option *o
     if (loop_signal() == SIGHUP)
         return 128 + SIGHUP;
     messages_show(name);
+    if (had_ended && self.terminal)
+        ui_say(CH_LEVEL_INFO,
+               "that command has already ended. To start the agent: copilot_here --in %s --detach",
+               name);
     if (self.header.exit_code != OUTPUT_LOG_RUNNING)
         return self.header.exit_code;
     if (self.monitor < 0)

@@ -88,7 +88,15 @@ def test_npm_installs_from_the_users_mirror_and_not_from_the_projects(box, netwo
     assert_only_fetches(shell, mirror, scoped)
     assert "--allow-preset" not in shell.close().stderr
 
-    assert "--allow-preset npm" in box.sh("npm view left; true", "--airlock").stderr
+    said = box.sh("npm view left; true", "--airlock").stderr
+    assert "repeat the command with --allow-preset npm" in said
+
+
+def test_a_named_sandbox_names_a_preset_only_after_the_command_that_was_blocked(box):
+    named = "--in", "work", "--airlock"
+    said = box.sh("curl -sA npm/10.0.0 https://mirror.test/left", *named).stderr
+    assert "restart the sandbox with --allow-preset npm" in said and "with no restart" in said
+    assert "blocked" not in box.sh("true", *named).stderr
 
 
 def test_a_registry_on_the_hosts_loopback_is_reached_through_airlock(box, network):

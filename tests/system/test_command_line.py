@@ -119,6 +119,7 @@ def test_known_sandbox_flags_become_entries_and_unknown_ones_need_an_open_networ
     (["-p", "a", "b"], "", "beside a prompt"),
     (["--ofline", "--exec", "true"], "", '"--ofline" is not a flag'),
     (["--set-model", "a", "b"], "", 'does not take "b"'),
+    (["--show-changes", "patch"], "", "--show-changes=patch"),
     (["--set-model", "a", "--dry-run"], "", "does not go with --set-model"),
     (["--exec", "true"], "--env 'A=1", "never closed"),
     (["--exec", "true"], "--env A=1 2", '"2" is not a flag'),

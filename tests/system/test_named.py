@@ -263,6 +263,7 @@ def test_a_detached_command_is_attached_to_left_and_finished(box, gates):
     piped.wait(status=7)
     box.run("--stop-sandbox", "work")
     assert "heard one" in box.run("--attach-sandbox", "work", status=7).stdout
+    assert "has already ended" in box.terminal("--attach-sandbox", "work").wait(status=7).stdout
 
 
 def test_the_log_keeps_the_latest_output_of_the_latest_detached_command(box):

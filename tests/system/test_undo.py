@@ -126,7 +126,8 @@ def test_later_edits_stay_and_an_undo_can_be_undone(box):
     edited = describe(box.project)
 
     assert "not among the changes" in box.run("--undo", "users", status=125).stderr
-    box.run("--undo", "folder/deep")
+    assert "The undo changed" in box.run("--undo", "folder/deep").stderr
+    assert "--changes-of 2 shows what was taken back" in box.run("--show-changes").stderr
     assert (box.read("folder/deep"), box.read("other")) == ("first\n", "agent\n")
     box.run("--undo", "2")
     assert describe(box.project) == edited

@@ -86,11 +86,15 @@ static const char *const denied_parts[] = {
     NULL,
 };
 
-/* Telemetry and the release check. Copilot works without them, so blocking them is not reported. */
+/* Telemetry, the release check and the upload of a session to GitHub. Copilot works without them,
+ * so blocking them is not reported. */
 static const char *const expected_blocks[] = {
-    "telemetry.individual.githubcopilot.com /*", "telemetry.business.githubcopilot.com /*",
+    "telemetry.individual.githubcopilot.com /*",
+    "telemetry.business.githubcopilot.com /*",
     "telemetry.enterprise.githubcopilot.com /*",
-    "GET api.github.com /repos/github/copilot-cli/releases*", NULL};
+    "POST *.githubcopilot.com /agents/sessions",
+    "GET api.github.com /repos/github/copilot-cli/releases*",
+    NULL};
 
 static const char *const public_model_hosts[] = {
     "api.githubcopilot.com", "api.individual.githubcopilot.com", "api.business.githubcopilot.com",

@@ -133,7 +133,8 @@ static int uninstall(const ch_host *host, CH_UNUSED const ch_option *option,
 {
     bool purge = ch_setting_on(host, "uninstall.purge");
     const char *what = purge ? "the shell set-up, the fetched agents, and all your settings, "
-                               "approvals, caches and agents' conversations"
+                               "approvals, caches, agents' conversations, named sandboxes and the "
+                               "snapshots for --undo"
                              : "the shell set-up and the fetched agents";
     if (!ch_setting_on(host, "uninstall.yes") && !host->confirm(host, "Remove %s?", what))
         return ch_fail(err, "nothing was removed%s",

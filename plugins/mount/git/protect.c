@@ -364,6 +364,6 @@ int protect_plan(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!state->protected_config)
         return 0;
     return CH_ADD(host, plan, err, ch_note,
-                  .text = "Git's hooks are read-only. Upstreams come back from its config, and "
-                          "other changes to it are listed at exit.");
+                  .text = "Git's hooks are read-only. Only safe changes to .git/config, such as an "
+                          "upstream, are kept.");
 }

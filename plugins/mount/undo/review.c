@@ -211,7 +211,8 @@ int review_apply(const ch_host *host, const review *item, const review_choice *c
     if (!left_in_clone && !field_number(&answers, "remaining"))
         return may_remove ? review_remove(item, err) : 0;
     host->say(host, CH_LEVEL_INFO,
-              "the rest stays in the private copy %s/tree; --discard --changes-of %s removes it",
+              "the rest stays in the private copy %s/tree. Copy or merge what you want from there; "
+              "--discard --changes-of %s removes it",
               item->folder, item->name);
     return result;
 }

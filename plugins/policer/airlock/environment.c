@@ -107,5 +107,9 @@ int environment_add(const ch_host *host, ch_plan *plan, ch_error *err)
         set_all(host, plan, CH_ROLE_PROXY, CH_LIST("NODE_USE_ENV_PROXY"), "1", err) < 0 ||
         set_all(host, plan, CH_ROLE_TRUST, bundle_variables, TRUST_PATH TRUST_BUNDLE, err) < 0)
         return -1;
+    /* npm looks for a newer npm whatever it is asked to do, which would be reported as a block. */
+    if (CH_ADD(host, plan, err, ch_variable, .name = "NPM_CONFIG_UPDATE_NOTIFIER", .value = "false",
+               .join = CH_JOIN_IF_UNSET) < 0)
+        return -1;
     return set_java(host, plan, err);
 }

@@ -243,15 +243,18 @@ static void print_block_summary(const ch_host *host)
         ch_strbuf_printf(&text, "\n  %s", i < SUMMARY_LINES ? state->blocked.items[i] : "and more");
     CH_AUTO char *names = ch_list_join(ch_strvec_list(&state->preset_fixes), ",");
     if (*names)
-        ch_strbuf_printf(&text, "\nTo allow your package registry: copilot_here --allow-preset %s",
+        ch_strbuf_printf(&text, "\nTo allow your package registry, %s with --allow-preset %s",
+                         host->request->sandbox ? "restart the sandbox" : "repeat the command",
                          names);
     if (state->fixes.count)
-        ch_strbuf_printf(&text, "\nTo allow a host: copilot_here --allow-host %s",
+        ch_strbuf_printf(&text, "\nTo allow a host%s: copilot_here --allow-host %s",
+                         host->request->sandbox ? ", with no restart" : "",
                          state->fixes.count == 1 ? state->fixes.items[0] : "HOST");
     if (text.length)
         host->say(host, CH_LEVEL_INFO, "Airlock blocked:%s", text.data);
     ch_strvec_free(&state->blocked);
     ch_strvec_free(&state->fixes);
+    ch_strvec_free(&state->preset_fixes);
 }
 
 int proxy_after_command(const ch_host *host, CH_UNUSED ch_sandbox *sandbox,

@@ -117,8 +117,12 @@ static void doctor(const ch_host *host)
     else if (ch_equal_any_case(ch_setting_text(host, "runtime.name"), "vm"))
         host->finding(host, CH_LEVEL_WARNING, err.message, fix);
     else
-        host->finding(host, CH_LEVEL_INFO,
-                      host->keep(host, "%s; for --runtime vm, %s", err.message, fix), NULL);
+        host->finding(
+            host, CH_LEVEL_INFO,
+            host->keep(host,
+                       "the virtual machine is optional, and not set up: %s; for --runtime vm, %s",
+                       err.message, fix),
+            NULL);
 }
 
 static const ch_setting settings[] = {

@@ -17,6 +17,9 @@
 #include "mount/undo/helper/show.h"
 #include "mount/undo/helper/store.h"
 
+/* An undo's label is this and the number of the run that it took back. */
+#define UNDO_LABEL "undo of "
+
 typedef int command(store *s, ch_error *err);
 
 /* snapshots.c */

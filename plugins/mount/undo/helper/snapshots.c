@@ -176,6 +176,17 @@ int snapshots_show_selected(const store *s, change_listing shown, change_set *ch
                         err);
 }
 
+static void say_if_undone(const store *s, const char *id)
+{
+    CH_AUTO char *label = ch_format(UNDO_LABEL "%s", id);
+    const snapshot *newest = s->snapshots[s->count - 1];
+    if (snapshot_kind_is(newest, "undo") && ch_equal(field_text(&newest->info, "label"), label))
+        say(MESSAGE_INFO,
+            "these are the changes of run %s, before --undo; --changes-of %" PRIu64
+            " shows what was taken back",
+            id, newest->id);
+}
+
 /* A run that is still going is compared with the project as it is now. */
 int snapshots_show(store *s, ch_error *err)
 {
@@ -195,6 +206,7 @@ int snapshots_show(store *s, ch_error *err)
     CH_AUTO char *id = ch_format("%" PRIu64, item->id);
     if (item->finished && !summary_of(item))
         say(MESSAGE_INFO, "run %s changed nothing", id);
+    say_if_undone(s, id);
     return snapshots_show_selected(s, (change_listing){id, .from = &before, .to = &after.now},
                                    &changes, err);
 }

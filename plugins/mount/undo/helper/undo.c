@@ -101,7 +101,7 @@ static int say_result(const store *s, const snapshot *run, const recorded_merge 
     if (m->record) {
         const char *summary = field_text(&m->record->info, "summary");
         say(MESSAGE_INFO,
-            "undid %s %" PRIu64 ", which changed %s; --undo %" PRIu64 " takes this back",
+            "undid %s %" PRIu64 ". The undo changed %s; --undo %" PRIu64 " takes this back",
             field_text(&run->info, "kind"), run->id, summary && *summary ? summary : "no file",
             m->record->id);
         warn_of_other_changes(s, run);
@@ -123,7 +123,7 @@ int undo_run(store *s, ch_error *err)
     snapshot *run = snapshots_choose(s, err);
     if (!run || check_nothing_runs(s, err) < 0)
         return -1;
-    CH_AUTO char *label = ch_format("undo of %" PRIu64, run->id);
+    CH_AUTO char *label = ch_format(UNDO_LABEL "%" PRIu64, run->id);
     CH_AUTO char *target = ch_copy(field_text(&run->info, "token"));
     CH_AUTO char *wanted_suffix = ch_format(".before-run-%" PRIu64, run->id);
     CH_AUTO char *aside_suffix = ch_format(".after-run-%" PRIu64, run->id);
