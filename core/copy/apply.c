@@ -17,14 +17,16 @@
 enum {
     CONFLICT_NAME_LIMIT = 200,
     CONFLICT_TRIES = 1000,
-    SYNCED_ONE_BY_ONE = 64, /* past this many files, it is quicker to wait for the whole disk */
+    /* Files that get their own fsync(); for more, one syncfs() is quicker. */
+    SYNCED_ONE_BY_ONE = 64,
 };
 
 struct applying {
     struct volume *volume;
     FILE *record;
     struct tree *tree;
-    /* Of the mount points. A file system that ignores letter case has other names for them. */
+    /* The identities (device and inode) of the mount points, which must not be written to.
+     * Comparing names would not do on a file system that ignores letter case. */
     struct stat *forbidden;
     size_t forbidden_count;
     size_t written;
@@ -79,7 +81,8 @@ static void begin_tree(struct applying *applying, const char *name)
             applying->forbidden_count++;
 }
 
-/* Gives the parent, or -1. With errno EPERM, the path is another mount's. */
+/* Opens the folder that holds `path`, or returns -1. EPERM means that the path belongs to another
+ * mount. */
 static int parent_of(struct applying *applying, const char *path)
 {
     int parent = folder_parent(&applying->tree->folder, path, true);
@@ -118,10 +121,12 @@ static bool have_same_bytes(int parent, const char *left, const char *right)
     return true;
 }
 
-/* Keeps the sandbox's file, which is at PARTIAL_FILE, under a name that nothing else has. */
+/* Resolves a conflict by renaming the sandbox's version from PARTIAL_FILE to NAME.from-sandbox, or
+ * to NAME.from-sandbox2 and so on if that name holds other content. */
 static void keep_beside(int parent, const char *path)
 {
     for (int number = 1; number < CONFLICT_TRIES; number++) {
+        /* "%.0d" prints nothing for 0, so the first name has no number. */
         CH_AUTO char *name = ch_format("%.*s" CONFLICT_SUFFIX "%.0d", CONFLICT_NAME_LIMIT,
                                        ch_path_name(path), number > 1 ? number : 0);
         struct stat status;
@@ -183,7 +188,8 @@ static void put(struct applying *applying, struct row *row, const struct file_fa
         fail_errno("cannot make the folder %s", row->path);
 }
 
-/* What changed here meanwhile stays, and now counts as a new file of ours. */
+/* Applies a removal. A file that has changed on the host meanwhile stays, and from now on counts as
+ * a new file of the host's. */
 static void remove_file(struct applying *applying, struct row *row)
 {
     struct folder *folder = &applying->tree->folder;

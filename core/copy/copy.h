@@ -9,11 +9,13 @@
 
 /* ---- mounts.c ---- */
 
-/* Says for each mount how it travels. */
+/* Sets each mount's `travel`: whether it is only copied in, or also copied back. */
 void copy_choose_travel(ch_plan *plan, const struct plugin *runtime);
-/* For the user's own plan: refuses what cannot work with copies, and adds to the banner. */
+/* For the main plan, not a side plan: refuses what cannot work with copies, and adds notes to the
+ * banner. */
 int copy_check_plan(ch_plan *plan, const struct plugin *runtime, ch_error *err);
-/* Gives each mount of a frozen plan its place in the volume, and lists the trees for copy-files. */
+/* Sets `in_volume` for each mount of a frozen plan, and writes the list of trees for copy-files
+ * into the folder `records` (see records.h). */
 int copy_write_trees(ch_plan *plan, const char *records, ch_error *err);
 
 /* ---- volume.c ---- */
@@ -27,13 +29,13 @@ int copy_update(const ch_place *place, ch_error *err);
 int copy_fetch(const ch_place *place, ch_error *err);
 /* Once the sandbox has ended: fetches its changes, and then has the volume removed. */
 int copy_end(const ch_place *place, ch_error *err);
-/* Whether the other side still holds something of this place, which must then be kept. */
+/* Whether the place still has an open volume. If so, its folder must not be removed. */
 bool copy_is_open(const ch_place *place);
-/* Whether the other side may hold changes that the host does not have. */
+/* Whether the volume may hold changes that have not been fetched to the host. */
 bool copy_has_uncollected(const ch_place *place);
 /* As copy_end(), for a run that was killed or lost its connection. */
 int copy_recover(const ch_place *dead, ch_error *err);
-/* --fetch-changes */
+/* Handles the option --fetch-changes. */
 int copy_fetch_command(const ch_host *host, const ch_option *option, const char *argument,
                        ch_error *err);
 

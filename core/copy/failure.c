@@ -1,4 +1,4 @@
-/* How copy-files and copy-peer end at a failure. */
+/* Fatal errors of copy-files and copy-peer: each prints a message and exits with 1. */
 #include "frames.h"
 
 #include "util/text.h"

@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 
 enum {
-    BLOCK = 4096, /* what a name is taken to cost on the disk, besides its content */
+    BLOCK = 4096, /* estimated bytes on disk for each file or folder, besides its content */
     MEGABYTE = 1000 * 1000,
 };
 
@@ -41,7 +41,7 @@ static void spend(struct allowance *allowance, const char *path, uint64_t bytes)
     allowance->left -= bytes;
 }
 
-static bool is_due(const struct tree *tree, const struct row *row)
+static bool needs_fetching(const struct tree *tree, const struct row *row)
 {
     if (!row_changed_there(row) || tree_leaves_out(tree, row->path))
         return false;
@@ -53,7 +53,8 @@ static bool has_content(const struct file_facts *facts)
     return S_ISREG(facts->mode) || S_ISLNK(facts->mode);
 }
 
-/* Writing a path makes its missing folders too, whether or not they were listed. */
+/* Counts the names in `path` that it does not share with `previous`. Writing a path also creates
+ * its missing folders, whether or not they were listed, and each takes disk space. */
 static uint64_t count_new_names(const char *path, const char *previous)
 {
     for (; *path && *path == *previous; previous++)
@@ -68,7 +69,7 @@ static void spend_on_list(struct allowance *allowance, const struct tree *tree)
 {
     const char *previous = "";
     EACH_ROW (row, tree) {
-        if (!row->facts[THERE].mode || !is_due(tree, row))
+        if (!row->facts[THERE].mode || !needs_fetching(tree, row))
             continue;
         spend(allowance, row->path, row->facts[THERE].size);
         spend(allowance, row->path, BLOCK * count_new_names(row->path, previous));
@@ -80,7 +81,7 @@ static void ask_for_files(const struct volume *volume, const struct tree *tree)
 {
     frame_write_text(volume->out, FRAME_TREE, tree->name);
     EACH_ROW (row, tree)
-        if (has_content(&row->facts[THERE]) && is_due(tree, row))
+        if (has_content(&row->facts[THERE]) && needs_fetching(tree, row))
             frame_write_entry(volume->out, FRAME_GET, 0, &row->facts[THERE], row->path);
 }
 
@@ -130,16 +131,17 @@ static void record_tree(struct volume *volume, const struct tree *tree, struct a
                         FILE *record)
 {
     frame_write_text(record, FRAME_TREE, tree->name);
+    /* Removals come first, in reverse order, so that a folder is emptied before it is removed. */
     for (size_t i = tree->count; i-- > 0;) {
         const struct row *row = &tree->rows[i];
         const struct file_facts *now = &row->facts[THERE];
         const struct file_facts *before = &row->facts[BASE_THERE];
         bool gone = !now->mode || S_ISDIR(now->mode) != S_ISDIR(before->mode);
-        if (before->mode && gone && is_due(tree, row))
+        if (before->mode && gone && needs_fetching(tree, row))
             frame_write_entry(record, FRAME_REMOVE, 0, before, row->path);
     }
     EACH_ROW (row, tree) {
-        if (!row->facts[THERE].mode || !is_due(tree, row))
+        if (!row->facts[THERE].mode || !needs_fetching(tree, row))
             continue;
         if (has_content(&row->facts[THERE]))
             record_file(volume, tree, row, allowance, record);
@@ -151,7 +153,7 @@ static void record_tree(struct volume *volume, const struct tree *tree, struct a
 static bool has_changes(const struct tree *tree)
 {
     EACH_ROW (row, tree)
-        if (is_due(tree, row))
+        if (needs_fetching(tree, row))
             return true;
     return false;
 }
@@ -166,7 +168,8 @@ void fetch_changes(struct volume *volume)
     trees_list_there(volume);
     bool any = false;
     EACH_WANTED_TREE (tree, volume) {
-        /* An empty volume in the place of ours must not read as the removal of every file. */
+        /* If the volume was replaced by an empty one, do not conclude that the sandbox has removed
+         * every file. */
         if (!tree->has_base)
             printf("The other side no longer has its copy of %s\n", tree->root);
         tree->wanted = tree->has_base && has_changes(tree);

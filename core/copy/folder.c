@@ -1,3 +1,4 @@
+/* Lists, reads and writes the files below one folder, for copy-files and copy-peer. */
 #include "folder.h"
 
 #include "util/file.h"
@@ -164,8 +165,8 @@ void folder_list(struct folder *folder, struct listing *listing)
 
 static struct frame content;
 
-/* A file that changed a moment ago could change again and keep its ctime. It is given one that
- * nothing has, so that it counts as changed the next time too. */
+/* A file that changed within the last clock tick could change again and keep its ctime. Report the
+ * ctime 1 for it, which no real file has, so that it counts as changed the next time too. */
 static int64_t trusted_ctime(int64_t ctime)
 {
     struct timespec now;
@@ -195,7 +196,8 @@ bool file_send(const struct outgoing *file, FILE *out, struct file_facts *sent)
     frame_write_entry(out, FRAME_PUT, file->flags, &told, file->path);
     if (fd < 0)
         frame_write(out, FRAME_DATA, 0, content.bytes, (size_t)length);
-    /* What a file gains meanwhile changes its facts, and so is copied the next time. */
+    /* Send no more than the announced size. A file that grows meanwhile is copied again the next
+     * time, since its size has changed. */
     for (uint64_t left = fd < 0 ? 0 : sent->size; left; left -= (uint64_t)length) {
         length = read(fd, content.bytes, left < FRAME_LIMIT ? left : FRAME_LIMIT);
         if (length < 0)
@@ -230,6 +232,7 @@ static int create_file(int parent, const char *name, bool in_place)
 void file_receive(FILE *in, int parent, const char *name, const struct file_facts *facts,
                   bool in_place)
 {
+    /* Round down, so that the nanoseconds are not negative for a time before 1970. */
     int64_t fraction = (facts->mtime % BILLION + BILLION) % BILLION;
     time_t seconds = facts->mtime / BILLION - (facts->mtime % BILLION < 0);
     const struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {seconds, fraction}};

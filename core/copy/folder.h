@@ -14,7 +14,7 @@ struct folder {
     /* Optional: whether the folder with this inode must not be entered. */
     bool (*is_forbidden)(void *data, const struct stat *status);
     void *data;
-    /* The parent that was last opened, since most files follow one of their neighbours. */
+    /* A cache of the last parent that was opened, since the next file is usually in it too. */
     char *parent_path;
     int parent;
     mode_t mode_to_restore; /* of a read-only parent that was made writable, or else 0 */
@@ -36,7 +36,7 @@ struct listing {
     /* Called for each file, folder and symlink. For a folder it gives whether to list that too. */
     bool (*visit)(void *data, const char *path, const struct file_facts *facts);
     void *data;
-    bool unlock;       /* give the owner access to what cannot be read */
+    bool unlock;       /* chmod unreadable files and folders so that the owner can read them */
     uint32_t left_out; /* counts the folders that could not be listed */
 };
 
@@ -58,7 +58,8 @@ void file_receive(FILE *in, int parent, const char *name, const struct file_fact
                   bool in_place);
 /* Reads that content and drops it. */
 void file_skip(FILE *in);
-/* Makes a folder, or sets the mode of one that exists. These two set errno only. */
+/* Makes a folder, or sets the mode of one that exists. This function and the next return -1 with
+ * errno set on failure. */
 int folder_make(int parent, const char *name, const struct file_facts *facts);
 /* Removes a file, or a folder that is empty. One that is missing is fine. */
 int file_remove(int parent, const char *name);

@@ -1,3 +1,4 @@
+/* Reads and writes the frames of frames.h, and validates those that it reads. */
 #include "frames.h"
 
 #include <sys/stat.h>
@@ -13,13 +14,13 @@ FILE *frames_open(int fd, const char *mode)
 static void write_bytes(FILE *out, const void *bytes, size_t length)
 {
     if (length && fwrite(bytes, 1, length, out) != length)
-        fail_errno("cannot pass the files on");
+        fail_errno("cannot send or save the copied files");
 }
 
 void frames_flush(FILE *out)
 {
     if (fflush(out) != 0)
-        fail_errno("cannot pass the files on");
+        fail_errno("cannot send or save the copied files");
 }
 
 void frame_write(FILE *out, enum frame_type type, uint32_t number, const void *bytes, size_t length)
@@ -100,7 +101,8 @@ const char *frame_path(const struct frame *frame)
     int depth = 0;
     for (const char *name = path; valid; name++) {
         size_t length = strcspn(name, "/");
-        valid = (length > 2 || strspn(name, ".") < length) && ++depth <= DEPTH_LIMIT;
+        bool empty_or_dots = length <= 2 && strspn(name, ".") >= length; /* "", "." or ".." */
+        valid = !empty_or_dots && ++depth <= DEPTH_LIMIT;
         name += length;
         if (!*name)
             break;

@@ -1,9 +1,8 @@
 /*
- * What the host's copy-files and the volume's copy-peer say to each other, in the link's framing.
- * The host's records of a volume are files of the same frames.
- *
- * The peer starts with the byte FRAMES_READY. It then writes nothing until it gets FRAME_FLUSH, so
- * neither side can block the other by writing.
+ * The protocol between copy-files on the host and copy-peer in the volume. Frames have the header
+ * of core/guest/wire.h. The host's records of a volume are files of the same frames. The peer first
+ * sends the byte FRAMES_READY. It then writes nothing until it gets FRAME_FLUSH, so the two sides
+ * cannot deadlock by both writing.
  */
 #ifndef CH_COPY_FRAMES_H
 #define CH_COPY_FRAMES_H
@@ -14,7 +13,7 @@ enum {
     FRAMES_READY = '!',
     FRAMES_NEED_PROGRAM = '?', /* from a runtime's script, which then reads the peer's program */
     FRAME_LIMIT = 128 << 10,
-    DEPTH_LIMIT = 200, /* how many names a path may have */
+    DEPTH_LIMIT = 200, /* the most components that a path may have */
 };
 
 enum frame_type {
@@ -37,7 +36,8 @@ enum put_flags {
     PUT_UNUSED_TREE = 1 << 2,  /* nothing reads the tree yet, so a file needs no temporary name */
 };
 
-/* Times are in nanoseconds. A mode of 0 means that there is no such file. */
+/* A file's "facts" are the part of its stat() that is compared and copied. Times are in
+ * nanoseconds. A mode of 0 means that there is no such file. */
 struct file_facts {
     uint64_t mode, size;
     int64_t mtime, ctime;

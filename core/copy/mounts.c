@@ -1,4 +1,4 @@
-/* Turns a plan's mounts into the trees of a volume. */
+/* Turns a plan's mounts into the trees of a volume. A tree is the copy of one mount's source. */
 #include "copy.h"
 
 #include "base/paths.h"
@@ -62,7 +62,7 @@ int copy_check_plan(ch_plan *plan, const struct plugin *runtime, ch_error *err)
             return -1;
     const char *away =
         plan->place.name
-            ? keep("the next --in %s picks the changes up", plan->place.name)
+            ? keep("the next --in %s fetches the changes", plan->place.name)
             : keep("changes are kept there for %s, and `copilot_here --runtime %s --fetch-changes` "
                    "gets them",
                    settings_value("remote.keep")->text, name);
@@ -70,13 +70,15 @@ int copy_check_plan(ch_plan *plan, const struct plugin *runtime, ch_error *err)
                     err);
 }
 
+/* Returns the mount inside which this one is mounted, or NULL. */
 static const ch_mount *holder_of(const ch_plan *plan, const ch_mount *mount)
 {
     CH_AUTO char *parent = ch_path_parent(mount->target);
     return ch_mount_holding(builtin_host(), plan, parent);
 }
 
-/* Such a mount only keeps a folder from being renamed, which matters only where files are bound. */
+/* Whether the mount shows what the mount around it already shows there. Such a mount only keeps a
+ * folder from being renamed, which matters for bind mounts and not for copies. */
 static bool repeats_its_holder(const ch_plan *plan, const ch_mount *mount)
 {
     const ch_mount *holder = holder_of(plan, mount);
@@ -86,7 +88,8 @@ static bool repeats_its_holder(const ch_plan *plan, const ch_mount *mount)
                     ch_path_below(mount->target, holder->target));
 }
 
-/* An agent must be able to make such a file anew, so it gets no mount over it. */
+/* Whether the mount hides a path in an agent's state. The agent must be able to create that file
+ * again, so it is left out of the copy and nothing is mounted over it. */
 static bool is_left_out(const ch_plan *plan, const ch_mount *mount)
 {
     const ch_mount *holder = holder_of(plan, mount);
@@ -100,7 +103,8 @@ static bool share_a_tree(const ch_mount *left, const ch_mount *right)
 }
 
 /* A tree is named after its target, since a named sandbox may get a new source at each start. An
- * agent's program never changes, and serves other sandboxes too. */
+ * agent's program never changes, so it is named after its source and goes in the store that
+ * sandboxes share. */
 static const char *tree_name(const ch_mount *mount)
 {
     bool stored = has_role(mount, CH_ROLE_AGENT) && mount->access == CH_ACCESS_READ_ONLY &&
@@ -145,7 +149,8 @@ static int add_tree(ch_strbuf *fields, const ch_plan *plan, const ch_mount *moun
         add_field(fields, FIELD_COMES_BACK, "");
     if (mount->protection == CH_PROTECTION_NONE)
         add_field(fields, FIELD_LAST_WINS, "");
-    /* Any other source could have gained a file that should be hidden since the start. */
+    /* Only a private copy is sent again during a run. Any other source could by then have gained a
+     * file that should be hidden. */
     if (mount->protection == CH_PROTECTION_COPY && mount->stands_for)
         add_field(fields, FIELD_UPDATED, "");
     PLAN_EACH (ch_mount, same, plan) {

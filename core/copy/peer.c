@@ -43,12 +43,14 @@ static void prune_store(void)
     }
 }
 
-/* As a container's first process, this program ignores each signal that it has no handler for. */
+/* Handles SIGTERM, which a container's first process (PID 1) would otherwise ignore. */
 static void end_at_once(CH_UNUSED int number)
 {
     _exit(0);
 }
 
+/* Keeps the container alive until no `serve` has run for `seconds`, and then creates the file
+ * "ended" in each of the folders. */
 static int keep(uint64_t seconds, char **folders)
 {
     (void)signal(SIGTERM, end_at_once);
@@ -79,11 +81,14 @@ static bool answers(const char *address, uint16_t port, int milliseconds)
            getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) == 0 && !cause;
 }
 
-/* Between the two steps it waits for a byte of input, which says that the filter is in place. */
+/* Checks that a network filter works: the address must answer at first, and then stop answering. In
+ * between it waits for a byte of input, which says that the filter is in place. */
 static int watch_seal(const char *address, uint16_t port)
 {
     int64_t start = ch_now_ms();
     bool open = answers(address, port, FIRST_ANSWER_MS);
+    /* The timeout grows with the time that the first connection took, so that a slow network is not
+     * mistaken for a blocked one. */
     int silence = LEAST_SILENCE_MS + 4 * (int)(ch_now_ms() - start);
     puts(open ? "open" : "silent");
     frames_flush(stdout);

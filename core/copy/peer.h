@@ -2,7 +2,8 @@
 #ifndef CH_COPY_PEER_H
 #define CH_COPY_PEER_H
 
-/* In the volume. `serve` makes it again and again, and `keep` removes it. */
+/* A heartbeat file in the volume. `serve` creates it every second, and `keep` removes it to see
+ * whether it comes back. */
 #define IN_USE_FILE "in-use"
 #define MARK_SUFFIX ".mark"
 

@@ -19,7 +19,8 @@ enum {
 static struct frame frame;
 static struct folder folder = {.root = -1};
 static char *tree_name;
-static char *partial_name; /* its own, since other peers may be filling the same store */
+/* Unique to this process, since other peers may be filling the same store. */
+static char *partial_name;
 
 static void open_tree(const char *name)
 {
@@ -73,8 +74,9 @@ static void send_file(const char *path)
     frame_write(stdout, FRAME_END, 0, NULL, 0);
 }
 
-/* The sandbox may have put something else in the way. That is a change of its own, which stays. */
-static bool left_undone(const char *path)
+/* Called after a change failed; returns false. If the sandbox has put something else at that path,
+ * its version stays and the change is skipped. Any other error is fatal. */
+static bool skip_or_fail(const char *path)
 {
     if (errno != ENOTDIR && errno != ELOOP && errno != EISDIR && errno != ENOTEMPTY &&
         errno != ENOENT && errno != EEXIST)
@@ -92,7 +94,7 @@ static bool put_file(int parent, const char *path, const struct file_facts *fact
     file_receive(stdin, parent, partial_name, facts, false);
     if (renameat(parent, partial_name, parent, name) == 0)
         return true;
-    left_undone(path);
+    skip_or_fail(path);
     (void)unlinkat(parent, partial_name, 0);
     return false;
 }
@@ -106,13 +108,13 @@ static void change(FILE *answers)
     uint32_t flags = frame.header.number;
     bool removing = frame.header.type == FRAME_REMOVE;
     int parent = folder_parent(&folder, path, true);
-    bool done = parent >= 0 || left_undone(path);
+    bool done = parent >= 0 || skip_or_fail(path);
     if (done && (flags & PUT_IF_UNCHANGED))
         done = facts_at(parent, name).ctime == facts.ctime;
     if (removing)
-        done = done && (file_remove(parent, name) == 0 || left_undone(path));
+        done = done && (file_remove(parent, name) == 0 || skip_or_fail(path));
     else if (S_ISDIR(facts.mode))
-        done = done && (folder_make(parent, name, &facts) == 0 || left_undone(path));
+        done = done && (folder_make(parent, name, &facts) == 0 || skip_or_fail(path));
     else if (done)
         done = put_file(parent, path, &facts, flags);
     else
@@ -126,7 +128,7 @@ static void answer(char *held, size_t length)
 {
     FILE *in = fmemopen(held, length, "r");
     if (!in)
-        fail_errno("cannot answer");
+        fail_errno("cannot read the buffered replies to the host");
     for (uint32_t type; (type = frame_read(in, &frame));) {
         if (type == FRAME_TREE)
             open_tree(frame.bytes);
@@ -149,7 +151,7 @@ static bool serve_until_flush(void)
     size_t length = 0;
     FILE *held = open_memstream(&bytes, &length);
     if (!held)
-        fail_errno("cannot hold the answers");
+        fail_errno("cannot buffer the replies to the host");
     uint32_t type = 0;
     while (type != FRAME_FLUSH && (type = frame_read(stdin, &frame))) {
         if (type == FRAME_TREE)
@@ -162,13 +164,13 @@ static bool serve_until_flush(void)
             frame_write(held, type, 0, frame.bytes, frame.header.length);
     }
     if (fclose(held) != 0)
-        fail_errno("cannot hold the answers");
+        fail_errno("cannot buffer the replies to the host");
     if (type)
         answer(bytes, length);
     return type != 0;
 }
 
-static void note_use(CH_UNUSED int number)
+static void write_heartbeat(CH_UNUSED int number)
 {
     int saved = errno;
     (void)close(open(IN_USE_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
@@ -184,8 +186,9 @@ int peer_serve(void)
     if (getrandom(&random, sizeof random, 0) != sizeof random)
         fail_errno("cannot choose a file name");
     partial_name = ch_format(PARTIAL_FILE "-%" PRIx64, random);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_use, .sa_flags = SA_RESTART}, NULL);
-    note_use(SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = write_heartbeat, .sa_flags = SA_RESTART},
+              NULL);
+    write_heartbeat(SIGALRM);
     (void)fcntl(STDIN_FILENO, F_SETPIPE_SZ, (int)sizeof input); /* only for speed */
     (void)setvbuf(stdin, input, _IOFBF, sizeof input);
     (void)setvbuf(stdout, output, _IOFBF, sizeof output);

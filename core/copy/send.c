@@ -29,7 +29,8 @@ static bool is_mount_point(const struct tree *tree, const char *path)
     return tree->mount_points.count && tree_leaves_out(tree, path);
 }
 
-/* Of a mount point, only the name and the type are sent. This keeps hidden paths on the host. */
+/* A mount point is sent as an empty file or folder, so the content of a hidden path never leaves
+ * the host. */
 static bool add_file(void *data, const char *path, const struct file_facts *facts)
 {
     struct tree *tree = data;
@@ -69,7 +70,8 @@ bool send_is_due(struct volume *volume)
     return false;
 }
 
-/* Without a base the volume's tree holds nobody's work, so all that differs is ours to send. */
+/* Without a base (see trees.h), the volume's tree holds no work of the sandbox's. Use what it has
+ * now as the base, so that every difference counts as a change on the host and is sent. */
 static void start_afresh(struct tree *tree)
 {
     free(tree->mark);
@@ -78,11 +80,12 @@ static void start_afresh(struct tree *tree)
         row->facts[BASE_HERE] = row->facts[BASE_THERE] = row->facts[THERE];
 }
 
-static bool is_due(const struct tree *tree, const struct row *row)
+static bool needs_sending(const struct tree *tree, const struct row *row)
 {
     return row_changed_here(row) && !(tree->comes_back && row_changed_there(row));
 }
 
+/* Whether the volume has a file at this path that the host has removed, or has as another type. */
 static bool is_in_the_way(const struct row *row)
 {
     const struct file_facts *here = &row->facts[HERE];
@@ -110,7 +113,8 @@ static void put(struct sending *sending, struct tree *tree, struct row *row)
         if (!S_ISDIR(sent.mode))
             frame_write(out, FRAME_END, 0, NULL, 0);
     } else {
-        /* The folder of a file that is mounted alone is not ours to open. */
+        /* A file that is mounted alone is opened by its full path, since this process is not
+         * allowed to open its folder. */
         CH_AUTO char *alone = tree->only ? ch_path_join(tree->root, tree->only) : NULL;
         int parent = alone ? AT_FDCWD : folder_parent(&tree->folder, row->path, false);
         const struct outgoing file = {parent, alone ? alone : ch_path_name(row->path), row->path,
@@ -129,7 +133,7 @@ static void send_tree(struct sending *sending, struct tree *tree)
     frame_write_text(out, FRAME_TREE, tree->name);
     for (size_t i = tree->count; i-- > 0;) {
         struct row *row = &tree->rows[i];
-        if (!is_due(tree, row) || !is_in_the_way(row))
+        if (!needs_sending(tree, row) || !is_in_the_way(row))
             continue;
         frame_write_entry(out, FRAME_REMOVE, flags_for(tree, row), &row->facts[THERE], row->path);
         sending->requests[sending->count++] = (struct request){.row = row};
@@ -137,7 +141,7 @@ static void send_tree(struct sending *sending, struct tree *tree)
     if (!tree->only)
         tree_open(tree);
     EACH_ROW (row, tree)
-        if (row->facts[HERE].mode && is_due(tree, row))
+        if (row->facts[HERE].mode && needs_sending(tree, row))
             put(sending, tree, row);
     folder_close(&tree->folder);
     if (!tree->has_base)
@@ -166,7 +170,7 @@ static void announce(struct volume *volume)
     size_t files = 0;
     EACH_WANTED_TREE (tree, volume)
         EACH_ROW (row, tree) {
-            bool due = S_ISREG(row->facts[HERE].mode) && is_due(tree, row);
+            bool due = S_ISREG(row->facts[HERE].mode) && needs_sending(tree, row);
             bytes += due ? row->facts[HERE].size : 0;
             files += due;
         }
@@ -188,6 +192,7 @@ void send_trees(struct volume *volume)
             start_afresh(tree);
     }
     announce(volume);
+    /* Each row needs at most two requests: a removal and a put. */
     sending.requests = ch_resize(NULL, 2 * rows, sizeof *sending.requests);
     EACH_WANTED_TREE (tree, volume)
         send_tree(&sending, tree);

@@ -1,3 +1,4 @@
+/* Builds each tree's table of files from the host's records and the peer's lists. See trees.h. */
 #include "trees.h"
 
 #include "records.h"
@@ -208,7 +209,8 @@ static void read_list(struct volume *volume, struct tree *tree)
         tree_row(tree, frame_path(frame))->facts[THERE] = frame_facts(frame);
     }
     if (frame->header.number && tree->comes_back)
-        printf("%u folders in the sandbox lie too deep to be copied back\n", frame->header.number);
+        printf("%u folders in the sandbox are nested too deeply to be copied back\n",
+               frame->header.number);
     tree_sort(tree);
 }
 

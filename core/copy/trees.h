@@ -1,4 +1,9 @@
-/* What copy-files knows of each mount: its files on both sides, now and when they last agreed. */
+/*
+ * What copy-files knows of each mount. A tree is the copy of one mount's source, and has a row for
+ * each path. A row holds the file's facts on the host (HERE) and in the volume (THERE), both now
+ * and when the two sides last agreed. That earlier state is the base: comparing with it shows which
+ * side has changed a file.
+ */
 #ifndef CH_COPY_TREES_H
 #define CH_COPY_TREES_H
 
@@ -18,15 +23,16 @@ struct row {
     struct file_facts facts[SIDE_COUNT];
 };
 
-/* See tree_field for the first fields. */
+/* The fields up to `updated` are described by enum tree_field in records.h. */
 struct tree {
     const char *name, *root, *only;
     ch_strvec mount_points; /* with those that are left out */
     ch_strvec left_out;
     bool writable, comes_back, last_wins, updated;
 
-    bool wanted;   /* it takes part in the present step */
-    char *mark;    /* of the base, or NULL if there is none */
+    bool wanted; /* it takes part in the present step */
+    /* A random id that the base shares with the volume's tree; NULL without a base. */
+    char *mark;
     bool has_base; /* the base describes the tree that the volume has */
     struct row *rows;
     size_t count, capacity;
@@ -36,7 +42,7 @@ struct tree {
 
 struct volume {
     const char *records;
-    const char *program; /* the peer's, until the peer has answered; then NULL */
+    const char *program; /* the path of copy-peer until the peer has answered; then NULL */
     FILE *in, *out;
     struct tree *trees;
     size_t count;

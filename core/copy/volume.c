@@ -1,4 +1,7 @@
-/* The life of a volume. The runtime makes it and leads to it, and copy-files moves the files. */
+/*
+ * Opens, fills, fetches from and closes the volume that holds the copies of a sandbox's mounts. The
+ * runtime creates the volume and connects us to copy-peer in it, and copy-files moves the files.
+ */
 #include "copy.h"
 
 #include "base/paths.h"
@@ -19,9 +22,10 @@
 #include <signal.h>
 #include <time.h>
 
-/* In the place's folder while its volume is open. Its lines are those of `enum line`. */
+/* This file is in the place's folder while its volume is open. `enum line` lists its lines. */
 #define OPEN_RECORD "volume"
-/* Among the records, from the moment that a command may run until the last fetch. */
+/* This file is in the records folder while the volume may hold changes that we have not fetched:
+ * from the moment that a command may run until the last fetch. */
 #define UNCOLLECTED "uncollected"
 
 enum line {
@@ -36,8 +40,9 @@ enum {
     RECORD_LIMIT = 16 << 10,
     COMPLAINT_LIMIT = 1000,
     SOCKET_BUFFER = 1 << 20,
-    SIDE_KEEP_SECONDS = 10 * 60,         /* a side sandbox holds nobody's work */
-    GIVE_UP_SECONDS = 60 * 24 * 60 * 60, /* on a machine that can no longer be reached */
+    /* For a volume with no changes to fetch, as a side plan's. */
+    SIDE_KEEP_SECONDS = 10 * 60,
+    GIVE_UP_SECONDS = 60 * 24 * 60 * 60, /* then a volume that was not recovered is forgotten */
 };
 
 struct volume {
@@ -165,7 +170,7 @@ static void show_warnings(ch_strbuf *warnings)
         ui_say(CH_LEVEL_WARNING, "%s", warnings->data);
 }
 
-/* Takes a step of copy-files that talks to the peer. */
+/* Runs a step of copy-files that talks to the peer, and connects first if need be. */
 static int exchange(struct volume *volume, const char *step, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf warnings = {0};
@@ -202,7 +207,8 @@ static void watch_connection(struct volume *volume)
         loop_watch(builtin_host(), volume->fd, on_hangup, volume);
 }
 
-/* Without a connection, the other side would take the run for dead and clear it away in time. */
+/* Reconnects and fetches. Without a connection, the other side would assume that the run has died,
+ * and would remove its volume after `keep_seconds`. */
 static int on_hangup(CH_UNUSED const ch_host *host, CH_UNUSED int fd, void *data, ch_error *err)
 {
     struct volume *volume = data;
@@ -228,7 +234,10 @@ static int begin(ch_plan *plan, const struct plugin *runtime, const char *archit
     const ch_runtime_ops *ops = runtime->runtime;
     const char *name = runtime->info->name;
     if (!ops->open_volume || !ops->serve_volume || !ops->find_volume || !ops->close_volume)
-        return ch_fail(err, "the runtime %s needs copies, and has no volume for them", name);
+        return ch_fail(err,
+                       "the runtime %s needs copies of the files, but does not implement the "
+                       "volume operations",
+                       name);
     struct volume *volume =
         new_volume(&plan->place, runtime, architecture, records_of(&plan->place));
     copy_choose_travel(plan, runtime);
@@ -249,7 +258,8 @@ static int begin(ch_plan *plan, const struct plugin *runtime, const char *archit
     return collects ? ch_write_file(uncollected_mark(volume->records), "", 0600, false, err) : 0;
 }
 
-/* A signal that is held back makes ch_run() give up, so the user can interrupt a slow start. */
+/* ch_run() gives up when a blocked signal is pending, so blocking these signals lets the user
+ * interrupt a slow start. */
 int copy_begin(ch_plan *plan, const struct plugin *runtime, const char *architecture, ch_error *err)
 {
     if (!runtimes_needs_copies(runtime))
@@ -327,10 +337,11 @@ static int close_volume(struct volume *volume, ch_error *err)
     int result = collect(volume, err);
     disconnect(volume);
     if (result < 0 && is_named(volume))
-        return ch_fail_adding(err, "\nNothing is lost: the sandbox's next start picks them up");
+        return ch_fail_adding(err,
+                              "\nNothing is lost: the sandbox's next start fetches the changes");
     if (result < 0)
         return ch_fail_adding(err,
-                              "\nThey are kept there for %s. To get them, run: copilot_here "
+                              "\nThe changes are kept there for %s. To get them, run: copilot_here "
                               "--runtime %s --fetch-changes",
                               settings_value("remote.keep")->text, runtime->info->name);
     if (runtime->runtime->close_volume(&runtime->host, &volume->place, err) < 0)

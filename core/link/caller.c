@@ -1,3 +1,4 @@
+/* A child process that connects to the gates' sockets on behalf of stream-relay. See caller.h. */
 #include "caller.h"
 
 #include "util/socket.h"
@@ -33,10 +34,10 @@ static void serve(int relay)
     }
 }
 
-static bool give_up_sockets(void)
+static bool forbid_new_sockets(void)
 {
 #ifdef __linux__
-    /* Asked for a filter at NULL, a kernel that has filters says EFAULT. */
+    /* Test for seccomp support: a kernel that has it fails with EFAULT on a NULL filter. */
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) < 0 && errno != EFAULT)
         return true;
     static const int calls[] = {SCMP_SYS(socket), SCMP_SYS(socketpair), SCMP_SYS(connect)};
@@ -67,7 +68,7 @@ int caller_start(ch_error *err)
         serve(theirs);
         _exit(0);
     }
-    return give_up_sockets() ? 0 : ch_fail(err, "cannot apply the seccomp filter");
+    return forbid_new_sockets() ? 0 : ch_fail(err, "cannot apply the seccomp filter");
 }
 
 int caller_call(uint32_t gate)

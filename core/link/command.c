@@ -1,4 +1,4 @@
-/* Orders about the command. */
+/* Tells the guest to run a command, and asks it whether the commands have ended. */
 #include "private.h"
 
 static void end_field(ch_strbuf *fields)
@@ -35,6 +35,8 @@ int link_run(struct link *link, const struct link_command *command, ch_error *er
     CH_AUTO_STRBUF ch_strbuf fields = {0};
     CH_EACH_STRING (word, command->argv)
         add_field(&fields, WIRE_ARGUMENT, word);
+    /* Two passes: first the variables that set a value, then those that prepend or append to
+     * one. */
     for (int joining = 0; joining <= 1; joining++)
         for (size_t i = 0; i < command->variable_count; i++)
             if ((command->variables[i].join > CH_JOIN_IF_UNSET) == joining)

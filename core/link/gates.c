@@ -1,4 +1,8 @@
-/* Gates: sockets that the guest passes out or, with a stream, ours that stand in for them. */
+/*
+ * Opens gates. Normally the guest creates the socket in the sandbox and passes us its descriptor. A
+ * stream cannot carry descriptors, so there we create a socket on the host, and stream-relay
+ * forwards its data.
+ */
 #include "private.h"
 
 #include "util/socket.h"
@@ -18,6 +22,7 @@ static bool has_option(int fd, int option, int expected)
            value == expected;
 }
 
+/* The guest is not trusted, so check that the socket it passed is of the kind that we asked for. */
 static bool is_what_was_ordered(int fd, const struct wire_header *order)
 {
     union {
@@ -37,7 +42,7 @@ static bool is_what_was_ordered(int fd, const struct wire_header *order)
            ntohl(name.four.sin_addr.s_addr) == INADDR_LOOPBACK;
 }
 
-/* Gives the socket that the order makes in the sandbox, or -1 and errno. */
+/* Has the guest create a socket in the sandbox. Returns its descriptor, or -1 with errno set. */
 static int fetch_socket(struct link *link, const struct wire_header *order, const char *text)
 {
     CH_AUTO_FD int fd = -1;
@@ -47,14 +52,15 @@ static int fetch_socket(struct link *link, const struct wire_header *order, cons
         errno = EPROTO;
         return -1;
     }
-    /* A socket that lingers would hold up whoever closes it. */
+    /* Turn SO_LINGER off: if the sandbox had set it, our close() could block. */
     if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger)) < 0 ||
         ch_set_blocking(fd, false) < 0)
         return -1;
     return ch_take_fd(&fd);
 }
 
-/* The same for each opening of one port or path. */
+/* Returns an id that is the same each time a port or path is opened. A port is its own id, and
+ * paths are numbered from 65536, above every port. */
 static uint32_t gate_id(struct link *link, const ch_gate *gate)
 {
     if (!gate->path)
@@ -67,7 +73,8 @@ static uint32_t gate_id(struct link *link, const ch_gate *gate)
     return UINT16_MAX + 1 + place;
 }
 
-/* Our relay calls this socket, named by the gate's id, for each connection in the sandbox. */
+/* Listens on a host socket that is named by the gate's id. stream-relay connects to it once for
+ * each connection to the gate in the sandbox. */
 static int listen_by_stream(struct link *link, const struct wire_header *order, const char *text)
 {
     ch_error unused;

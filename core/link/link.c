@@ -38,7 +38,8 @@ static int add_session_info(const ch_place *place, ch_error *err)
     return symlink(CH_SANDBOX_GUEST, path) < 0 ? ch_fail_errno(err, "cannot make %s", path) : 0;
 }
 
-/* A virtual machine may share only the user's home, where we are seldom installed. */
+/* Copies the guest program into the share folder. An engine's virtual machine may see only the
+ * user's home, and copilot_here is seldom installed there. */
 static int copy_guest(struct link *link, ch_error *err)
 {
     CH_AUTO char *program = CH_TAKE(link->program);
@@ -49,7 +50,7 @@ static int copy_guest(struct link *link, ch_error *err)
                           bytes.length, 0755, false, err);
 }
 
-/* Gives our end and the other of a new pair of sockets. */
+/* Creates a socket pair. Only `ours` is made non-blocking. */
 static int make_pair(int *ours, int *other, ch_error *err)
 {
     int ends[2];
@@ -138,7 +139,8 @@ pid_t link_guest_pid(const struct link *link)
     return link->guest;
 }
 
-/* The guest calls before anything else runs in the sandbox, and nobody may call after it. */
+/* Accepts one connection and removes the socket. The guest connects before anything else runs in
+ * the sandbox, and no other process may connect after it. */
 static void accept_guest(struct link *link)
 {
     link->fd = ch_accept(link->listener);
@@ -177,7 +179,7 @@ static int take_message(struct link *link, ch_error *err)
     give_up(link);
     if (got == 0)
         return 0;
-    return ch_fail(err, "the %s to the sandbox carried something that it must not, so it was cut",
+    return ch_fail(err, "the %s to the sandbox carried an invalid message, so it was closed",
                    link->stream ? "engine's stream" : "link");
 }
 

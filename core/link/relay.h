@@ -1,4 +1,8 @@
-/* The host's end of the stream. To the launcher it looks like a guest that passes no sockets. */
+/*
+ * Where a Unix socket cannot reach into the sandbox, the link runs over one of the engine's
+ * streams. This relay is the host's end of that stream. The monitor talks to it as it would to the
+ * guest, except that the relay's answers never carry a descriptor.
+ */
 #ifndef CH_CORE_LINK_RELAY_H
 #define CH_CORE_LINK_RELAY_H
 
@@ -7,7 +11,8 @@
 /* Gives a non-blocking connection to the host's socket for that gate, or -1. */
 typedef int relay_caller(uint32_t gate);
 
-/* Relays between the launcher and the stream, all non-blocking, until either ends. */
-enum mux_state relay_run(int launcher, int in, int out, relay_caller *call);
+/* Relays between the socket `monitor` and the stream (`in` and `out`) until either closes. All
+ * three descriptors must be non-blocking. */
+enum mux_state relay_run(int monitor, int in, int out, relay_caller *call);
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * stream-relay: reads the bytes that a sandbox sends over the engine's stream, so that the launcher
- * need not. Standard input is the launcher, standard output is the stream, and the current folder
- * holds a socket for each gate, named by its id.
+ * stream-relay: parses the untrusted bytes that a sandbox sends over the engine's stream, so that
+ * the monitor does not have to. Standard input is a socket to the monitor, standard output is the
+ * stream, and both are used in both directions. The current folder holds a socket for each gate,
+ * named by the gate's id.
  */
 #include "relay.h"
 

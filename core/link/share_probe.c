@@ -13,7 +13,7 @@
 
 enum {
     SAMPLE_SIZE = 32,
-    ATTEMPTS = 3, /* a name may be removed between our look and the guest's */
+    ATTEMPTS = 3, /* a name may be removed between our listing and the guest's check */
 };
 
 static void add_sample(ch_strbuf *paths, const ch_mount *mount, const char *name)
@@ -34,8 +34,9 @@ static void list_samples(DIR *folder, const ch_mount *mount, ch_strbuf *paths)
     }
 }
 
-/* An empty folder that the sandbox will write to holds a marker for as long as the guest looks. */
-static int look(struct link *link, DIR *folder, const ch_mount *mount)
+/* Asks the guest to find the sample. Returns 0 or an errno value. An empty, writable folder has no
+ * names to sample, so it gets a temporary subfolder as a marker. */
+static int probe_once(struct link *link, DIR *folder, const ch_mount *mount)
 {
     CH_AUTO_STRBUF ch_strbuf paths = {0};
     CH_AUTO char *marker = ch_format(".copilot_here-%s", link->place->id);
@@ -51,7 +52,7 @@ static int look(struct link *link, DIR *folder, const ch_mount *mount)
     return cause;
 }
 
-/* The guest could not have called if the engine did not see these. */
+/* The place's own folders need no check: the guest has connected, so the engine sees them. */
 static bool is_in_place(const ch_place *place, const char *path)
 {
     return ch_path_below(path, place->folder) || ch_path_below(path, place->home) ||
@@ -65,7 +66,7 @@ int link_check_mount(struct link *link, const ch_mount *mount, ch_error *err)
         return 0;
     int cause = ENOENT;
     for (int attempt = 0; attempt < ATTEMPTS && cause == ENOENT; attempt++)
-        cause = look(link, folder, mount);
+        cause = probe_once(link, folder, mount);
     closedir(folder);
     if (cause == ENOENT)
         return ch_fail(err,
