@@ -14,8 +14,9 @@ static bool has_flag(const ch_host *host, const ch_plan *plan, const char *const
     return false;
 }
 
-/* Some programs encrypt their state by the host name, and Java looks it up. An engine refuses to
- * name a container that shares another's network. */
+/* Sets a fixed host name, since some programs encrypt their state with it, and adds it to
+ * /etc/hosts, since Java resolves it. An engine refuses a host name for a container that shares
+ * another's network. */
 static void add_host_name(const ch_host *host, const ch_plan *plan, ch_strvec *argv)
 {
     const ch_engine_network *network = CH_FIRST(ch_engine_network, host, plan);
@@ -40,7 +41,8 @@ static void add_groups(const ch_host *host, ch_strvec *argv)
     for (int i = 0; !engine->facts.rootless && i < count; i++)
         if (groups[i] != getgid())
             ch_strvec_pushf(argv, "--group-add=%u", (unsigned)groups[i]);
-    /* What Podman's --group-add=keep-groups sets, but it goes with the user's own --group-add. */
+    /* This has the effect of Podman's --group-add=keep-groups, but unlike that flag it can be
+     * combined with the user's own --group-add. */
     if (engine->facts.rootless && !engine->facts.served)
         ch_strvec_push(argv, "--annotation=run.oci.keep_original_groups=1");
 }

@@ -24,7 +24,8 @@ char *engine_container(const char *id)
     return ch_format("copilot_here-%s", id);
 }
 
-/* The usual keys swallow Ctrl-P. A service insists on some, so it gets ones that nobody types. */
+/* The default detach keys swallow Ctrl-P, so turn them off. An engine that runs as a service does
+ * not accept an empty value, so it gets a sequence that nobody types. */
 const char *engine_detach_flag(const struct engine *engine)
 {
     return engine->facts.served ? "--detach-keys=ctrl-^,ctrl-@,ctrl-^,ctrl-@" : "--detach-keys=";
@@ -74,8 +75,8 @@ static void add_submounts(const ch_host *host, const ch_plan *plan, const ch_mou
         if (!rest || !*rest || (i > 0 && strcmp(point, points->items[i - 1]) == 0))
             continue;
         CH_AUTO char *target = ch_path_join(mount->target, rest);
-        bool buried = access(point, F_OK) < 0 && errno == ENOENT;
-        if (!buried && ch_mount_holding(host, plan, target) == mount)
+        bool hidden_by_later_mount = access(point, F_OK) < 0 && errno == ENOENT;
+        if (!hidden_by_later_mount && ch_mount_holding(host, plan, target) == mount)
             engine_add_bind(argv, point, target, writable && is_writable_mount(point));
     }
 }
@@ -86,11 +87,11 @@ static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
     engine_list_mounts(&points);
     ch_strvec_sort(&points);
     CH_EACH (ch_mount, mount, host, plan) {
-        /* CSV would drop the first of these two, and so name another path. */
+        /* The engine's CSV parser would turn CR LF into LF, and so mount another path. */
         if (strstr(mount->source, "\r\n") || strstr(mount->target, "\r\n"))
             return ch_fail(err, "an engine cannot mount %s, whose name holds CR LF; rename it",
                            mount->source);
-        /* Engines pass paths on as JSON, which would change any other byte. */
+        /* Engines pass paths on as JSON, which would replace bytes that are not valid UTF-8. */
         if (!ch_is_utf8(mount->source) || !ch_is_utf8(mount->target))
             return ch_fail(err,
                            "an engine cannot mount %s, for %s, since that path is not UTF-8; "
@@ -146,8 +147,9 @@ static const char *network_name(const ch_host *host, const ch_plan *plan)
 void engine_begin_run(const struct engine *engine, const char *network, ch_strvec *argv)
 {
     ch_strvec_extend(argv, engine->cli);
-    /* Without label=disable, SELinux would shut the sandbox out of each folder that has not been
-     * relabelled, and relabelling a user's folder lasts. Elsewhere it does nothing. */
+    /* Without label=disable, SELinux would deny the sandbox each folder that has not been
+     * relabelled, and relabelling would change the user's folder permanently. Without SELinux the
+     * flag does nothing. */
     ch_strvec_push(argv, "run", "--rm", "--pull=never", "--log-driver=none", "--no-healthcheck",
                    "--init=false", "--workdir=/", "--cap-drop=ALL",
                    "--security-opt=no-new-privileges", "--security-opt=label=disable");

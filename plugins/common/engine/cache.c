@@ -1,3 +1,4 @@
+/* Caches an engine's slow answers on disk, for a day or until their stamp changes. */
 #include "parts.h"
 
 #include "util/digest.h"

@@ -1,3 +1,4 @@
+/* Finds Docker's or Podman's CLI, and calls the engine through that or through its socket. */
 #include "parts.h"
 
 #include "util/file.h"
@@ -47,7 +48,7 @@ int engine_get(const struct engine *engine, const char *path, ch_strbuf *body, c
     CH_AUTO_FD int fd = ch_unix_connect(engine_socket(engine), err);
     if (fd < 0)
         return -1;
-    /* A reply to HTTP/1.0 comes in one piece, and ends with the connection. */
+    /* With HTTP/1.0 the reply is not chunked, and ends when the connection closes. */
     CH_AUTO char *request = ch_format("GET %s HTTP/1.0\r\nHost: docker\r\n\r\n", path);
     struct timeval limit = {.tv_sec = ENGINE_CALL_SECONDS};
     if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) < 0 ||

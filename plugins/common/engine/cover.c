@@ -1,4 +1,7 @@
-/* Lists mounts for the program `remount`, and runs it on a sandbox. */
+/*
+ * Adds read-only or empty mounts (covers) to a running sandbox, by writing a list of them and
+ * running the program `remount` on it.
+ */
 #include "live.h"
 
 #include "mount_list.h"
@@ -12,7 +15,8 @@ enum {
     REMOUNT_SECONDS = 30
 };
 
-/* The sandbox could write here while the mount was off, so no symlink on the way is followed. */
+/* Returns the path's "DEVICE:INODE", or NULL. It refuses a path with a symlink in it, since the
+ * sandbox could write here while the mount was missing. */
 static char *identity_of(const char *path, ch_error *err)
 {
     CH_AUTO char *real = realpath(path, NULL);
@@ -60,7 +64,8 @@ int live_list_cover(const ch_host *host, const ch_plan *plan, const ch_mount *mo
     CH_AUTO char *parent = ch_path_parent(mount->target);
     const ch_mount *holder = ch_mount_holding(host, plan, parent);
     if (!holder || mount->access == CH_ACCESS_READ_WRITE)
-        return ch_fail(err, "%s does not narrow another mount", mount->target);
+        return ch_fail(err, "%s is not a read-only or hidden path inside another mount",
+                       mount->target);
     CH_AUTO char *covered =
         ch_path_join(holder->source, ch_path_below(mount->target, holder->target));
     CH_AUTO char *source_id = identity_of(mount->source, err);

@@ -7,6 +7,8 @@ static const struct {
     const char *sign;
     const char *fix;
 } causes[] = {
+    /* A NULL fix means that the engine cannot see our files. Where a sign has no first letter, it
+     * matches both upper and lower case. */
     {"bind source path does not exist", NULL},
     {"statfs ", NULL},
     {"ounts denied", NULL},
@@ -44,7 +46,8 @@ static void fail_from_complaint(const ch_host *host, const ch_plan *plan, const 
                   title, complaint);
 }
 
-/* Asking again is surer than reading the CLI's words, which change between versions. */
+/* Queries the engine first, since that is more reliable than parsing the CLI's error messages,
+ * which change between versions. */
 void engine_diagnose(const ch_host *host, const ch_plan *plan, const char *complaint, ch_error *err)
 {
     struct engine *engine = host->state;

@@ -1,4 +1,7 @@
-/* The table of operations, and those that change a running container. */
+/*
+ * The runtime operations of Docker and Podman, and the code that pauses a running container or adds
+ * mounts to it.
+ */
 #include "parts.h"
 
 #include "util/digest.h"
@@ -31,8 +34,10 @@ static char *bind_sources(const ch_host *host, const ch_plan *plan, const ch_mou
     return live_write_list(host->place(plan), "covers", &list, err);
 }
 
-/* Only root may enter a container of root's, so the engine runs our program beside it. Nothing of
- * the image runs, and the sandbox has no capability with which to reach that process. */
+/* Adds mounts to a container of an engine that runs as root. Only root may enter its mount
+ * namespace, so the engine runs `remount` in a second, privileged container that shares the
+ * sandbox's PID namespace. That container uses the sandbox's image but runs no program from it, and
+ * the sandbox has no capability with which to reach its process. */
 static int cover_from_container(const ch_host *host, const ch_plan *plan,
                                 const ch_mount *const *mounts, ch_error *err)
 {
@@ -43,7 +48,8 @@ static int cover_from_container(const ch_host *host, const ch_plan *plan,
     if (engine_call(host, CH_LIST("container", "inspect", "--format={{.Image}}", name), &image,
                     err) < 0)
         return -1;
-    /* With links at paths that it could foresee, an image would choose what runs here. */
+    /* Our files are mounted in a folder with a random name. If the image could predict their paths,
+     * it could put symlinks there and so choose which program runs with these privileges. */
     CH_AUTO char *folder = ch_random_hex(32);
     CH_AUTO char *inner_program = ch_format("/%s/remount", folder);
     CH_AUTO char *inner_list = ch_format("/%s/list", folder);
@@ -60,6 +66,7 @@ static int cover_from_container(const ch_host *host, const ch_plan *plan,
     engine_add_bind(&argv, list, inner_list, false);
     ch_strvec_push(&argv, "--entrypoint", inner_program, ch_trim(image.data), "/proc/1/ns/mnt",
                    inner_list);
+    /* Skip the first word, the CLI's path, since engine_call() adds that itself. */
     return engine_call(host, ch_strvec_list(&argv) + 1, NULL, err);
 }
 

@@ -1,6 +1,7 @@
 /*
- * What the Docker and Podman runtimes share. Each gives a dialect, keeps a `struct engine` as its
- * state, and takes its operations from here.
+ * The code that the Docker and Podman runtimes share. Each plugin describes how its engine differs
+ * in a `struct engine_dialect`, keeps a `struct engine` as its state, and takes its operations from
+ * here.
  */
 #ifndef CH_ENGINE_ENGINE_H
 #define CH_ENGINE_ENGINE_H
@@ -19,7 +20,7 @@ struct engine_facts {
     const char *version, *system, *kernel, *hostname, *architecture;
     const char *store; /* a file that changes whenever its images do, if it has one */
     bool rootless;
-    bool remapped;   /* it shifts the UIDs of all containers */
+    bool remapped;   /* userns-remap is on, which shifts the UIDs of all containers */
     bool served;     /* a service runs the containers, and not the CLI itself */
     uint32_t limits; /* the CH_CAN_LIMIT_ bits that it enforces */
 };
@@ -28,14 +29,15 @@ struct engine;
 
 struct engine_dialect {
     const char *name;               /* of the plugin and the program */
-    const char *title;              /* for people */
-    const char *const *info;        /* the words that print its facts as JSON */
-    const char *const *remove;      /* those that remove a container at once, running or not */
-    const char *const *selectors;   /* the variables that choose an engine */
-    bool maps_user_to_root;         /* where it is rootless */
-    const char *const *connections; /* the words that list its saved connections, or NULL */
-    bool build_joins_by_path;       /* `build` takes a network namespace, and no container's name */
-    bool progress_on_stderr;        /* of `pull` */
+    const char *title;              /* the name in messages, such as "Docker" */
+    const char *const *info;        /* CLI arguments that print its facts as JSON */
+    const char *const *remove;      /* CLI arguments that remove a container, running or not */
+    const char *const *selectors;   /* the environment variables that choose an engine */
+    bool maps_user_to_root;         /* when rootless, the user is root inside a container */
+    const char *const *connections; /* CLI arguments that list its saved connections, or NULL */
+    /* `build --network` takes a namespace's path, not a container. */
+    bool build_joins_by_path;
+    bool progress_on_stderr; /* `pull` writes its progress to standard error */
     /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
     int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);
     /* The strings may point into `info`. */
@@ -56,10 +58,12 @@ struct engine {
     const char *endpoint; /* NULL if the CLI needs no service */
     const char *context;  /* the name of the endpoint, if it has one */
     const char *selector; /* NAME=VALUE that makes the CLI choose this engine again, or NULL */
-    bool speaks_docker;   /* the endpoint can be asked directly for what the CLI would print */
+    bool speaks_docker;   /* the endpoint is a Unix socket that serves Docker's HTTP API */
+    /* Docker's config.json has "proxies", so the CLI would set HTTP_PROXY and the like in each
+     * container unless we override them. */
     bool injects_proxies;
-    cJSON *info;
-    bool info_is_fresh;
+    cJSON *info;               /* the output of the engine's `info` */
+    bool info_is_fresh;        /* `info` came from the engine, not from the cache */
     struct engine_facts facts; /* from `info` */
     const ch_plan *main_plan;
     struct engine_run *runs;
@@ -69,7 +73,7 @@ struct engine {
 
 extern const ch_runtime_ops engine_runtime_ops;
 
-/* The plugin's ch_ops, but for `declare`, which must set the dialect. */
+/* The plugin's ch_ops, except for `declare`, which the plugin supplies to set its dialect. */
 #define ENGINE_OPS                                                                                 \
     .start = engine_start, .attach = engine_attach, .recover = engine_recover,                     \
     .doctor = engine_doctor, .remove_sandbox = engine_remove_volume, .release = engine_release

@@ -8,7 +8,8 @@
 
 #define FIX_LEAD "\nTo fix it, "
 
-/* Engines in a virtual machine, by a part of their context, endpoint, system or host's name. */
+/* Products that run an engine in a virtual machine. Each is recognised by a substring of the
+ * engine's context, endpoint, operating system or host name. */
 static const struct {
     const char *mark;
     const char *product;
@@ -38,7 +39,7 @@ static int ask_for_info(const ch_host *host, cJSON **info, ch_error *err)
                               : engine_call(host, engine->dialect->info, &text, err) < 0)
         return -1;
     *info = cJSON_Parse(text.data);
-    /* Docker's client may succeed with only its own half of the answer. */
+    /* `docker info` may exit with 0 although it could not reach the server. */
     const cJSON *complaint = cJSON_GetArrayItem(engine_member(*info, "ServerErrors"), 0);
     struct engine_facts facts = {0};
     engine->dialect->read_facts(host, *info, &facts);
@@ -46,7 +47,7 @@ static int ask_for_info(const ch_host *host, cJSON **info, ch_error *err)
         return ch_fail(err, "%s", complaint->valuestring);
     if (!*facts.version)
         return ch_fail(err, "it does not give its version, but says: %.300s", ch_trim(text.data));
-    /* They may hold passwords, and the rest is about to be cached. */
+    /* Proxy URLs may hold passwords, and this JSON is about to be cached on disk. */
     cJSON_DeleteItemFromObject(*info, "HttpProxy");
     cJSON_DeleteItemFromObject(*info, "HttpsProxy");
     return 0;
@@ -96,7 +97,7 @@ int engine_probe(const ch_host *host, ch_error *err)
         return -1;
     if (engine->info_is_fresh || !engine->facts.served)
         return 0;
-    /* A service may have stopped since it was last heard. */
+    /* The facts came from the cache, and the service may have stopped since. */
     CH_AUTO_STRBUF ch_strbuf reply = {0};
     ch_error ignored;
     if (engine_socket(engine) && engine_get(engine, "/_ping", &reply, &ignored) == 200)
@@ -116,9 +117,10 @@ static const char *machine_product(const struct engine *engine)
 }
 
 /*
- * A socket in a mount works when the engine binds the very folder that we have. The names of its
- * kernel and host show that the endpoint is not a tunnel, and its process shows what it would bind.
- * Any doubt gives false, which is slower but always works.
+ * Whether a Unix socket in a bind mount will work, which needs the engine to bind the same folder
+ * that we see. Equal kernel releases and host names show that the endpoint is not a tunnel, and the
+ * mounts of the engine's process show what it would bind. In doubt this returns false, and the link
+ * then uses a stream, which is slower but always works.
  */
 static bool is_on_our_kernel(const ch_host *host CH_UNUSED)
 {
@@ -183,10 +185,10 @@ void engine_doctor(const ch_host *host)
             *fix = '\0';
         host->finding(host, CH_LEVEL_WARNING, err.message, fix ? fix + strlen(FIX_LEAD) : NULL);
     } else {
-        host->finding(host, CH_LEVEL_INFO,
-                      host->keep(host, "%s works%s%s", found.product,
-                                 found.rootless ? ", rootless" : "",
-                                 found.same_kernel ? "" : ", with gates over a stream"),
-                      NULL);
+        host->finding(
+            host, CH_LEVEL_INFO,
+            host->keep(host, "%s works%s%s", found.product, found.rootless ? ", rootless" : "",
+                       found.same_kernel ? "" : ", with connections relayed through the engine"),
+            NULL);
     }
 }

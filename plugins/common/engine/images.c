@@ -1,3 +1,4 @@
+/* Inspects, pulls, builds and prunes images with Docker or Podman. */
 #include "parts.h"
 
 #include "util/file.h"
@@ -5,7 +6,7 @@
 
 #include <ctype.h>
 
-/* A reference goes into a URL and onto a command line as it is. */
+/* A reference is put into a URL and a command line unescaped, so allow only safe characters. */
 static int check_reference(const char *reference, ch_error *err)
 {
     bool plain = isalnum((unsigned char)*reference) || *reference == '[';
@@ -78,7 +79,7 @@ static int run_shown(const ch_strvec *argv, const char *variable, bool keep_outp
     if (ch_run(&process, 0, NULL, err) == 0)
         return 0;
     CH_AUTO char *complaint = engine_tidy(err->message);
-    return ch_fail(err, "%s", keep_errors ? complaint : "the engine's words are above");
+    return ch_fail(err, "%s", keep_errors ? complaint : "see the engine's output above");
 }
 
 int engine_pull(const ch_host *host, const char *reference, ch_error *err)
@@ -86,7 +87,8 @@ int engine_pull(const ch_host *host, const char *reference, ch_error *err)
     const struct engine *engine = host->state;
     if (check_reference(reference, err) < 0 || engine_locate(host, err) < 0)
         return -1;
-    /* Where progress and errors share a stream, a terminal gets both and a log only the error. */
+    /* If the CLI writes both progress and errors to standard error, a terminal gets both. Otherwise
+     * --quiet drops the progress, and the error is captured. */
     bool shared = engine->dialect->progress_on_stderr;
     bool shown = shared && isatty(STDERR_FILENO);
     CH_AUTO_STRVEC ch_strvec argv = {0};

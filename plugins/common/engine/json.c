@@ -1,3 +1,4 @@
+/* Looks up values in an engine's JSON by dotted paths, such as "host.arch". */
 #include "json.h"
 
 #include "util/file.h"

@@ -23,7 +23,8 @@ int live_cover(const ch_host *host, const ch_sandbox *sandbox, const ch_mount *c
 int live_cover_below(const ch_host *host, const ch_plan *plan, pid_t pid, const char *root,
                      const ch_mount *const *mounts, ch_error *err);
 
-/* The first mount of a frozen plan that holds this one, not counting the system's folders. */
+/* Returns the outermost mount of a frozen plan that contains this one, which may be the mount
+ * itself. Mounts with the role CH_ROLE_SYSTEM do not count. */
 const ch_mount *live_outermost(const ch_host *host, const ch_plan *plan, const ch_mount *mount);
 /* These two add to a list in the format of mount_list.h: a mount that is made before the command
  * starts, and one that is made again later, whose source the program will find at `source`. */

@@ -1,3 +1,4 @@
+/* Reads a list of bind mounts, and makes them with open_tree() and move_mount(). */
 #include "mount_list.h"
 
 #include <errno.h>

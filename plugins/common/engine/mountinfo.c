@@ -1,4 +1,4 @@
-/* The kernel's table of a process's mounts. */
+/* Parses /proc/PID/mountinfo, the kernel's table of a process's mounts. */
 #include "parts.h"
 
 #include "util/file.h"
@@ -83,7 +83,7 @@ bool engine_shares_folder(pid_t pid, const char *path)
     struct stat our_file, their_file;
     if (stat(real, &our_file) == 0 && stat(through, &their_file) == 0)
         return our_file.st_dev == their_file.st_dev && our_file.st_ino == their_file.st_ino;
-    /* Another user's files are closed to us, but the table of their mounts is not. */
+    /* We cannot look into /proc/PID/root of another user's process, but can read its mountinfo. */
     CH_AUTO char *ours = locate(getpid(), real);
     CH_AUTO char *theirs = locate(pid, real);
     return ours && ch_equal(ours, theirs);

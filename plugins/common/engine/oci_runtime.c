@@ -1,11 +1,14 @@
-/* The OCI runtime under an engine decides which kernel a container has. */
+/*
+ * Finds out which OCI runtime (runc, gVisor, Kata and so on) an engine will use, since that decides
+ * whether a container shares the host's kernel.
+ */
 #include "parts.h"
 
 #include "util/entries.h"
 #include "util/path.h"
 #include "util/text.h"
 
-/* By a part of the program's name; the first match counts. */
+/* Each is recognised by a substring of its program's name; the first match counts. */
 static const struct {
     const char *mark;
     ch_wall wall;
@@ -38,7 +41,8 @@ static const char *name_asked_for(const ch_host *host, const ch_plan *plan)
     return name;
 }
 
-/* Docker says which program stands behind a name, and that counts for more than the name. */
+/* Returns the program that Docker has registered under a runtime's name, which is more reliable
+ * than the name. If there is none, it returns the name. */
 static const char *program_behind(const struct engine *engine, const char *name)
 {
     const cJSON *entry =
@@ -73,8 +77,10 @@ int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox
     /* The engine's settings may have changed, so cached facts never prove a separate kernel. */
     if (facts->wall != CH_WALL_NAMESPACES && engine_learn(host, true, err) < 0)
         return -1;
-    /* A stream works with any runtime, so one that we do not know gets that too. */
-    if (find_wall(engine, asked, &facts->wall) ? facts->wall != CH_WALL_NAMESPACES : asked != NULL)
+    /* Clearing `same_kernel` makes the link use a stream. That works with any OCI runtime, so it is
+     * also used when an unknown one was asked for. */
+    bool is_known = find_wall(engine, asked, &facts->wall);
+    if (is_known ? facts->wall != CH_WALL_NAMESPACES : asked != NULL)
         facts->same_kernel = false;
     return 0;
 }

@@ -6,7 +6,7 @@
 
 #define OCI_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-/* A path would have the engine run any program, outside the sandbox. */
+/* Accepts only a plain name. With a path, the engine would run any program outside the sandbox. */
 static inline int check_oci_name(CH_UNUSED const ch_host *host, const char *name, ch_error *err)
 {
     if (*name && !strchr(".-", *name) && !name[strspn(name, OCI_NAME_CHARACTERS)])

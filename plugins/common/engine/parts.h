@@ -1,4 +1,7 @@
-/* What the files of the engine library give one another. The operations are in plugin.h. */
+/*
+ * Functions that the files of the engine library share. plugin.h documents those that are runtime
+ * operations.
+ */
 #ifndef CH_ENGINE_PARTS_H
 #define CH_ENGINE_PARTS_H
 
@@ -6,22 +9,24 @@
 
 /* ---- client.c: reaching the engine ---- */
 
-/* Finds the CLI and where it leads, unless that has been done. All else here needs it first. */
+/* Finds the CLI and its endpoint, once. Call it before anything else in this file. */
 int engine_locate(const ch_host *host, ch_error *err);
 /* The endpoint's path if it is a Unix socket, or NULL. */
 const char *engine_socket(const struct engine *engine);
-/* Runs the CLI with these words, as ch_run() does, but gives only 0 or -1. */
+/* Runs the CLI with these arguments, as ch_run() does, but returns only 0 or -1. */
 int engine_call(const ch_host *host, const char *const *words, ch_strbuf *output, ch_error *err);
-/* Asks the socket, which takes a millisecond where the CLI takes fifty. Gives the HTTP status. */
+/* Sends an HTTP GET to the engine's socket, which takes a millisecond where the CLI takes fifty.
+ * Returns the HTTP status, or -1. */
 int engine_get(const struct engine *engine, const char *path, ch_strbuf *body, ch_error *err);
-/* The CLI's words without its prefixes, log lines and hints at --help. */
+/* Returns the CLI's error output on one line, without prefixes, log lines and hints at --help. */
 char *engine_tidy(const char *complaint);
 
 /* ---- cache.c: answers that are slow to get ---- */
 
 /* A text that changes whenever the file does. */
 char *engine_stamp(const char *path);
-/* What was remembered of this engine under the name and stamp in the last day, or NULL. */
+/* Returns the value that engine_remember() cached for this engine within the last day, under the
+ * same name and stamp, or NULL. */
 cJSON *engine_recall(const ch_host *host, const char *name, const char *stamp);
 void engine_remember(const ch_host *host, const char *name, const char *stamp, const cJSON *value);
 

@@ -1,3 +1,4 @@
+/* Pauses and resumes a sandbox by sending SIGSTOP and SIGCONT to each of its processes. */
 #include "live.h"
 
 #include "util/file.h"
@@ -34,7 +35,8 @@ static bool read_process(pid_t pid, struct process *process)
     return true;
 }
 
-/* Gives the guest and its descendants, parents first. Orphans go to the guest, so that is all. */
+/* Lists the guest and its descendants, parents first. Orphans are reparented to the guest, so this
+ * finds every process in the sandbox. */
 static int list_family(pid_t guest, struct processes *family, ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
@@ -70,13 +72,15 @@ static bool was_stopped(const struct paused *paused, pid_t pid)
     return false;
 }
 
-/* With SIGSTOP on its way, a process in any other state runs no more of its code either. */
+/* Whether the state is running (R) or sleeping (S). In any other state, a process with a pending
+ * SIGSTOP runs no more of its own code. */
 static bool is_awake(char state)
 {
     return state == 'R' || state == 'S';
 }
 
-/* Waiting for each before its children keeps a shell from seeing its job stop. */
+/* Stops a process and waits until it has stopped. A parent must stop before its children do, or a
+ * shell would notice that its job has stopped. */
 static int stop_process(struct paused *paused, pid_t pid, int64_t deadline, ch_error *err)
 {
     if (kill(pid, SIGSTOP) < 0)
@@ -116,7 +120,8 @@ static int stop_family(struct paused *paused, pid_t guest, struct processes *fam
     return 0;
 }
 
-/* What the user had stopped stays so, and a number that has gone to another process is left. */
+/* Resumes only the processes that we stopped and that are still in the sandbox. One that the user
+ * had stopped stays stopped, and a PID that was reused outside gets no signal. */
 static int resume_family(struct paused *paused, pid_t guest, struct processes *family,
                          ch_error *err)
 {

@@ -1,4 +1,4 @@
-/* Runs the host's peer program on an engine, from an image that holds nothing else. */
+/* Runs copy-peer (see core/copy/peer.c) on an engine, from an image that holds nothing else. */
 #include "parts.h"
 
 #include "util/digest.h"
@@ -24,6 +24,7 @@ static void add_to_tar(ch_strbuf *tar, const char *name, char type, const ch_str
     char header[TAR_BLOCK] = "";
     size_t size = content ? content->length : 0;
     (void)snprintf(header, MODE_AT, "%s", name);
+    /* Mode, UID, GID, size and mtime in octal, then spaces in place of the checksum. */
     (void)snprintf(header + MODE_AT, TAR_BLOCK - MODE_AT, "%07o %07o %07o %011zo %011o %*s",
                    content ? 0755 : 0777, 0, 0, size, 0, CHECKSUM_SIZE, "");
     header[TYPE_AT] = type;
@@ -35,6 +36,7 @@ static void add_to_tar(ch_strbuf *tar, const char *name, char type, const ch_str
     ch_strbuf_add(tar, header, TAR_BLOCK);
     if (content)
         ch_strbuf_add(tar, content->data, size);
+    /* Pad the content to a whole block. */
     ch_strbuf_add(tar, (const char[TAR_BLOCK]){0}, (TAR_BLOCK - size % TAR_BLOCK) % TAR_BLOCK);
 }
 
@@ -43,6 +45,7 @@ static int import_image(const ch_host *host, const char *scratch, const ch_strbu
                         const char *image, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf tar = {0};
+    /* Type '0' is a file and '5' is a folder. Two blocks of zeros end the archive. */
     add_to_tar(&tar, "." PEER_PROGRAM, '0', program);
     add_to_tar(&tar, "." PEER_VOLUME "/", '5', NULL);
     add_to_tar(&tar, "." PEER_STORE "/", '5', NULL);

@@ -30,7 +30,7 @@ static bool call(const char *const *argv, ch_strbuf *output)
     return ch_run(&(ch_process){.argv = argv}, CALL_SECONDS, output, &ignored) == 0;
 }
 
-/* Docker leaves out what Podman writes before a short name. */
+/* Strips the "docker.io/" prefixes that Podman shows and Docker leaves out. */
 static const char *short_name(const char *name)
 {
     CH_EACH_STRING (prefix, CH_LIST("docker.io/library/", "docker.io/"))

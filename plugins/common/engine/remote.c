@@ -59,7 +59,8 @@ static const char *address_of(const struct engine *engine)
     return address ? address : "";
 }
 
-/* An engine in a virtual machine is reached through the loopback, and does share the home. */
+/* A loopback address counts as this machine: it leads to an engine in a local virtual machine,
+ * which shares the user's home. */
 static bool is_on_another_machine(const char *address)
 {
     const char *rest = ch_skip_prefix(address, "ssh://");

@@ -19,7 +19,8 @@ extern const ch_setting engine_settings[];
 /* ---- remote.c ---- */
 
 bool engine_needs_copies(const ch_host *host);
-/* Once the CLI is located: if it leads over SSH, has all its calls share one connection. */
+/* If the engine is reached over SSH, makes all calls of the CLI share one connection. The CLI must
+ * have been located. */
 void engine_share_connection(const ch_host *host);
 
 /* ---- shared_folders.c ---- */

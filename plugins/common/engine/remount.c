@@ -25,13 +25,13 @@ static int require(int result, const char *what)
     exit(EXIT_FAILURE);
 }
 
-/* An ordinary user may copy mounts only in a namespace of their own, so make one from the host's.
- */
+/* An ordinary user may clone mounts only in a mount namespace that they own. So join the sandbox's
+ * user namespace, and make a copy of the host's mount namespace there. */
 static void gain_rights_over(int sandbox)
 {
     struct stat theirs, ours;
-    int owner = require(ioctl(sandbox, NS_GET_USERNS), "cannot find the sandbox's owner");
-    require(fstat(owner, &theirs), "cannot find the sandbox's owner");
+    int owner = require(ioctl(sandbox, NS_GET_USERNS), "cannot find the sandbox's user namespace");
+    require(fstat(owner, &theirs), "cannot find the sandbox's user namespace");
     require(stat("/proc/self/ns/user", &ours), "/proc/self/ns/user");
     if (theirs.st_ino == ours.st_ino || geteuid() == 0)
         return;

@@ -1,4 +1,4 @@
-/* The life of a container, from the CLI's start to its end. */
+/* Starts a container with the engine's CLI, connects a stream to it, and cleans up after it. */
 #include "parts.h"
 
 #include "util/file.h"
@@ -16,8 +16,9 @@ enum {
 };
 
 /*
- * The CLI writes its own complaints and the sandbox's to one stream. Until the guest is up it is
- * all the CLI's, so it is held in a pipe for engine_explain(); from then on `cat` passes it on.
+ * The CLI writes its own errors and the sandbox's to the same standard error. Until the guest has
+ * connected, all of it is the CLI's, so it is held in a pipe for engine_explain(). From then on a
+ * `cat` process forwards it.
  */
 struct engine_run {
     struct engine_run *next;
@@ -34,7 +35,8 @@ static struct engine_run **find_run(struct engine *engine, const ch_plan *plan)
     return run;
 }
 
-/* Only the main plan is attached, so only its stream can be held. */
+/* Remembers the main plan. Only its standard error can be held in a pipe, since engine_attach(),
+ * which starts to forward the pipe, is called for no other plan. */
 int engine_start(const ch_host *host, const ch_plan *plan, ch_error *err CH_UNUSED)
 {
     struct engine *engine = host->state;
@@ -58,7 +60,8 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
     struct engine_run run = {.next = engine->runs, .plan = plan, .errors = launch->err};
     /* SANDBOX_FLAGS may name files from the current folder. */
     const char *folder = CH_FIRST(ch_engine_flag, host, plan) ? host->paths->current : NULL;
-    /* It is not tied to us: when we die the guest ends, and the CLI then clears up. */
+    /* The CLI is not killed when we die (no `.tied`): the guest then exits, and the CLI removes the
+     * container. */
     ch_process process = {.argv = ch_strvec_list(&argv),
                           .folder = folder,
                           .env = CH_LIST("DOCKER_CLI_HINTS=false"),
@@ -111,7 +114,7 @@ void engine_explain(const ch_host *host, const ch_plan *plan, ch_error *err)
     engine_diagnose(host, plan, complaint, err);
 }
 
-/* The host reaps it, so only look. */
+/* The core reaps this child, so WNOWAIT leaves its exit status in place. */
 static bool has_ended(pid_t pid)
 {
     siginfo_t info = {0};

@@ -1,3 +1,4 @@
+/* Finds the sysctl that forbids user namespaces, to tell the user what to change. */
 #include "userns.h"
 
 #include "util/file.h"

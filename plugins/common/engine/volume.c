@@ -159,7 +159,9 @@ static int find_paths(const ch_host *host, const ch_place *place, ch_error *err)
         if (ch_equal(engine_text(mount, "Destination"), PEER_STORE))
             remote->store = source;
     }
-    return *remote->volume && *remote->store ? 0 : ch_fail(err, "it does not say where that is");
+    return *remote->volume && *remote->store
+               ? 0
+               : ch_fail(err, "the engine did not report the volume's path");
 }
 
 /* A named sandbox stays with the engine that has its files. */
@@ -173,7 +175,8 @@ static int choose_record(const ch_host *host, const ch_place *place, struct reco
         return -1;
     if (!ch_equal(record->selector, selector))
         return ch_fail(err, "the sandbox %s has its files on another engine; start it with %s",
-                       place->name, *record->selector ? record->selector : "this machine's own");
+                       place->name,
+                       *record->selector ? record->selector : "this machine's own engine");
     return write_record(host, place->folder, record, err);
 }
 

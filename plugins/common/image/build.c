@@ -1,6 +1,7 @@
 /*
- * Under Airlock a build's steps join the network of an idle side sandbox, which has loopback and
- * the proxy's gate alone. A step can have no mounts, so the proxy's CA is copied into each stage.
+ * Runs an engine's image build. Under Airlock, the build's steps join the network of an idle helper
+ * sandbox (a side plan), which has only loopback and the proxy's gate. A build step cannot have
+ * mounts, so the proxy's CA certificate is copied into each stage.
  */
 #include "build.h"
 
@@ -18,7 +19,7 @@ enum {
     BUNDLE_LIMIT = 8 << 20
 };
 
-/* What a build through the proxy has besides. */
+/* The extra state of a build that goes through the proxy. */
 struct proxied {
     ch_sandbox *sandbox;
     ch_strvec arguments;
@@ -93,7 +94,8 @@ static int launch_side(const ch_host *host, const ch_plan *plan, ch_sandbox **sa
     ch_gate gate = *outbound;
     gate.outbound = CH_OUTBOUND_LOOPBACK;
     ch_plan *side;
-    /* The empty flag puts it on the engine, which builds even if the run itself is elsewhere. */
+    /* An empty ch_engine_flag forces this sandbox onto the container engine, which does the build
+     * even if the run itself uses another runtime. */
     if (provide_empty_image(host, plan, err) < 0 || host->new_plan(host, &side, err) < 0 ||
         CH_ADD(host, side, err, ch_image, .reference = EMPTY_IMAGE, .required = true) < 0 ||
         CH_ADD(host, side, err, ch_engine_flag, .argv = (const char *const[]){NULL},

@@ -23,7 +23,7 @@ typedef struct image_build {
 } image_build;
 
 bool build_network_is_run(const ch_host *host, const char *value);
-/* Whether the settings, up to the layer `highest`, hold builds to the run's network. */
+/* Whether the settings, up to the layer `highest`, restrict builds to the run's network. */
 bool build_uses_run_network(const ch_host *host, ch_layer highest, bool by_default);
 
 /* Adds a Containerfile's instructions, each on one line, as an engine reads them: comment lines

@@ -9,7 +9,7 @@
 #define CH_IMAGE_TAG_PREFIX "copilot-"
 #define CH_IMAGE_DEFAULT_VARIANT "latest"
 
-/* The default image, which no project has a say in. The engine may not have it yet. */
+/* The default image, which a project's settings cannot change. The engine may not have it yet. */
 static inline const char *ch_default_image(const ch_host *host)
 {
     const char *repository = CH_IMAGE_REPOSITORY;

@@ -1,3 +1,4 @@
+/* Records which image each reference names in the image store, and removes unused images. */
 #include "names.h"
 
 #include "common/json/json.h"
@@ -134,7 +135,7 @@ int image_store_remove(const ch_host *host, const char *reference, ch_error *err
     return 0;
 }
 
-/* A record's time is that of the last run of its image. */
+/* The modification time of a name's record is when its image was last run. */
 void image_store_prune(const ch_host *host, const char *repository, const char *keep, uint32_t days)
 {
     CH_AUTO_STRVEC ch_strvec references = {0};

@@ -1,3 +1,4 @@
+/* Decides from the setting image.pull whether to pull an image, and cleans up old images. */
 #include "pull.h"
 
 #include "util/digest.h"
@@ -42,7 +43,8 @@ bool never_changes(const char *reference)
            ch_skip_prefix(reference, "sha256:");
 }
 
-/* A file whose time is that of an image's last pull, or of a repository's last clean-up. */
+/* Returns the path of a stamp file, whose modification time records an image's last pull or a
+ * repository's last clean-up. */
 static char *stamp_of(const ch_host *host, const char *reference)
 {
     CH_AUTO char *digest = ch_digest(reference, strlen(reference));
@@ -119,8 +121,8 @@ int pull_if_due(const ch_host *host, const char *reference, pull_policy policy, 
     return 0;
 }
 
-/* A pull may put a registry's image in place of a local one, so a project can only ask for fewer.
- */
+/* A pull may replace a local image with a registry's, so a project's settings can only make pulls
+ * less frequent. Later values of the enum pull less often. */
 pull_policy chosen_pull_policy(const ch_host *host)
 {
     uint64_t policy = PULL_ALWAYS;

@@ -1,3 +1,4 @@
+/* Fetches an image from an engine, an archive or a registry, and unpacks it into the store. */
 #include "source.h"
 
 #include "layout.h"
@@ -71,7 +72,7 @@ static int begin_skopeo(const char *command, const char *location, ch_strvec *ar
     return 0;
 }
 
-/* skopeo words its last line as: time="..." level=fatal msg="CAUSE". */
+/* Shortens the error to CAUSE, from skopeo's last line: time="..." level=fatal msg="CAUSE". */
 static int fail_with_cause(ch_error *err)
 {
     const char *start = strstr(err->message, "level=fatal msg=\"");
@@ -150,7 +151,7 @@ static int unpack(const ch_host *host, const char *work, image_name *name, ch_er
     if (ch_run(&(ch_process){.argv = CH_LIST(program, work), .tied = true}, 0, &id, err) != 0)
         return ch_fail_within(err, "cannot unpack it");
     if (id.length != ID_LENGTH || strspn(id.data, "0123456789abcdef") != ID_LENGTH)
-        return ch_fail(err, "%s gave no ID; install copilot_here again", program);
+        return ch_fail(err, "%s did not print an image ID; install copilot_here again", program);
     name->id = host->keep(host, "%s", id.data);
     return 0;
 }
@@ -167,7 +168,8 @@ static int publish(const ch_host *host, const char *work, const image_name *name
     return image_name_write(host, name, err);
 }
 
-/* An engine's ID for an image is mostly ours too, so a second name for it needs no copy. */
+/* An engine's image ID is usually the same as the store's, so an image that is already unpacked
+ * under another name need not be copied again. */
 static bool is_unpacked(const ch_host *host, const image_source *source, image_name *name)
 {
     const char *digest = ch_skip_prefix(source->name.version, "sha256:");

@@ -1,3 +1,4 @@
+/* Inspects, pulls and opens the images of the image store. See store.h. */
 #include "store.h"
 
 #include "common/json/json.h"
@@ -18,8 +19,9 @@ static bool read_name(const ch_host *host, const char *reference, image_name *na
     return image_name_read(host, image_store_path_for(host, "names", reference), name);
 }
 
-/* The archive or engine that has the image now. What a registry gave is renewed only by a pull, so
- * a run of it asks no engine. */
+/* Finds the archive or engine that has the image now. An image that the store got from a registry
+ * is updated only by a pull, so engines are not asked about it unless the runtime is itself an
+ * engine. */
 static bool find_local_source(const ch_host *host, const char *reference, image_source *source)
 {
     image_name stored;
@@ -27,8 +29,9 @@ static bool find_local_source(const ch_host *host, const char *reference, image_
         return source_find_archive(host, reference, source);
     bool is_pulled =
         read_name(host, reference, &stored) && ch_equal(stored.source, SOURCE_REGISTRY);
-    bool is_engines = host->runtime(host) && (host->runtime(host)->runtime->can & CH_IS_ENGINE);
-    return (!is_pulled || is_engines) && source_find_engine(host, reference, source);
+    bool runtime_is_engine =
+        host->runtime(host) && (host->runtime(host)->runtime->can & CH_IS_ENGINE);
+    return (!is_pulled || runtime_is_engine) && source_find_engine(host, reference, source);
 }
 
 static cJSON *read_config(const ch_host *host, const char *id, ch_error *err)

@@ -1,3 +1,4 @@
+/* Starts the guest and its relay inside a sandbox that has its own kernel. See layout.h. */
 #include "inside.h"
 
 #include "layout.h"
@@ -53,7 +54,7 @@ static void run_program(const char *argv_path, const int streams[3], inside_step
     (void)ch_fail_errno(err, "cannot run %s", argv.items[0]);
 }
 
-static _Noreturn void give_up(int errors, const ch_error *err)
+static _Noreturn void exit_with_error(int errors, const ch_error *err)
 {
     (void)dprintf(errors, "copilot_here: %s\n", err->message);
     _exit(FAILED);
@@ -65,12 +66,12 @@ pid_t inside_start(const int streams[3], int stream, inside_step *drop_privilege
     if (guest == 0) {
         if (setup_proc(err) == 0)
             run_program(LAYOUT_GUEST, streams, drop_privileges, err);
-        give_up(streams[2], err);
+        exit_with_error(streams[2], err);
     }
     pid_t relay = guest < 0 ? -1 : fork();
     if (relay == 0) {
         run_program(LAYOUT_RELAY, (int[]){stream, stream, streams[2]}, drop_privileges, err);
-        give_up(streams[2], err);
+        exit_with_error(streams[2], err);
     }
     return relay < 0 ? ch_fail_errno(err, "cannot start the guest") : guest;
 }

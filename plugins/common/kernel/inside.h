@@ -1,4 +1,7 @@
-/* What the first programs on the other kernel share. They are static. See layout.h. */
+/*
+ * Code for the first program that runs on a sandbox's own kernel. Such programs are linked
+ * statically. See layout.h.
+ */
 #ifndef CH_KERNEL_INSIDE_H
 #define CH_KERNEL_INSIDE_H
 
@@ -13,8 +16,8 @@ typedef int inside_step(ch_error *err);
 
 /*
  * Starts the guest as the first process of a new PID namespace, with these standard streams, and
- * beside it the relay on `stream`. Neither is the other's child, since the guest kills its own
- * before the relay has finished. Gives the guest's PID, or -1.
+ * starts the relay on `stream`. The relay is our child and not the guest's, since the guest kills
+ * its children before the relay has finished. Returns the guest's PID, or -1.
  */
 pid_t inside_start(const int streams[3], int stream, inside_step *drop_privileges, ch_error *err);
 /* Waits for the guest, and gives its exit code. */

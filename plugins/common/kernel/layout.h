@@ -27,13 +27,14 @@
 #define LAYOUT_RELAY "/.start/relay"
 #define LAYOUT_ENVIRONMENT "/.start/environment"
 #define LAYOUT_USER "/.start/user"       /* the UID and the GID */
-#define LAYOUT_TARGETS "/.start/targets" /* of the mounts that lie in no other */
+#define LAYOUT_TARGETS "/.start/targets" /* the targets of the outermost mounts */
 
 /* What the other kernel keeps in its own memory, since sockets and locks work best there. */
 #define LAYOUT_TEMPORARY_FOLDERS CH_LIST("/tmp", "/run", "/var/tmp")
 
-/* The group that files show when the host's has no name in the sandbox. With it, the other kernel
- * leaves it to the host to say what the user's supplementary groups allow. */
+/* The GID that a file shows when its group on the host is not mapped into the sandbox. If the guest
+ * is in this group, the sandbox's kernel allows the access, and the host's kernel decides by the
+ * user's real supplementary groups. */
 enum {
     LAYOUT_UNMAPPED_GROUP = 65534
 };

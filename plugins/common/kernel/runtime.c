@@ -1,3 +1,4 @@
+/* The plugin operations that runtimes with their own kernel share. See layout.h. */
 #include "runtime.h"
 
 #include "common/engine/userns.h"

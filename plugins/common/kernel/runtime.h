@@ -19,8 +19,8 @@ struct kernel_runtime {
 
 /* The host's system folders. */
 const struct system *kernel_system(const ch_host *host);
-/* Describes the sandbox's tree, but does not finish it. Adds to `targets` those of the plan's
- * mounts that lie in no other. */
+/* Describes the sandbox's file tree; the caller must still call tree_finish(). Adds the targets of
+ * the plan's outermost mounts to `targets`. */
 int kernel_begin_tree(const ch_host *host, const ch_plan *plan, const ch_launch *launch,
                       struct tree *tree, ch_strvec *targets, ch_error *err);
 /* Writes the IDs that the guest is to have into the tree. */

@@ -1,3 +1,4 @@
+/* Sets up a user namespace, /proc and a network interface, and drops privileges. */
 #include "setup.h"
 
 #include "util/file.h"

@@ -1,3 +1,4 @@
+/* Creates the namespaces and mounts the file tree in which a sandbox's own kernel starts. */
 #include "start.h"
 
 #include "common/engine/mount_list.h"
@@ -14,7 +15,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-/* Makes the mount point of a mount that lies in no other. The image's symlinks stay in the tree. */
+/* Creates the mount point of an outermost mount, and its parents. The image's symlinks are resolved
+ * inside the tree, so they cannot lead out of it. */
 static int make_mount_point(int root, const char *target, bool folder)
 {
     CH_AUTO_FD int existing = mount_open_in_root(root, target);
@@ -29,8 +31,9 @@ static int make_mount_point(int root, const char *target, bool folder)
                   : mknodat(parent, ch_path_name(target), S_IFREG | 0644, 0);
 }
 
-/* The upper layer takes only mount points. Descriptors stand for the paths, which could hold the
- * commas and colons that divide an overlay's options. */
+/* Mounts the root as an overlay of the skeleton and the image. Its writable upper layer only
+ * receives mount points. The lower layers are named as /proc/self/fd/N, since their paths could
+ * hold the commas and colons that separate an overlay's options. */
 static int mount_root(const char *tree, const char *root, ch_error *err)
 {
     CH_AUTO char *skeleton_path = ch_path_join(tree, LAYOUT_SKELETON);
@@ -94,9 +97,12 @@ static int fork_first_process(const char *folder, ch_error *err)
         return ch_fail_errno(err, "cannot start a process");
     if (child == 0) {
         ch_close(&writing);
-        /* The byte comes after this call, so the parent cannot have died unnoticed. */
+        /* The read below proves that the parent was alive when it wrote its byte; if it died before
+         * that, the read sees the end of the pipe. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        return read(reading, &(char){0}, 1) == 1 ? 0 : ch_fail(err, "the start was given up");
+        return read(reading, &(char){0}, 1) == 1
+                   ? 0
+                   : ch_fail(err, "the parent process ended while the sandbox was starting");
     }
     char text[32];
     int length = snprintf(text, sizeof text, "%d", child);
@@ -122,7 +128,7 @@ int start_namespaces(const char *folder, uid_t uid, gid_t gid, ch_error *err)
     close_range(START_SANDBOX_ERRORS, ~0U, CLOSE_RANGE_CLOEXEC);
     raise_descriptor_limit();
     if (ch_receive_with_fd(FD_FIRST_OWN, &byte, 1, &stream) != 1 || stream < 0)
-        return ch_fail(err, "the launcher gave no stream");
+        return ch_fail(err, "the start program did not receive its connection to copilot_here");
     if (setup_user_namespace(uid, gid, err) < 0)
         return -1;
     if (unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0 ||
@@ -137,7 +143,7 @@ int start_namespaces(const char *folder, uid_t uid, gid_t gid, ch_error *err)
     if (mount(NULL, root, NULL, MS_REC | MS_SHARED, NULL) < 0)
         return ch_fail_errno(err, "cannot share the mounts in %s", root);
     if (write(FD_CONTROL, &byte, 1) != 1 || read(FD_CONTROL, &byte, 1) != 1)
-        return ch_fail(err, "the supervisor has gone");
+        return ch_fail(err, "sandbox-supervisor ended while the sandbox was starting");
     return ch_take_fd(&stream);
 }
 

@@ -13,9 +13,10 @@ enum {
 };
 
 /*
- * Goes on as the first process of new namespaces, in which the user has these IDs and every
- * capability, and where the sandbox's tree is mounted and the network is ready. All that it starts
- * ends when it does. `folder` is the place's. Gives the descriptor of the link's stream, or -1.
+ * Forks, and returns only in the child. That is the first process of new namespaces, in which the
+ * user has these IDs and every capability, the sandbox's tree is mounted and the network is ready.
+ * Every process that it starts ends when it does. `folder` is the place's folder. Returns the
+ * descriptor of the link's stream, or -1.
  */
 int start_namespaces(const char *folder, uid_t uid, gid_t gid, ch_error *err);
 /* Mounts the tree of that name, read-only but for its writable mounts. Gives its root, or NULL. */

@@ -1,3 +1,4 @@
+/* Writes the skeleton files and the list of mounts from which start.c builds a sandbox's root. */
 #include "tree.h"
 
 #include "common/sandbox/etc.h"
@@ -56,6 +57,7 @@ int tree_add(struct tree *tree, const char *access, const char *source, const ch
     CH_AUTO char *real = realpath(source, NULL);
     if (!real)
         return ch_fail_errno(err, "cannot find %s", source);
+    /* The fields are in the order of enum mount_field, in common/engine/mount_list.h. */
     CH_EACH_STRING (field, CH_LIST(access, real, "", target, "", ""))
         ch_strbuf_add(&tree->mounts, field, strlen(field) + 1);
     return 0;

@@ -1,4 +1,4 @@
-/* The plugin's half of a tree of files: it describes one for the start program to mount. */
+/* Describes a sandbox's root file system (a tree) on disk, for the start program to mount. */
 #ifndef CH_KERNEL_TREE_H
 #define CH_KERNEL_TREE_H
 
@@ -17,7 +17,7 @@ struct tree {
  * is the folder `image`, or if that is NULL has the symlinks of the host's `system`. */
 int tree_begin(struct tree *tree, const ch_place *place, const char *name, const char *image,
                const struct system *system, bool online, ch_error *err);
-/* Adds a mount that lies in no other. `access` is as in common/engine/mount_list.h. */
+/* Adds a mount that is not inside another one. `access` is as in common/engine/mount_list.h. */
 int tree_add(struct tree *tree, const char *access, const char *source, const char *target,
              ch_error *err);
 /* Writes a list of strings, each with its NUL, to a path of the skeleton. */

@@ -1,3 +1,4 @@
+/* Generates /etc/hosts and /etc/resolv.conf for a sandbox. */
 #include "etc.h"
 
 #include "uplink.h"
@@ -8,7 +9,7 @@ enum {
     HOST_FILE_LIMIT = 16 << 20
 };
 
-/* A file of the host's that cannot be read only means fewer names. */
+/* Errors are ignored: without the host's file, the sandbox only resolves fewer names. */
 static void add_host_file(const char *path, ch_strbuf *text)
 {
     ch_error ignored;

@@ -1,3 +1,4 @@
+/* Copies the sandbox's standard streams through pipes, with one thread for each. See relay.h. */
 #include "relay.h"
 
 #include "util/socket.h"
@@ -43,7 +44,7 @@ static void *copy(void *data)
         if (got <= 0 || !pass_on(channel->to, chunk, (size_t)got))
             break;
     }
-    /* The sandbox learns of it as an end of input, or as a broken pipe. */
+    /* Close our end of the pipe, so that the sandbox sees the end of its input or a broken pipe. */
     close(channel->from == STDIN_FILENO ? channel->to : channel->from);
     return NULL;
 }

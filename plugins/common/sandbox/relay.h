@@ -1,6 +1,7 @@
 /*
- * The sandbox's standard streams. It never holds the user's own: through /proc it could open a
- * file or pipe again in the other direction, and a terminal would be there to read and retune.
+ * Relays the sandbox's standard streams through pipes, so that it never holds the user's own
+ * descriptors. Through /proc it could reopen a file or pipe in the other direction, and it could
+ * read from a terminal or change its settings.
  */
 #ifndef CH_SANDBOX_RELAY_H
 #define CH_SANDBOX_RELAY_H

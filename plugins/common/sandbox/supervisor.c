@@ -33,7 +33,8 @@ struct supervisor {
     struct relay relay;
 };
 
-/* The launcher passes the user's signals on to the command, so here they only get in the way. */
+/* Blocks these signals and reads them from a signalfd. The launcher forwards the user's signals to
+ * the command itself, so they must not end this process. */
 static int take_signals(struct supervisor *self, ch_error *err)
 {
     static const int taken[] = {SIGCHLD, SIGTERM, SIGINT,  SIGHUP, SIGQUIT,
@@ -60,8 +61,8 @@ static bool handle_signal(struct supervisor *self)
         self->ended = true;
         self->code = ch_exit_code(status);
     }
-    bool dismissed = info.ssi_signo == SIGTERM && (pid_t)info.ssi_pid == self->parent;
-    return !self->ended && !dismissed && getppid() == self->parent;
+    bool stopped_by_parent = info.ssi_signo == SIGTERM && (pid_t)info.ssi_pid == self->parent;
+    return !self->ended && !stopped_by_parent && getppid() == self->parent;
 }
 
 static int start_program(struct supervisor *self, const char *const *argv, ch_error *err)
@@ -124,6 +125,7 @@ static int make_mounts(const char *own_path, pid_t sandbox, const char *list, ch
     return ch_run(&process, 0, NULL, err) == 0 ? 0 : -1;
 }
 
+/* `argv` is main()'s: [1] is the uplink, [2] the ports, [3] the mounts and [4] the program. */
 static int start(struct supervisor *self, const char *const *argv, ch_error *err)
 {
     pid_t first;
@@ -141,10 +143,13 @@ static int start(struct supervisor *self, const char *const *argv, ch_error *err
         return -1;
     if (relay_start(&self->relay, err) < 0)
         return -1;
-    return write(self->control, "", 1) == 1 ? 0 : ch_fail_errno(err, "the sandbox has gone");
+    return write(self->control, "", 1) == 1
+               ? 0
+               : ch_fail_errno(err, "the sandbox ended while it was starting");
 }
 
-/* With its process group: a program that fails early leaves its child waiting for it. */
+/* Kills the child's whole process group, since a program that fails early may leave a child of its
+ * own that waits for it. */
 static void end_child(pid_t pid)
 {
     if (pid > 0 && kill(-pid, SIGKILL) == 0)
@@ -167,8 +172,8 @@ int main(int argc, char **argv)
     while (running)
         running = handle_signal(&self);
 
-    /* The kernel takes tens of milliseconds to remove its network device, so nobody waits for that.
-     */
+    /* Do not wait for the uplink: the kernel takes tens of milliseconds to remove its network
+     * device. */
     if (self.uplink > 0)
         (void)kill(-self.uplink, SIGKILL);
     end_child(self.program);

@@ -1,3 +1,4 @@
+/* Chooses the host's system folders that a sandbox without an image gets, read-only. */
 #include "system.h"
 
 #include "util/entries.h"
@@ -8,8 +9,9 @@
 #include <glob.h>
 
 /*
- * /etc is given by name and not whole. Root could read its password hashes and host keys even with
- * no capabilities, and anyone the credentials in its proxy, package and service settings.
+ * Only the listed parts of /etc are mounted. With all of it, root could read the password hashes
+ * and host keys even with no capabilities, and any user could read the credentials in the proxy,
+ * package and service settings.
  */
 /* clang-format off */
 static const char *const wanted[] = {
@@ -46,7 +48,8 @@ static bool is_within(const ch_strvec *folders, const char *path)
     return false;
 }
 
-/* A link stays a link, so that a path hidden in /usr/bin is hidden in /bin too. */
+/* A symlink into a mounted folder stays a symlink and gets no mount of its own, so that a path
+ * hidden in /usr/bin is hidden in /bin too. */
 static void consider(struct system *system, const char *path)
 {
     CH_AUTO char *real = realpath(path, NULL);
@@ -67,7 +70,7 @@ static void consider_matches(struct system *system, const char *pattern)
     globfree(&matches);
 }
 
-/* Some homes are in /opt or /usr. */
+/* Hides one of the user's folders if a system mount would show it, as with a home in /opt. */
 static void hide_private_folder(struct system *system, const char *folder)
 {
     CH_AUTO char *real = realpath(folder, NULL);

@@ -8,10 +8,10 @@
 struct system {
     ch_strvec shown;  /* mounted read-only at the same path */
     ch_strvec hidden; /* the user's own folders, where they lie in one of those */
-    ch_strvec links;  /* in pairs: where it leads, and the link */
+    ch_strvec links;  /* symlinks, in pairs: the target, then the symlink's path */
 };
 
-/* Looks at the host, unless that has been done. */
+/* Fills in the lists from the host's file system, unless that has been done. */
 void system_survey(struct system *system, const ch_paths *paths);
 /* The folders of the user's PATH that the sandbox has, and then the usual ones. */
 char *system_search_path(const struct system *system);

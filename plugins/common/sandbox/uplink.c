@@ -1,3 +1,4 @@
+/* Gives a sandbox's network namespace access to the network, by running slirp4netns or pasta. */
 #include "uplink.h"
 
 #include "util/path.h"
@@ -54,11 +55,12 @@ static void add_pasta_arguments(ch_strvec *argv, const struct namespaces *paths)
                    "--userns", paths->user, "--netns", paths->network);
 }
 
-/* Either program writes to a pipe when it is ready: pasta to its output, the other to 3. */
+/* Either program writes to a pipe when it is ready: pasta to its standard output, and slirp4netns
+ * to descriptor 3. */
 static int start_and_wait(const ch_strvec *argv, bool pasta, int log, pid_t *pid, ch_error *err)
 {
     int ready[2];
-    int lifeline[2]; /* our end stays open until we exit */
+    int lifeline[2]; /* slirp4netns exits when this pipe closes; our end stays open until we exit */
     if (ch_pipe(ready, err) < 0 || ch_pipe(lifeline, err) < 0)
         return -1;
     CH_AUTO_FD int reading = ready[0];
@@ -79,7 +81,9 @@ static int start_and_wait(const ch_strvec *argv, bool pasta, int log, pid_t *pid
     return result;
 }
 
-/* bwrap has by now moved on to a second user namespace, which has no say over the network. */
+/* Opens the sandbox's network namespace and the user namespace that owns it. The process's own user
+ * namespace would not do: bwrap has by now entered a second one, which has no privileges over the
+ * network. */
 static int open_namespaces(pid_t sandbox, int *network, int *owner, ch_error *err)
 {
     CH_AUTO char *path = ch_format("/proc/%d/ns/net", sandbox);

@@ -1,6 +1,7 @@
 /*
- * Each entry's parent is resolved, and refused unless it lies in the tree. The last part of the
- * name is never followed: whatever is there is removed first.
+ * Extracts an untrusted image layer into a folder. Each entry's parent is resolved, and refused
+ * unless it lies inside that folder. A symlink in the last component of a name is never followed:
+ * whatever is there is removed first.
  */
 #include "layer.h"
 
@@ -13,6 +14,8 @@
 #include <search.h>
 #include <sys/xattr.h>
 
+/* In a layer, ".wh.NAME" removes NAME from the earlier layers, and the opaque whiteout removes all
+ * that they put in its folder. */
 #define WHITEOUT ".wh."
 #define OPAQUE_WHITEOUT ".wh..wh..opq"
 
@@ -163,7 +166,8 @@ static void record_owner(const char *path, struct archive_entry *entry)
         (void)lremovexattr(path, IMAGE_OWNER_ATTRIBUTE);
 }
 
-/* Programs are replaced by a rename, but the files in /etc are written in place. */
+/* Adds to IMAGE_READ_ONLY_LIST the folders and the files in /etc that their owner cannot write to.
+ * Other files do not matter, since they are replaced by a rename and not written in place. */
 static void note_if_read_only(struct tree *tree, const char *path, struct archive_entry *entry)
 {
     const char *inside = path + strlen(tree->root);

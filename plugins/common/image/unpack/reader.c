@@ -1,16 +1,18 @@
+/* Decompresses and reads a layer's tar file, with limits against decompression bombs. */
 #include "reader.h"
 
 #include <sys/stat.h>
 
-/* Real layers expand three to five times. The allowance is for small ones with empty files, and an
- * image gets it once, however many layers it has. */
+/* An image may expand to EXPANSION_LIMIT times its compressed size, plus EXPANSION_ALLOWANCE bytes.
+ * Real layers expand three to five times. The allowance is for small layers with many empty files,
+ * and an image gets it once, however many layers it has. */
 #define EXPANSION_LIMIT 200
 #define EXPANSION_ALLOWANCE (256ULL << 20)
 #define IMAGE_BYTE_LIMIT (128ULL << 30)
 #define IMAGE_FILE_LIMIT 4000000
 /* What a file counts for beside its content, since empty files compress well. */
 #define FILE_COST 512
-#define TOO_EXPANSIVE "it expands to more than 200 times its size, as a decompression bomb does"
+#define EXPANSION_MESSAGE "it expands to more than 200 times its size, as a decompression bomb does"
 
 static int fail_from(struct archive *archive, ch_error *err)
 {
@@ -18,7 +20,7 @@ static int fail_from(struct archive *archive, ch_error *err)
     return ch_fail(err, "%s", cause ? cause : "it is damaged");
 }
 
-static bool is_too_expansive(const struct usage *usage)
+static bool expands_too_much(const struct usage *usage)
 {
     uint64_t limit = EXPANSION_ALLOWANCE + EXPANSION_LIMIT * usage->packed;
     return usage->streamed > limit || usage->bytes + FILE_COST * usage->files > limit;
@@ -33,8 +35,8 @@ static la_ssize_t read_block(struct archive *tar, void *data, const void **block
         return -1;
     }
     reader->usage->streamed += (uint64_t)length;
-    if (is_too_expansive(reader->usage)) {
-        archive_set_error(tar, EFBIG, TOO_EXPANSIVE);
+    if (expands_too_much(reader->usage)) {
+        archive_set_error(tar, EFBIG, EXPANSION_MESSAGE);
         return -1;
     }
     SHA256Update(&reader->digest, (const uint8_t *)reader->block, (size_t)length);
@@ -71,7 +73,7 @@ int reader_count_file(struct reader *reader, ch_error *err)
 {
     if (++reader->usage->files > IMAGE_FILE_LIMIT)
         return ch_fail(err, "the image has more than %d files", IMAGE_FILE_LIMIT);
-    return is_too_expansive(reader->usage) ? ch_fail(err, TOO_EXPANSIVE) : 0;
+    return expands_too_much(reader->usage) ? ch_fail(err, EXPANSION_MESSAGE) : 0;
 }
 
 int reader_next(struct reader *reader, struct archive_entry **entry, ch_error *err)
