@@ -128,7 +128,7 @@ def test_one_of_several_configurations_is_chosen_by_name_or_path(box):
     ({"build": {"dockerfile": "link"}}, "", "is not followed"),
     ({"build": {"dockerfile": "Dockerfile"}}, "RUN --network=host true", "has a flag"),
     ({"build": {"dockerfile": "Dockerfile"}}, "add https://a.example/ /", "fetch a URL"),
-    ({"build": {"dockerfile": "Dockerfile"}}, 'COPY --chown="a b" --from=dir:c / /', "plainly"),
+    ({"build": {"dockerfile": "Dockerfile"}}, 'COPY --chown="a b" --from=dir:c / /', "name=value"),
     ({"image": IMAGE, "mounts": ["target=/tmp/../proc/self/root/x"]}, "", "for itself"),
     ('{\n"image": /* unclosed', "", "line 2"),
 ])

@@ -1,3 +1,4 @@
+/* Finds, reads and checks devcontainer.json and its Dockerfile. */
 #include "config.h"
 
 #include "common/image/build.h"
@@ -10,7 +11,7 @@
 #define FILE_NAME "devcontainer.json"
 
 enum {
-    BYTE_LIMIT = 32 << 20, /* on all the kept files together */
+    BYTE_LIMIT = 32 << 20, /* for all the files in config->files together */
     FILE_LIMIT = 2000
 };
 
@@ -34,7 +35,7 @@ void config_list(const ch_host *host, ch_strvec *paths)
         add_if_present(paths, subfolder, FILE_NAME);
 }
 
-static bool is_usual(const ch_host *host, const char *path)
+static bool is_default_path(const ch_host *host, const char *path)
 {
     const char *relative = ch_path_below(path, host->paths->current);
     return ch_equal(relative, ".devcontainer/" FILE_NAME) || ch_equal(relative, "." FILE_NAME);
@@ -45,7 +46,8 @@ static const char *choose_file(const ch_host *host, const char *choice, ch_error
     const char *current = host->paths->current;
     CH_AUTO_STRVEC ch_strvec present = {0}, chosen = {0};
     config_list(host, &present);
-    if (!choice && (present.count == 1 || (present.count && is_usual(host, present.items[0]))))
+    if (!choice &&
+        (present.count == 1 || (present.count && is_default_path(host, present.items[0]))))
         return host->keep(host, "%s", present.items[0]);
     if (choice) {
         CH_AUTO char *path = ch_path_expand(choice, host->paths->home, current);
@@ -121,8 +123,9 @@ static size_t comment_length(const char *at)
     return end ? (size_t)(end - at) + 2 : 0;
 }
 
-/* The length of the string that starts here, without its closing quote. */
-static size_t string_length(const char *at)
+/* Returns the offset of the closing quote of the string that starts here. If the quote is missing,
+ * returns the offset of the last character. */
+static size_t string_end_offset(const char *at)
 {
     size_t length = 1;
     while (at[length] && at[length] != '"')
@@ -130,7 +133,7 @@ static size_t string_length(const char *at)
     return at[length] ? length : length - 1;
 }
 
-/* Spaces take their place, so that an error still names the right line. */
+/* Replaces them with spaces and keeps newlines, so a parse error still names the right line. */
 static void blank_comments_and_trailing_commas(char *text)
 {
     char *comma = NULL;
@@ -143,7 +146,7 @@ static void blank_comments_and_trailing_commas(char *text)
             *comma = ' ';
         comma = *at == ',' ? at : NULL;
         if (*at == '"')
-            at += string_length(at);
+            at += string_end_offset(at);
     }
 }
 
@@ -201,7 +204,7 @@ static int load_dockerfile(const ch_host *host, struct config *config, ch_error 
     return 0;
 }
 
-/* ---- The whole ------------------------------------------------------------------------------- */
+/* ---- Loading --------------------------------------------------------------------------------- */
 
 static int check_types(const cJSON *json, ch_error *err)
 {
@@ -247,6 +250,7 @@ int config_load(const ch_host *host, const char *choice, struct config *config, 
     CH_AUTO char *folder = ch_path_parent(config->path);
     config->folder = host->keep(host, "%s", folder);
     const ch_paths *paths = host->paths;
+    /* A repository that contains the home folder would let the file refer to all of it. */
     config->project = ch_path_below(paths->home, paths->project) ? paths->current : paths->project;
     return read_config(host, config, err) < 0 ? ch_fail_within(err, "%s", config->path) : 0;
 }

@@ -1,5 +1,5 @@
-/* A project's devcontainer.json, with the files that its approval covers. Each is read only once.
- */
+/* A project's devcontainer.json, with the other files that the user approves along with it. Each is
+ * read once and kept in memory, so a build uses exactly the bytes that were approved. */
 #ifndef CH_DEVCONTAINER_CONFIG_H
 #define CH_DEVCONTAINER_CONFIG_H
 
@@ -36,16 +36,17 @@ struct config {
     cJSON *image_environment; /* by name, once it has been read */
 };
 
-/* Adds the paths of the configurations in the current folder, the usual one first. */
+/* Adds the paths of the configurations in the current folder, the default one first. */
 void config_list(const ch_host *host, ch_strvec *paths);
-/* `choice` is a file, a folder, the name of a configuration, or NULL for the usual one. */
+/* `choice` is a file, a folder, the name of a configuration, or NULL for the default one. */
 int config_load(const ch_host *host, const char *choice, struct config *config, ch_error *err);
 void config_free(struct config *config);
 
-/* Makes a path of the file absolute. Fails if it leaves the project. */
+/* Resolves a path that is written in devcontainer.json. Fails if it is outside the project. */
 const char *config_path(const ch_host *host, const struct config *config, const char *path,
                         ch_error *err);
-/* Reads a file of the project, following no symlink, and keeps it. Gives NULL on failure. */
+/* Reads a file of the project, following no symlink, and keeps it in config->files. Returns NULL on
+ * failure. */
 const struct project_file *config_keep_file(struct config *config, const char *path, ch_error *err);
 /* A digest of all the kept files, and of where each is in the project. */
 char *config_digest(const struct config *config);

@@ -1,3 +1,4 @@
+/* Copies the project's files into a build context, leaving out the hidden paths. */
 #include "context.h"
 
 #include "common/image/build.h"
@@ -45,7 +46,8 @@ static int copy_bytes(struct copy *copy, int from, int to)
 static int copy_folder(struct copy *copy, int from, const char *path, const char *into, int depth,
                        ch_error *err);
 
-/* It goes by descriptors, since a running sandbox may put a symlink in any folder's place. */
+/* Opens each entry relative to its parent's descriptor, because a running sandbox could replace any
+ * folder in the path with a symlink. */
 static int copy_entry(struct copy *copy, int parent, const char *path, const char *into, int depth,
                       ch_error *err)
 {
@@ -121,7 +123,7 @@ int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct c
     ch_strvec_push(hidden, paths->state, paths->runs, paths->cache, paths->global);
     if (tree_hidden_paths(host, plan, config->project, hidden, err) < 0)
         return -1;
-    /* The first is devcontainer.json itself, which no build gets. */
+    /* Skip the first file. It is devcontainer.json itself, which the build does not need. */
     for (const struct project_file *file = config->files->next; file; file = file->next)
         if (is_hidden(ch_strvec_list(hidden), file->path))
             return ch_fail(err, "the build needs %s, which is hidden from the sandbox", file->path);
@@ -146,7 +148,8 @@ bool context_is_read(const struct config *config)
     return false;
 }
 
-/* The engine reads this list on the host, so it must be a real file. */
+/* Adds exceptions to an ignore file, so that the engine does not leave out BUILD_OWN_FOLDER. The
+ * engine reads the file on the host, so this fails if it is a symlink. */
 static int rewrite_ignore_list(const char *context, const char *name, ch_error *err)
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};

@@ -15,7 +15,8 @@
 #define SETTING "image.devcontainer"
 #define ROLE_IMAGE "devcontainer"
 
-/* The keys that are honoured, or that speak only to an editor. Any other is named as left out. */
+/* The keys that are supported, or that only matter to an editor. A note lists any other key as left
+ * out. */
 static const char *const known_keys[] = {"$schema",
                                          "name",
                                          "customizations",
@@ -46,7 +47,8 @@ static const char *short_path(const ch_host *host, const char *path)
 
 /* ---- Approval -------------------------------------------------------------------------------- */
 
-/* The file chooses the text, so it must not be able to start a line of its own. */
+/* Adds a line to the approval prompt. The text comes from the project, so it is made printable: a
+ * newline in it could otherwise fake a line of the prompt. */
 static void add_line(ch_strbuf *lines, const char *what, const char *text)
 {
     CH_AUTO char *plain = ch_printable(text, false);
@@ -94,7 +96,9 @@ static int get_approval(const ch_host *host, const struct config *config, ch_err
     const ch_pin pin = {.size = sizeof pin, .key = key, .value = digest, .description = lines.data};
     if (host->pin(host, &pin, err) == 0)
         return 0;
-    return host->request->attended ? -1 : ch_fail_adding(err, "\nGive --devcontainer with it too");
+    return host->request->attended
+               ? -1
+               : ch_fail_adding(err, "\nAdd --devcontainer to that command too");
 }
 
 /* ---- The plan -------------------------------------------------------------------------------- */
@@ -159,7 +163,8 @@ static int add_note(const ch_host *host, ch_plan *plan, const struct config *con
     return CH_ADD(host, plan, err, ch_note, .entry.origin = config->path, .text = plain);
 }
 
-/* This is called only if the runtime uses an image, which a higher layer may have chosen. */
+/* The plan may no longer have our image: the runtime may use none, or a setting of higher priority
+ * may have chosen another. The dev container is then not used at all. */
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     struct config *config = host->state;
@@ -218,7 +223,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     return script_write(host, plan, config, err);
 }
 
-/* A feature is fetched once, so this makes the next run fetch the newest. */
+/* Features stay in the cache once fetched. Emptying it makes the next run fetch the newest. */
 static int update(const ch_host *host, ch_error *err)
 {
     CH_AUTO char *folder = ch_path_join(host->paths->cache, FEATURE_CACHE);

@@ -1,3 +1,4 @@
+/* Checks a Dockerfile's instructions, and expands the variables in its FROM lines. */
 #include "dockerfile.h"
 
 #include "common/image/build.h"
@@ -16,7 +17,8 @@ enum {
     VALUE_LIMIT = 4096
 };
 
-/* With one of these and a colon before it, Podman takes a name for a file or store of the host. */
+/* Podman treats a name that starts with one of these and a colon as a file or an image store on the
+ * host, and not as an image in a registry. */
 static const char *const transports[] = {"atomic",
                                          "containers-storage",
                                          "dir",
@@ -52,8 +54,9 @@ static char *take_word(const char **at)
     return word;
 }
 
-/* Whether every engine reads the word as one whole flag, of the name that it shows. Podman looks
- * for "--from" anywhere in a flag. */
+/* Whether the word is --name or --name=value with no escapes or open quotes, so that every engine
+ * parses it as we do. A second "--" is refused, since Podman looks for "--from" anywhere in a
+ * flag. */
 static bool is_plain_flag(const char *word)
 {
     const char *name = ch_skip_prefix(word, "--");
@@ -76,8 +79,8 @@ static const char *objection_to_flags(const char *rest)
         const char *from = ch_skip_prefix(flag, "--from=");
         if (!is_plain_flag(flag) || (from && !dockerfile_is_reference(from)) ||
             (*rest && !is_visible(*rest)))
-            return "must have plainly written flags, and --from " NOT_A_REFERENCE
-                   ", with no variable";
+            return "must have flags of the form --name=value, with no spaces, backslashes or "
+                   "single quotes, and --from " NOT_A_REFERENCE ", with no variable";
     }
     return NULL;
 }
@@ -96,7 +99,7 @@ const char *dockerfile_objection_to(const char *instruction)
     size_t word = strspn(instruction, LETTERS);
     const char *rest = instruction + word + strspn(instruction + word, SPACES);
     if (rest == instruction + word || !is_visible(*rest))
-        return "is not an instruction with plain spaces in it";
+        return "is not a keyword followed by spaces or tabs and then its arguments";
     if (ch_has_suffix(instruction, "\\"))
         return "ends in a backslash";
     if (has_here_document(instruction))
@@ -135,7 +138,8 @@ static void expand(const char **at, const char *ends, const ch_strvec *known, in
 static void expand_variable(const char **at, const ch_strvec *known, int depth, ch_strbuf *result)
 {
     bool braced = **at == '{';
-    *at += braced;
+    if (braced)
+        (*at)++;
     CH_AUTO char *name = ch_copy_n(*at, strspn(*at, NAME_CHARACTERS));
     *at += strlen(name);
     const char *found = value_in(ch_strvec_list(known), name);
@@ -146,17 +150,19 @@ static void expand_variable(const char **at, const ch_strvec *known, int depth, 
     if ((if_empty || if_set) && depth < NESTING_LIMIT) {
         *at += 2;
         expand(at, "}", known, depth + 1, &other);
+        /* ":+" uses WORD if the variable has a value, and ":-" if it has none. */
         if (*value ? if_set : if_empty)
             value = ch_strbuf_text(&other);
     }
     if (!*name || (braced && **at != '}') || result->length + strlen(value) > VALUE_LIMIT)
         value = "$";
-    else
-        *at += braced;
+    else if (braced)
+        (*at)++;
     ch_strbuf_puts(result, value);
 }
 
-/* Reads up to one of the characters `ends` outside quotes. */
+/* Copies text to `result`, removing quotes and expanding variables, until it reaches one of the
+ * characters in `ends` outside quotes. */
 static void expand(const char **at, const char *ends, const ch_strvec *known, int depth,
                    ch_strbuf *result)
 {

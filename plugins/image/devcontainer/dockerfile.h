@@ -4,7 +4,8 @@
 
 #include "util/strvec.h"
 
-/* Why the instruction is refused, in words that follow it, or NULL. */
+/* Returns NULL if the instruction is allowed. Otherwise returns the reason, worded to follow the
+ * quoted instruction in a message. */
 const char *dockerfile_objection_to(const char *instruction);
 /* Whether the text can name only a stage or an image, and no file or other store of the host. */
 bool dockerfile_is_reference(const char *text);

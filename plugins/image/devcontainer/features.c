@@ -1,3 +1,4 @@
+/* Loads, fetches and orders a dev container's features, and writes the steps that install them. */
 #include "features.h"
 
 #include "common/image/build.h"
@@ -58,6 +59,7 @@ static int load_local(const ch_host *host, struct config *config, struct feature
 static bool is_same_feature(const char *left, const char *right)
 {
     size_t length = (size_t)(ch_path_name(left) - left) + strcspn(ch_path_name(left), ":@");
+    /* strchr() also matches the final NUL, so `right` may have no version. */
     return strncasecmp(left, right, length) == 0 && strchr(":@", right[length]);
 }
 
@@ -82,7 +84,9 @@ static int add_feature(const ch_host *host, struct config *config, const cJSON *
     if (feature->is_local)
         return load_local(host, config, feature, err);
     if (strstr(id, "://") || !strchr(id, '/') || id[strspn(id, NAME_CHARACTERS ".-/:@")])
-        return ch_fail(err, "name one in a registry, or a folder of the project such as ./tools");
+        return ch_fail(
+            err,
+            "it must be a reference to a registry, or a folder of the project such as ./tools");
     CH_AUTO char *key = ch_digest(id, strlen(id));
     feature->folder = host->keep(host, "%s/" FEATURE_CACHE "/%s", host->paths->cache, key);
     return 0;
@@ -111,7 +115,7 @@ static int fetch(const ch_host *host, struct feature *feature, bool no_pull, ch_
     return (feature->metadata = config_parse(&text, err)) ? 0 : ch_fail_within(err, METADATA);
 }
 
-/* A local feature is part of what was approved, so none can be added afterwards. */
+/* Local features must be approved with devcontainer.json, so a dependency cannot add one. */
 static int add_dependencies(const ch_host *host, struct config *config,
                             const struct feature *feature, ch_error *err)
 {
@@ -138,7 +142,8 @@ static bool must_wait(const struct feature *feature, struct feature *waiting)
     return false;
 }
 
-/* The next to install: one that waits for no other, and first those that the file puts first. */
+/* Chooses the next feature to install: one that need not come after any in `waiting`. Those in
+ * overrideFeatureInstallOrder are preferred. Returns NULL if there is a cycle. */
 static struct feature *choose_next(const struct config *config, struct feature *waiting)
 {
     JSON_EACH (item, cJSON_GetObjectItem(config->json, "overrideFeatureInstallOrder")) {
@@ -158,7 +163,9 @@ static int put_in_order(struct config *config, ch_error *err)
     for (struct feature **rest = &config->features; *rest; rest = &(*rest)->next) {
         struct feature *next = choose_next(config, *rest);
         if (!next)
-            return ch_fail(err, "%s is among features that wait for each other; remove one",
+            return ch_fail(err,
+                           "%s cannot be installed, since some features depend on each other in a "
+                           "cycle; remove one",
                            (*rest)->id);
         struct feature **link = rest;
         while (*link != next)
@@ -181,7 +188,9 @@ int features_fetch(const ch_host *host, struct config *config, bool no_pull, ch_
 
 /* ---- Installing ------------------------------------------------------------------------------ */
 
-/* As the specification says: capitals, with "_" for other signs and for leading digits. */
+/* Writes NAME='value'. As the specification says, the name is in upper case, "_" replaces each
+ * character that is not a letter or digit, and one "_" replaces all leading digits and
+ * underscores. */
 static void add_option(ch_strbuf *script, const char *option, const char *value)
 {
     size_t skipped = strspn(option, "0123456789_");
@@ -194,7 +203,8 @@ static void add_option(ch_strbuf *script, const char *option, const char *value)
     ch_strbuf_puts(script, "\n");
 }
 
-/* Only the approved file may read the host's variables, and not a feature's own metadata. */
+/* Variables are expanded only in values from devcontainer.json, which the user approved. A
+ * feature's own metadata must not be able to read the host's environment. */
 static const char *option_text(const ch_host *host, const struct config *config, const cJSON *item,
                                bool from_file)
 {
@@ -243,7 +253,8 @@ static int add_environment(const struct feature *feature, ch_strvec *instruction
         const char *name = item->string, *value = cJSON_GetStringValue(item);
         if (!name || !*name || name[strspn(name, NAME_CHARACTERS)] || !value ||
             strpbrk(value, "\r\n"))
-            return ch_fail(err, "its containerEnv must hold plain names, and strings of one line");
+            return ch_fail(err, "its containerEnv must have names made of letters, digits and '_', "
+                                "and values that are strings of one line");
         ch_strbuf line = {0};
         ch_strbuf_printf(&line, "ENV %s=\"", name);
         for (const char *at = value; *at; at++)

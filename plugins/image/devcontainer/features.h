@@ -6,11 +6,11 @@
 
 #define FEATURE_CACHE "devcontainer-features-1" /* in the user's cache folder */
 
-/* Lists the file's features, and keeps the files of the local ones. */
+/* Lists the features in devcontainer.json, and reads the local ones into config->files. */
 int features_load(const ch_host *host, struct config *config, ch_error *err);
 /* Fetches the others and their dependencies, and puts all in the order of their installation. */
 int features_fetch(const ch_host *host, struct config *config, bool no_pull, ch_error *err);
-/* Adds what decides the result of installing them, besides the project's files. */
+/* Adds the features' IDs, metadata and options to the inputs that name the built image. */
 void features_describe(const ch_host *host, const struct config *config, ch_strbuf *inputs);
 /* Puts them in a build's context, and adds the instructions that install them. */
 int features_write(const ch_host *host, const struct config *config, const char *context,

@@ -1,3 +1,4 @@
+/* Pulls or builds the dev container's image, and builds its features on top. */
 #include "image.h"
 
 #include "common/image/build.h"
@@ -10,15 +11,16 @@
 #include "util/text.h"
 #include "variables.h"
 
-/* One of the two builds. Its image is named after its inputs, so it is built only when they change.
- */
+/* The Dockerfile's build or the features' build. The image's tag is a digest of the inputs, so it
+ * is rebuilt only when they change. */
 struct step {
     const char *name;
     const char *repository;
     image_build build;
 };
 
-/* Gives 1 if the image is there already, 0 if not, or -1. */
+/* Fills in the step's image name, context folder and network. Returns 1 if that image exists
+ * already, 0 if not, or -1. */
 static int name_step(const ch_host *host, const ch_plan *plan, const struct config *config,
                      ch_strbuf *inputs, struct step *step, ch_error *err)
 {

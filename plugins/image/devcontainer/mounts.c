@@ -1,3 +1,4 @@
+/* Turns the "mounts" and "forwardPorts" of devcontainer.json into entries of the plan. */
 #include "mounts.h"
 
 #include "util/digest.h"
@@ -69,9 +70,9 @@ static uint32_t port_of(const cJSON *item)
     uint64_t port = 0;
     if (text && !ch_parse_number(local ? local : text, UINT16_MAX, &port))
         return 0;
-    return text                                                 ? (uint32_t)port
-           : item->valueint > 0 && item->valueint <= UINT16_MAX ? (uint32_t)item->valueint
-                                                                : 0;
+    if (text)
+        return (uint32_t)port;
+    return item->valueint > 0 && item->valueint <= UINT16_MAX ? (uint32_t)item->valueint : 0;
 }
 
 int mounts_describe(const ch_host *host, const struct config *config, ch_strbuf *lines,
@@ -97,15 +98,16 @@ int mounts_describe(const ch_host *host, const struct config *config, ch_strbuf 
     return 0;
 }
 
-/* A named volume lasts, for this project alone. Any other is a folder of the run. */
+/* Returns the host's path for a mount. A named volume is a folder that is kept between runs, for
+ * this project alone. An unnamed volume or a tmpfs is a folder that is removed with the run. */
 static char *source_of(const ch_host *host, const ch_plan *plan, const struct mount_request *mount)
 {
     if (ch_equal(mount->type, "bind"))
         return ch_path_normalise(mount->source);
-    bool lasts = ch_equal(mount->type, "volume") && mount->source && *mount->source;
-    const char *name = lasts ? mount->source : mount->target;
+    bool is_named_volume = ch_equal(mount->type, "volume") && mount->source && *mount->source;
+    const char *name = is_named_volume ? mount->source : mount->target;
     CH_AUTO char *key = ch_digest(name, strlen(name));
-    if (lasts)
+    if (is_named_volume)
         return ch_format("%s/" VOLUMES_FOLDER "/%s/%.32s", host->paths->state,
                          host->paths->project_id, key);
     return ch_format("%s/volumes/%.32s", host->place(plan)->folder, key);
@@ -121,13 +123,14 @@ int mounts_add(const ch_host *host, ch_plan *plan, const struct config *config, 
         CH_AUTO char *written = source_of(host, plan, &mount);
         CH_AUTO char *source = ch_path_resolve(written);
         CH_AUTO char *target = ch_path_normalise(mount.target);
-        /* The approval named the path, and a sandbox may since have made that a symlink. */
-        const ch_pin leads = {
-            .size = sizeof leads,
+        /* The user approved the path as written, but a sandbox may since have made it a symlink. So
+         * a path that resolves to somewhere else needs approval too. */
+        const ch_pin resolved_source = {
+            .size = sizeof resolved_source,
             .key = host->keep(host, "where the dev container's mount %s leads", written),
             .value = source,
             .first = written};
-        if ((binds && host->pin(host, &leads, err) < 0) ||
+        if ((binds && host->pin(host, &resolved_source, err) < 0) ||
             CH_ADD(host, plan, err, ch_mount, .entry.layer = CH_LAYER_LOCAL,
                    .entry.origin = config->path, .entry.role = binds ? CH_ROLE_EXTRA : ROLE_VOLUME,
                    .source = source, .target = target,

@@ -1,7 +1,6 @@
-/*
- * Every command of a sandbox goes through the script. Marks in the sandbox's home, which lasts as
- * long as the sandbox does, keep the life-cycle commands from running again.
- */
+/* Writes the shell script that runs the life-cycle commands, such as postCreateCommand. Every
+ * command in the sandbox starts through it. Marker files in the sandbox's home, which lasts as long
+ * as the sandbox, keep the life-cycle commands from running again. */
 #include "scripts.h"
 
 #include "util/file.h"
@@ -36,15 +35,19 @@ static const char script_end[] =
 void script_quote(ch_strbuf *script, const char *text)
 {
     ch_strbuf_puts(script, "'");
-    for (; *text; text++)
-        ch_strbuf_add(script, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
+    for (; *text; text++) {
+        if (*text == '\'')
+            ch_strbuf_puts(script, "'\\''");
+        else
+            ch_strbuf_add(script, text, 1);
+    }
     ch_strbuf_puts(script, "'");
 }
 
 struct writer {
     const ch_host *host;
     const struct config *config;
-    bool expands; /* only the approved file may read the host's variables */
+    bool expands; /* whether to expand variables: true for devcontainer.json, not for a feature */
     int count;
     ch_strbuf functions, on_creation, on_start;
 };
@@ -88,13 +91,16 @@ static void write_step(struct writer *writer, const cJSON *owner, size_t key)
         return;
     writer->expands = owner == writer->config->json;
     ch_strbuf_printf(&writer->functions, "command_%d() {\n", ++writer->count);
-    (cJSON_IsObject(command) ? write_parallel : write_command)(writer, command);
+    if (cJSON_IsObject(command))
+        write_parallel(writer, command);
+    else
+        write_command(writer, command);
     ch_strbuf_puts(&writer->functions, "\n}\n");
     ch_strbuf_printf(key < CREATION_KEYS ? &writer->on_creation : &writer->on_start,
                      "step %s command_%d && ", script_keys[key], writer->count);
 }
 
-/* Features are fetched later, so any of them may have commands. */
+/* This is asked before features are fetched, so it assumes that any feature has commands. */
 static bool needs_script(const struct config *config)
 {
     CH_EACH_STRING (key, script_keys)

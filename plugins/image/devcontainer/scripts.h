@@ -7,7 +7,7 @@
 /* The keys of the commands that run in the sandbox, in their order. */
 extern const char *const script_keys[];
 
-/* Adds the text as one word that a shell reads as it is. */
+/* Adds the text as one single-quoted shell word. */
 void script_quote(ch_strbuf *script, const char *text);
 /* The words that go before the sandbox's command, or NULL if there is no script. */
 const char *const *script_entry_point(const struct config *config);

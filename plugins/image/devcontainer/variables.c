@@ -1,3 +1,4 @@
+/* Expands the ${...} variables of devcontainer.json, and adds its environment to the plan. */
 #include "variables.h"
 
 #include "common/store/side.h"
@@ -6,7 +7,7 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define OF_IMAGE "${containerEnv:"
+#define IMAGE_VARIABLE_PREFIX "${containerEnv:"
 
 /* "NAME" or "NAME:DEFAULT", if the expression reads a variable of the host. */
 static const char *local_name(const char *expression)
@@ -64,7 +65,8 @@ const char *variables_expand(const ch_host *host, const struct config *config, c
         if (!expression)
             return host->keep(host, "%s%s", ch_strbuf_text(&result), text);
         const char *value = value_of(host, config, expression);
-        const char *end = start + strlen(expression) + 3;
+        const char *end = start + strlen(expression) + strlen("${}");
+        /* An unknown variable is copied as it is written. */
         ch_strbuf_add(&result, text, (size_t)((value ? start : end) - text));
         ch_strbuf_puts(&result, value ? value : "");
         text = end;
@@ -97,14 +99,14 @@ void variables_list_local(const cJSON *item, ch_strvec *names)
 
 static bool needs_image(const cJSON *item)
 {
-    return cJSON_IsString(item) && strstr(item->valuestring, OF_IMAGE);
+    return cJSON_IsString(item) && strstr(item->valuestring, IMAGE_VARIABLE_PREFIX);
 }
 
 int variables_read_image(const ch_host *host, struct config *config, const char *image,
                          ch_error *err)
 {
     CH_AUTO char *whole = cJSON_PrintUnformatted(config->json);
-    if (!strstr(whole, OF_IMAGE))
+    if (!strstr(whole, IMAGE_VARIABLE_PREFIX))
         return 0;
     ch_plan *side;
     CH_AUTO_STRBUF ch_strbuf output = {0};

@@ -14,7 +14,9 @@ void variables_list_local(const cJSON *item, ch_strvec *names);
 /* Learns the image's own variables, if the file uses ${containerEnv:...}. */
 int variables_read_image(const ch_host *host, struct config *config, const char *image,
                          ch_error *err);
-/* Adds containerEnv and remoteEnv: those that need the image's variables, or all the others. */
+/* Adds containerEnv and remoteEnv to the plan. With `of_image`, adds only the values that use
+ * ${containerEnv:...}, which need variables_read_image() first. Without it, adds only the
+ * others. */
 int variables_add(const ch_host *host, ch_plan *plan, const struct config *config, bool of_image,
                   ch_error *err);
 

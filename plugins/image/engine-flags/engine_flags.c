@@ -1,3 +1,4 @@
+/* Sorts the words of SANDBOX_FLAGS into the flags that we know and those that we only pass on. */
 #include "engine_flags.h"
 
 #include "util/entries.h"
@@ -76,6 +77,7 @@ static const struct known_flag *recognise(const char *word, const char **attache
     for (const struct known_flag *flag = known_flags; flag < known_flags + CH_COUNT(known_flags);
          flag++) {
         const char *rest = ch_skip_prefix(word, flag->name);
+        /* Only a short flag, such as -e, can have its value attached without "=". */
         if (rest && (!*rest || *rest == '=' || flag->name[1] != '-')) {
             *attached = *rest ? rest + (*rest == '=') : NULL;
             return flag;
@@ -100,6 +102,7 @@ int engine_flags_add(const ch_host *host, ch_plan *plan, const char *flags, ch_e
                            word);
         if (flag && !text && !(text = *++at))
             return ch_fail(err, "SANDBOX_FLAGS: %s needs a value", flag->name);
+        /* Guess that the next word is an unknown flag's value, unless it is a flag too. */
         if (!flag)
             text = at[1] && at[1][0] != '-' && !strchr(word, '=') ? *++at : NULL;
         if (flag ? add_known(host, plan, flag, text, err) < 0

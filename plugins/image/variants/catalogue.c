@@ -1,3 +1,5 @@
+/* Reads the variants from INI files, and turns a variant's name or a tag into an image
+ * reference. */
 #include "catalogue.h"
 
 #include "common/image/default.h"
@@ -60,13 +62,13 @@ const char *reference_of(const ch_host *host, const char *name)
                       ch_setting_text(host, "image.repository"), tag_of(host, name));
 }
 
-/* The link that holds the variant of that name, or else the empty one at the end. */
-static variant **link_to(const ch_host *host, const char *name)
+/* Returns the list pointer that points to the named variant, or else the list's final NULL one. */
+static variant **find_slot(const ch_host *host, const char *name)
 {
-    variant **link = &((catalogue *)host->state)->first;
-    while (*link && !ch_equal_any_case((*link)->name, name))
-        link = &(*link)->next;
-    return link;
+    variant **slot = &((catalogue *)host->state)->first;
+    while (*slot && !ch_equal_any_case((*slot)->name, name))
+        slot = &(*slot)->next;
+    return slot;
 }
 
 const variant *catalogue_first(const ch_host *host)
@@ -76,7 +78,7 @@ const variant *catalogue_first(const ch_host *host)
 
 const variant *catalogue_find(const ch_host *host, const char *name)
 {
-    return *link_to(host, name);
+    return *find_slot(host, name);
 }
 
 const variant *catalogue_need(const ch_host *host, const char *name, ch_error *err)
@@ -112,17 +114,17 @@ static variant *variant_of_section(const reader *from, const char *section, ch_e
                            "digits, '.', '_' and '-'");
         return NULL;
     }
-    variant **link = link_to(host, words.items[1]);
-    if (!*link) {
+    variant **slot = find_slot(host, words.items[1]);
+    if (!*slot) {
         const char *name = host->keep(host, "%s", ch_lower(words.items[1]));
-        *link = ch_alloc(sizeof **link);
-        **link = (variant){.name = name,
+        *slot = ch_alloc(sizeof **slot);
+        **slot = (variant){.name = name,
                            .flag = host->keep(host, "--%s", name),
                            .help = name,
                            .folder = from->folder,
                            .layer = from->layer};
     }
-    return *link;
+    return *slot;
 }
 
 static int check_flag(const char *flag, const char *dashes, ch_error *err)

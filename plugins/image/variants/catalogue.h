@@ -8,7 +8,7 @@ typedef struct variant {
     struct variant *next;
     const char *name;
     const char *flag;  /* NULL if it has none */
-    const char *image; /* NULL for its tag in the repository */
+    const char *image; /* NULL if the image is the variant's tag in image.repository */
     const char *help;
     const char *folder; /* holds the file that describes it */
     ch_strvec aliases;
@@ -28,7 +28,7 @@ void catalogue_free(const ch_host *host);
 const variant *catalogue_first(const ch_host *host);
 /* In any letter case. NULL if there is none. */
 const variant *catalogue_find(const ch_host *host, const char *name);
-/* Like catalogue_find(), with an error that says what there is. */
+/* Like catalogue_find(), with an error that lists the variants. */
 const variant *catalogue_need(const ch_host *host, const char *name, ch_error *err);
 
 /* Whether the name is a whole reference, and not a variant or tag. */

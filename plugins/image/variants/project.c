@@ -1,3 +1,4 @@
+/* Checks the project's .copilot_here/Containerfile, and builds it on top of the chosen image. */
 #include "project.h"
 
 #include "common/image/build.h"
@@ -28,7 +29,8 @@ static int check_instruction(const char *instruction, ch_error *err)
                        "image; use %s",
                        instruction, allowed);
     }
-    /* An engine skips more kinds of space than these before a flag. */
+    /* Refuse any character that is not visible ASCII too. An engine skips other kinds of white
+     * space, so one of those could hide a flag from this check. */
     if (*rest == '-' || (*rest && (*rest < '!' || *rest > '~')))
         return ch_fail(err,
                        "\"%.200s\" starts with a flag, which could open the host to the build; "
@@ -70,7 +72,7 @@ const ch_source *project_file(const ch_host *host)
     return NULL;
 }
 
-/* The engine gets the instructions as they were judged, and an empty folder as the context. */
+/* The engine gets the instructions as they were checked, and an empty folder as the context. */
 static int build(const ch_host *host, const ch_plan *plan, const char *base, const ch_strvec *steps,
                  const char *image, ch_error *err)
 {

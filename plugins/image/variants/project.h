@@ -10,7 +10,7 @@ int project_describe(const ch_host *host, const ch_source *source, ch_effects *e
                      ch_error *err);
 /* The approved file, or NULL if the project has none. */
 const ch_source *project_file(const ch_host *host);
-/* Gives the image that the file makes of `base`, and builds it if the engine lacks it. */
+/* Gives the image that results from building the file on `base`. Builds it if it is missing. */
 int project_image(const ch_host *host, const ch_plan *plan, const char *base, const char **image,
                   ch_error *err);
 

@@ -1,3 +1,4 @@
+/* Implements --build-image and --clear-built-image. */
 #include "recipes.h"
 
 #include "common/image/default.h"

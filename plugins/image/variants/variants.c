@@ -1,4 +1,4 @@
-/* Chooses the image of a run, and has it ready in the engine. */
+/* Chooses the image of a run, and pulls or builds it if needed. */
 #include "catalogue.h"
 #include "common/image/build.h"
 #include "common/image/default.h"
@@ -64,7 +64,8 @@ static int replace_image(const ch_host *host, ch_plan *plan, const ch_image *old
     return host->replace(host, plan, &old->entry, &image.entry, err);
 }
 
-/* The runtime, which is known only now, decides whether the image is used and was built here. */
+/* Only now is the runtime known. It decides whether an image is used at all, and whether
+ * --build-image has made one for it. */
 static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     const ch_image *image = our_image(host, plan);
@@ -113,8 +114,8 @@ static int fetch(const ch_host *host, const ch_plan *plan, const ch_image *image
     }
     if (!known && !is_reference(name))
         return ch_fail_adding(err,
-                              ". A bare word is a tag of ours: for the image \"%s\", write "
-                              "%s:latest",
+                              ". A name without '/', ':' or '@' is taken as a tag of "
+                              "copilot_here's images; for the image \"%s\", write %s:latest",
                               name, name);
     return -1;
 }
@@ -136,7 +137,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 
 /* ---- Commands -------------------------------------------------------------------------------- */
 
-/* The runtime whose images runs would use, or NULL. Having none is no fault. */
+/* The runtime that would hold a run's image, or NULL. It is not an error if there is none. */
 static const ch_plugin *image_runtime(const ch_host *host)
 {
     const ch_plugin *runtime = NULL;
@@ -144,7 +145,8 @@ static const ch_plugin *image_runtime(const ch_host *host)
     return host->image_runtime(host, &runtime, &none) < 0 ? NULL : runtime;
 }
 
-/* A runtime that needs no image uses one only if it is named in its own layer or a higher one. */
+/* Whether a run would use the chosen image on this runtime. A runtime that needs no image uses one
+ * only if the user chose the image, in the same settings layer as the runtime or a higher one. */
 static bool uses_chosen_image(const ch_host *host, const ch_plugin *runtime)
 {
     const ch_value *named = host->value(host, "runtime.name");
