@@ -1,3 +1,4 @@
+/* Makes the image's files writable for the sandbox's user: by an overlay, an import or a copy. */
 #include "files.h"
 
 #include "util/entries.h"
@@ -7,7 +8,7 @@
 #include "util/text.h"
 
 #define IMPORTED_REPOSITORY "localhost/copilot_here/sudo"
-/* A login shell sets a PATH of its own, which holds this folder. */
+/* A login shell resets PATH, so sudo also gets a symlink in a folder that is always on it. */
 #define SUDO_SYMLINK "usr/local/bin/sudo"
 
 enum {
@@ -27,7 +28,8 @@ static const ch_mount *account_mount(const ch_host *host, const ch_plan *plan, c
     return NULL;
 }
 
-/* Packages add accounts, so the launcher's read-only files give way to the image's own. */
+/* Installing a package may add accounts, so /etc/passwd and /etc/group must be writable. This
+ * removes the read-only mounts that the launcher put there. */
 static void remove_account_mounts(const ch_host *host, ch_plan *plan)
 {
     CH_EACH_STRING (file, account_files) {
@@ -37,19 +39,20 @@ static void remove_account_mounts(const ch_host *host, ch_plan *plan)
     }
 }
 
-/* Writes the launcher's first line, which is the user's, and then the image's other accounts. */
-static int write_accounts(const ch_mount *launchers, const char *root, const char *file,
+/* Merges /etc/passwd or /etc/group. Writes the first line of the launcher's file, which is the
+ * user's entry, and then the image's entries that have another name. */
+static int write_accounts(const ch_mount *launcher_mount, const char *root, const char *file,
                           const char *into, ch_error *err)
 {
-    CH_AUTO_STRBUF ch_strbuf merged = {0}, images = {0};
+    CH_AUTO_STRBUF ch_strbuf merged = {0}, from_image = {0};
     CH_AUTO_STRVEC ch_strvec lines = {0};
     ch_error unreadable;
-    if (ch_read_file(launchers->source, ACCOUNTS_LIMIT, &merged, err) < 0)
+    if (ch_read_file(launcher_mount->source, ACCOUNTS_LIMIT, &merged, err) < 0)
         return -1;
-    if (ch_read_below(root, file, ACCOUNTS_LIMIT, &images, &unreadable) > 0)
+    if (ch_read_below(root, file, ACCOUNTS_LIMIT, &from_image, &unreadable) > 0)
         ch_strbuf_truncate(&merged, strcspn(ch_strbuf_text(&merged), "\n") + 1);
     size_t name_length = strcspn(ch_strbuf_text(&merged), ":") + 1;
-    ch_strvec_split(&lines, ch_strbuf_text(&images), "\n");
+    ch_strvec_split(&lines, ch_strbuf_text(&from_image), "\n");
     CH_EACH_STRING (line, ch_strvec_list(&lines))
         if (strncmp(line, ch_strbuf_text(&merged), name_length) != 0)
             ch_strbuf_printf(&merged, "%s\n", line);
@@ -63,7 +66,7 @@ static bool has_real_folder(const char *root, const char *relative)
     return fd >= 0;
 }
 
-/* Writes into a folder that is laid over the image or is a copy of it, and lists the names. */
+/* Writes the account files and the sudo symlink below `into`, and adds their paths to `names`. */
 static int write_additions(const ch_host *host, const ch_plan *plan, const stored_image *image,
                            const char *into, ch_strvec *names, ch_error *err)
 {
@@ -141,7 +144,8 @@ static int import(const ch_host *host, const ch_plan *plan, const stored_image *
     ch_strvec_extend(&importing, engine->cli);
     ch_strvec_push(&importing, "import", "-", reference);
 
-    /* Through a pipe, a tar that was cut short could become an image. */
+    /* Use a file and not a pipe. If tar failed halfway, the engine could otherwise import the
+     * incomplete archive as an image. */
     CH_AUTO_FD int packed =
         ch_open_below(host->place(plan)->folder, "image.tar", O_RDWR | O_CREAT, 0600, err);
     CH_AUTO char *path = ch_path_join(host->place(plan)->folder, "image.tar");
@@ -167,7 +171,7 @@ static bool plan_sets(const ch_host *host, const ch_plan *plan, const char *name
     return false;
 }
 
-/* An import has files alone, so the plan carries the image's variables. */
+/* Importing a tar archive loses the image's environment variables, so add them to the plan. */
 static int add_environment(const ch_host *host, ch_plan *plan, const stored_image *image,
                            ch_error *err)
 {
@@ -198,7 +202,7 @@ int files_by_import(const ch_host *host, ch_plan *plan, const stored_image *imag
 
 /* ---- A lasting copy -------------------------------------------------------------------------- */
 
-/* The copy gets its name last, so a start that is killed leaves none. */
+/* Copies to FOLDER.partial and then renames it, so an interrupted copy is never used. */
 static int make_copy(const ch_host *host, const ch_plan *plan, const stored_image *image,
                      const char *folder, ch_error *err)
 {
@@ -217,7 +221,8 @@ static int make_copy(const ch_host *host, const ch_plan *plan, const stored_imag
     return rename(partial, folder) < 0 ? ch_fail_errno(err, "cannot make %s", folder) : 0;
 }
 
-/* The runtime mounts its own files on these, so the sandbox must not have left symlinks there. */
+/* The runtime mounts its own files on these paths. An earlier run may have left symlinks there, so
+ * replace each with an empty file. */
 static int reset_mount_points(const char *root, ch_error *err)
 {
     CH_EACH_STRING (file, CH_LIST("etc/hosts", "etc/hostname", "etc/resolv.conf")) {

@@ -1,7 +1,6 @@
-/*
- * --sudo: a root that can change the image's files and nothing else. The sandbox gets no privilege
- * at all. Its image is one whose files belong to the user, and its `sudo` only pretends.
- */
+/* --sudo lets the sandbox change the image's files, as when it installs packages. The sandbox gains
+ * no privilege: the image's files are made to belong to the user, and its `sudo` (see program/)
+ * only makes a command believe that it is root. */
 #include "common/image/layout.h"
 #include "common/image/pull.h"
 #include "files.h"
@@ -11,7 +10,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-#define REFUSAL                                                                                    \
+/* The sandbox's `sudo` when --sudo is off. */
+#define NO_SUDO_SCRIPT                                                                             \
     "#!/bin/sh\n"                                                                                  \
     "echo 'sudo: this sandbox has no root. To install packages, the user can start "               \
     "copilot_here with --sudo.' >&2\n"                                                             \
@@ -48,7 +48,7 @@ static int contribute(const ch_host *host, ch_plan *plan, ch_error *err)
     if (!wanted->number)
         return 0;
     if (check_runtime(host, plan, err) < 0)
-        return ch_fail_within(err, "cannot give sudo (from %s)", wanted->origin);
+        return ch_fail_within(err, "cannot enable sudo (from %s)", wanted->origin);
     const ch_image *old = CH_FIRST(ch_image, host, plan);
     ch_image new = *old;
     new.sudo = true;
@@ -85,8 +85,8 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     /* Where the user is root, the image's own sudo may work. */
     if (!ch_setting_on(host, "sandbox.sudo"))
         return getuid() == 0 ? 0
-                             : ch_write_below(place->share, "bin/sudo", REFUSAL, strlen(REFUSAL),
-                                              0755, false, err);
+                             : ch_write_below(place->share, "bin/sudo", NO_SUDO_SCRIPT,
+                                              strlen(NO_SUDO_SCRIPT), 0755, false, err);
     AUTO_STORED_IMAGE stored_image image = {0};
     bool has_overlay = host->runtime(host)->runtime->can & CH_CAN_CHANGE_IMAGE;
     if (image_store_open(host, CH_FIRST(ch_image, host, plan)->reference, &image, err) < 0 ||
@@ -94,7 +94,7 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
         (place->lasting ? files_by_copy
          : has_overlay  ? files_by_overlay
                         : files_by_import)(host, plan, &image, err) < 0)
-        return ch_fail_within(err, "cannot give sudo");
+        return ch_fail_within(err, "cannot enable sudo");
     return 0;
 }
 
@@ -127,7 +127,7 @@ static const ch_ops ops = {.size = sizeof ops,
                            .prepare = prepare,
                            .remove_sandbox = remove_sandbox};
 
-/* Late, so that the other plugins know the image by the name that the user gave. */
+/* The order is late, so that other plugins see the image's name before this one replaces it. */
 CH_PLUGIN(.kind = CH_KIND_MOUNT, .order = 900, .name = "sudo",
           .help = "a root that can change the image's files and nothing else", .options = options,
           .settings = settings, .ops = &ops)

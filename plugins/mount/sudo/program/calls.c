@@ -1,7 +1,6 @@
-/*
- * Every file is really the user's. A pretended chown() records the owner in an extended attribute,
- * and stat() shows that. A file with no record seems to belong to whoever asks.
- */
+/* Emulates the system calls that deal with user IDs and file owners. Every file really belongs to
+ * the sandbox's user. chown() only records the new owner in an extended attribute, and stat()
+ * reports that. A file without the attribute seems to belong to the caller. */
 #include "calls.h"
 
 #include "../share.h"
@@ -17,7 +16,7 @@
 
 enum {
     LIST_LIMIT = 16 << 20,
-    STATX_UID_OFFSET = 20 /* the group follows, as in struct stat */
+    STATX_UID_OFFSET = 20 /* of stx_uid in struct statx; the GID follows it, as in struct stat */
 };
 
 struct owner {
@@ -48,7 +47,7 @@ static uint64_t argument(const struct tracee *tracee, int position)
     return tracee->arguments[position - 1];
 }
 
-/* Docker's seccomp profile may refuse process_vm_readv(), but this file is open to a tracer. */
+/* Docker's seccomp profile may refuse process_vm_readv(), but a tracer may open this file. */
 static int open_memory(const struct tracee *tracee)
 {
     CH_AUTO char *path = ch_format("/proc/%d/mem", (int)tracee->id);
@@ -121,6 +120,7 @@ static long set_all(struct tracee *tracee)
     return ids_set_all(ids_of(tracee), is_root(tracee), wanted);
 }
 
+/* setfsuid() and setfsgid() change nothing, except with the special ID BECOME_ROOT. */
 static long set_for_files(struct tracee *tracee)
 {
     if (id_at(tracee, 1) != BECOME_ROOT)
@@ -156,8 +156,9 @@ static long succeed(CH_UNUSED struct tracee *tracee)
     return 0;
 }
 
-/* A database asks who is at the other end of a socket. Each sudo has a tracer of its own, so a
- * peer that another one traces is taken to be the asking user. */
+/* Corrects the result of SO_PEERCRED, which databases use to authenticate local clients. Each sudo
+ * has its own tracer, so the fake IDs of a peer under another tracer are unknown. Such a peer is
+ * reported with the caller's own IDs. */
 static void amend_peer(struct tracee *tracee)
 {
     struct ucred peer;
@@ -187,9 +188,9 @@ static char *file_of(const struct tracee *tracee, bool *follow)
     if (call->path && argument(tracee, call->path) &&
         read_memory(tracee, argument(tracee, call->path), name, PATH_MAX) <= 0)
         return NULL;
-    bool stays =
+    bool no_follow =
         call->on_symlink || (call->flags && (id_at(tracee, call->flags) & AT_SYMLINK_NOFOLLOW));
-    *follow = !stays || !*name;
+    *follow = !no_follow || !*name;
     const char *own = ch_skip_prefix(name, "/proc/self/");
     if (own)
         return ch_format("/proc/%d/%s", (int)tracee->id, own);
@@ -212,6 +213,7 @@ static bool read_owner(const char *path, bool follow, struct owner *owner)
     return true;
 }
 
+/* Whether the file is in one of the user's own mounts, whose files must be left as they are. */
 static bool is_users_file(const char *path)
 {
     CH_AUTO char *real = realpath(path, NULL);

@@ -1,4 +1,5 @@
-/* The system calls whose answers make a process seem to be root, or another user. */
+/* The system calls that the tracer intercepts, so that a process seems to be root or another
+ * user. */
 #ifndef CH_SUDO_CALLS_H
 #define CH_SUDO_CALLS_H
 
@@ -21,16 +22,19 @@ struct tracee {
 
 struct call {
     int number;
-    /* One of these three is set. `answer` takes the kernel's place and gives the result. `amend`
-     * changes what the kernel wrote, after a success. `prepare` comes before the kernel. */
+    /* Exactly one of these is set. `answer` replaces the system call and returns its result.
+     * `amend` runs after a successful call, and edits what the kernel wrote. `prepare` runs before
+     * the call. */
     long (*answer)(struct tracee *tracee);
     void (*amend)(struct tracee *tracee);
     void (*prepare)(struct tracee *tracee);
-    /* Which arguments hold these, counted from 1; 0 if the call has none. */
+    /* The positions of the call's arguments, counted from 1, or 0 if it has no such argument.
+     * `folder` is the descriptor, as in fstat() or fstatat(). `data` is the buffer of stat(), or
+     * the UID of chown(). */
     int folder, path, flags, data;
     int open_flags;  /* if set, the call is traced only when it opens for writing */
     bool on_symlink; /* it does not follow a final symlink */
-    bool of_group;
+    bool of_group;   /* it is about group IDs, and not user IDs */
 };
 
 extern const struct call calls[];

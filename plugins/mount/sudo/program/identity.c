@@ -1,8 +1,9 @@
+/* Applies the rules of setuid() and its relatives to a traced process's fake IDs. */
 #include "identity.h"
 
 #include <errno.h>
 
-static bool holds(const struct ids *ids, uint32_t id)
+static bool is_allowed_without_root(const struct ids *ids, uint32_t id)
 {
     return id == ID_UNCHANGED || id == ids->real || id == ids->effective || id == ids->saved;
 }
@@ -14,8 +15,9 @@ static uint32_t changed(uint32_t old, uint32_t wanted)
 
 int ids_set_all(struct ids *ids, bool is_root, struct ids wanted)
 {
-    if (!is_root &&
-        !(holds(ids, wanted.real) && holds(ids, wanted.effective) && holds(ids, wanted.saved)))
+    if (!is_root && !(is_allowed_without_root(ids, wanted.real) &&
+                      is_allowed_without_root(ids, wanted.effective) &&
+                      is_allowed_without_root(ids, wanted.saved)))
         return -EPERM;
     *ids = (struct ids){changed(ids->real, wanted.real), changed(ids->effective, wanted.effective),
                         changed(ids->saved, wanted.saved)};
@@ -24,6 +26,8 @@ int ids_set_all(struct ids *ids, bool is_root, struct ids wanted)
 
 int ids_set_pair(struct ids *ids, bool is_root, uint32_t real, uint32_t effective)
 {
+    /* setreuid() also sets the saved ID if it sets the real ID, or sets the effective ID to
+     * anything but the old real ID. */
     bool saves = real != ID_UNCHANGED || (effective != ID_UNCHANGED && effective != ids->real);
     uint32_t saved = saves ? changed(ids->effective, effective) : ID_UNCHANGED;
     return ids_set_all(ids, is_root, (struct ids){real, effective, saved});

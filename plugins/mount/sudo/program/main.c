@@ -1,7 +1,7 @@
 /*
  * The sandbox's `sudo`. It takes the usual options and runs a command that seems to be root, or
  * another user. The command can change the image's files because those belong to the user.
- * It keeps the environment, which holds the way to the proxy.
+ * It keeps the environment, since that holds the proxy settings.
  */
 #include "../share.h"
 #include "calls.h"
@@ -46,9 +46,11 @@ static int read_options(int argc, char **argv, struct request *request, ch_error
         request->user = option == 'u' ? optarg : request->user;
         request->group = option == 'g' ? optarg : request->group;
         request->folder = option == 'D' ? optarg : request->folder;
+        /* -E without a list of variables keeps HOME, and a later -H undoes that. */
         request->keep_home = option != 'H' && (request->keep_home || (option == 'E' && !optarg));
         request->login |= option == 'i';
         request->shell |= option == 's';
+        /* -l runs nothing, and neither do -K, -k and -v as the last argument. */
         request->only_check |= option == 'l' || (optind == argc && strchr("Kkv", option));
     }
     return 0;
@@ -142,6 +144,7 @@ static int execute(const struct request *request, const struct account *account,
     if (request->login || request->shell) {
         const char *own = request->login ? NULL : ch_getenv("SHELL");
         ch_strvec_push(&argv, own ? own : account->shell, request->login ? "-l" : NULL);
+        /* The list ends at the first NULL, so this adds nothing if there is no command. */
         ch_strvec_push(&argv, *words ? "-c" : NULL, "\"$@\"", "sudo");
     }
     ch_strvec_extend(&argv, (const char *const *)words);

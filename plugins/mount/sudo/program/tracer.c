@@ -1,3 +1,5 @@
+/* Fakes root with ptrace. A seccomp filter stops the command at the system calls in calls.c, and a
+ * separate tracer process handles each stop. */
 #include "tracer.h"
 
 #include "calls.h"
@@ -20,10 +22,11 @@
 #define TRACE_OPTIONS                                                                              \
     (PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |    \
      PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)
+/* With PTRACE_O_TRACESYSGOOD, a stop at the end of a system call is reported as this signal. */
 #define CALL_EXIT_SIGNAL (SIGTRAP | 0x80)
 
 enum {
-    FILTER_LIMIT = 128
+    FILTER_LIMIT = 128 /* room for the BPF instructions of install_filter() */
 };
 
 static struct tracee *tracees;
@@ -35,7 +38,7 @@ static long trace(int request, pid_t id, uintptr_t address, uintptr_t data)
 
 /* ---- Registers ------------------------------------------------------------------------------- */
 
-static long transfer(int request, pid_t id, int set, void *registers, size_t size)
+static long transfer_registers(int request, pid_t id, int set, void *registers, size_t size)
 {
     return trace(request, id, (uintptr_t)set, (uintptr_t) & (struct iovec){registers, size});
 }
@@ -58,43 +61,43 @@ static void skip_call(pid_t id, struct user_regs_struct *registers, long result)
 #if defined(__x86_64__)
     registers->orig_rax = (unsigned long long)-1;
 #else
-    (void)transfer(PTRACE_SETREGSET, id, NT_ARM_SYSTEM_CALL, &(int){-1}, sizeof(int));
+    (void)transfer_registers(PTRACE_SETREGSET, id, NT_ARM_SYSTEM_CALL, &(int){-1}, sizeof(int));
 #endif
     CALL_RESULT(*registers) = (unsigned long long)result;
-    (void)transfer(PTRACE_SETREGSET, id, NT_PRSTATUS, registers, sizeof *registers);
+    (void)transfer_registers(PTRACE_SETREGSET, id, NT_PRSTATUS, registers, sizeof *registers);
 }
 
 /* ---- The tracer ------------------------------------------------------------------------------ */
 
-static struct tracee **link_to(pid_t id)
+static struct tracee **find_slot(pid_t id)
 {
-    struct tracee **link = &tracees;
-    while (*link && (*link)->id != id)
-        link = &(*link)->next;
-    return link;
+    struct tracee **slot = &tracees;
+    while (*slot && (*slot)->id != id)
+        slot = &(*slot)->next;
+    return slot;
 }
 
 struct tracee *tracee_find(pid_t id)
 {
-    return *link_to(id);
+    return *find_slot(id);
 }
 
 static struct tracee *find_or_add(pid_t id)
 {
-    struct tracee **link = link_to(id);
-    if (!*link) {
-        *link = ch_alloc(sizeof **link);
-        (*link)->id = id;
+    struct tracee **slot = find_slot(id);
+    if (!*slot) {
+        *slot = ch_alloc(sizeof **slot);
+        (*slot)->id = id;
     }
-    return *link;
+    return *slot;
 }
 
 static void forget(pid_t id)
 {
-    struct tracee **link = link_to(id);
-    CH_AUTO struct tracee *gone = *link;
+    struct tracee **slot = find_slot(id);
+    CH_AUTO struct tracee *gone = *slot;
     if (gone)
-        *link = gone->next;
+        *slot = gone->next;
 }
 
 static pid_t other_thread_of_event(const struct tracee *tracee)
@@ -123,11 +126,12 @@ static void note_exec(struct tracee *tracee)
     tracee->identity.group.saved = tracee->identity.group.effective;
 }
 
-/* Gives whether the call's end must be seen too. */
+/* Handles the start of a system call. Returns true if the tracer must also stop at its end. */
 static bool begin_call(struct tracee *tracee)
 {
     struct user_regs_struct registers = {0};
-    if (transfer(PTRACE_GETREGSET, tracee->id, NT_PRSTATUS, &registers, sizeof registers) < 0)
+    if (transfer_registers(PTRACE_GETREGSET, tracee->id, NT_PRSTATUS, &registers,
+                           sizeof registers) < 0)
         return false;
     const uint64_t arguments[] = {CALL_ARGUMENTS(registers)};
     memcpy(tracee->arguments, arguments, sizeof arguments);
@@ -147,7 +151,8 @@ static bool begin_call(struct tracee *tracee)
 static void end_call(struct tracee *tracee)
 {
     struct user_regs_struct registers = {0};
-    if (transfer(PTRACE_GETREGSET, tracee->id, NT_PRSTATUS, &registers, sizeof registers) == 0 &&
+    if (transfer_registers(PTRACE_GETREGSET, tracee->id, NT_PRSTATUS, &registers,
+                           sizeof registers) == 0 &&
         CALL_RESULT(registers) == 0 && tracee->call && tracee->call->amend)
         tracee->call->amend(tracee);
 }
@@ -181,11 +186,12 @@ static void serve(pid_t first)
         struct tracee *tracee = find_or_add(id);
         tracee->waiting = !tracee->known;
         if (tracee->known)
-            handle_stop(tracee, status >> 16, WSTOPSIG(status));
+            handle_stop(tracee, status >> 16 /* PTRACE_EVENT_*, or 0 */, WSTOPSIG(status));
     }
 }
 
-/* Whoever reads the command's output must see its end, even if a service keeps the tracer busy. */
+/* The tracer outlives the command if that starts a daemon. It must not hold the command's pipes
+ * open, or their reader would never see end-of-file. */
 static void close_all_descriptors(void)
 {
     CH_AUTO_STRVEC ch_strvec names = {0};
@@ -195,7 +201,8 @@ static void close_all_descriptors(void)
         close((int)strtol(name, NULL, 10));
 }
 
-/* Sends its own ID, waits for leave to attach, and sends the errno of that. */
+/* Sends the tracer's PID, waits until the command has allowed it with PR_SET_PTRACER, attaches, and
+ * sends 0 or the errno. Then it traces until the last process has ended. */
 static void run_tracer(pid_t first, int channel)
 {
     int message = getpid();
@@ -212,7 +219,8 @@ static void run_tracer(pid_t first, int channel)
 
 /* ---- The traced process ---------------------------------------------------------------------- */
 
-/* The tracer is no child of the command, which might wait for all of its children. */
+/* Forks twice, so that the tracer is not a child of the command, which might wait for all of its
+ * children. */
 static int start_tracer(ch_error *err)
 {
     int ends[2];
@@ -246,36 +254,38 @@ static int start_tracer(ch_error *err)
 }
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define UNLESS_SKIP(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (value), 0, (count))
-#define GIVE(action) BPF_STMT(BPF_RET | BPF_K, (action))
+#define SKIP_UNLESS_EQUAL(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (value), 0, (count))
+#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, (action))
 
-/* The filter only picks the calls for the tracer. It is no part of the sandbox's wall. */
+/* The filter selects the calls that the tracer handles. It is not a security boundary. */
 static int install_filter(ch_error *err)
 {
     struct sock_filter program[FILTER_LIMIT] = {
         LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OWN_ARCHITECTURE, 1, 0),
-        GIVE(SECCOMP_RET_ALLOW), LOAD(nr)};
-    size_t length = 4;
+        RETURN(SECCOMP_RET_ALLOW), LOAD(nr)};
+    size_t length = 4; /* the instructions above */
     for (const struct call *call = calls; call < calls + call_count; call++) {
         size_t flags =
             offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (size_t)(call->open_flags - 1);
-        const struct sock_filter always[] = {UNLESS_SKIP((uint32_t)call->number, 1),
-                                             GIVE(SECCOMP_RET_TRACE)};
+        const struct sock_filter always[] = {SKIP_UNLESS_EQUAL((uint32_t)call->number, 1),
+                                             RETURN(SECCOMP_RET_TRACE)};
         const struct sock_filter if_writing[] = {
-            UNLESS_SKIP((uint32_t)call->number, 4),
+            SKIP_UNLESS_EQUAL((uint32_t)call->number, 4),
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)flags),
-            BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR, 0, 1), GIVE(SECCOMP_RET_TRACE),
-            GIVE(SECCOMP_RET_ALLOW)};
+            BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR, 0, 1),
+            RETURN(SECCOMP_RET_TRACE), RETURN(SECCOMP_RET_ALLOW)};
         size_t count = call->open_flags ? CH_COUNT(if_writing) : CH_COUNT(always);
         memcpy(program + length, call->open_flags ? if_writing : always, count * sizeof *program);
         length += count;
     }
     /* su and useradd fail if root may not write to the audit log, but not if there is none. */
-    const struct sock_filter no_audit[] = {
-        UNLESS_SKIP(SYS_socket, 5),    LOAD(args[0]),
-        UNLESS_SKIP(AF_NETLINK, 3),    LOAD(args[2]),
-        UNLESS_SKIP(NETLINK_AUDIT, 1), GIVE(SECCOMP_RET_ERRNO | EPROTONOSUPPORT),
-        GIVE(SECCOMP_RET_ALLOW)};
+    const struct sock_filter no_audit[] = {SKIP_UNLESS_EQUAL(SYS_socket, 5),
+                                           LOAD(args[0]),
+                                           SKIP_UNLESS_EQUAL(AF_NETLINK, 3),
+                                           LOAD(args[2]),
+                                           SKIP_UNLESS_EQUAL(NETLINK_AUDIT, 1),
+                                           RETURN(SECCOMP_RET_ERRNO | EPROTONOSUPPORT),
+                                           RETURN(SECCOMP_RET_ALLOW)};
     memcpy(program + length, no_audit, sizeof no_audit);
     const struct sock_fprog filter = {(unsigned short)(length + CH_COUNT(no_audit)), program};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
