@@ -66,7 +66,8 @@ def test_another_policy_that_gives_a_way_out_is_refused(box, namespace):
     policy("others", {"key": "copilot-here/run", "operator": "DoesNotExist"})
     box.sh("true", "--offline")
     policy("dns-for-all", {"key": "app", "operator": "NotIn", "values": ["web"]})
-    assert "dns-for-all gives it a way out" in box.sh("true", "--offline", status=125).stderr
+    errors = box.sh("true", "--offline", status=125).stderr
+    assert "dns-for-all allows traffic to or from it" in errors
     kubectl("delete", "-n", namespace, "networkpolicy", "others", "dns-for-all")
 
 

@@ -1,4 +1,5 @@
-/* --oci-runtime. An engine's plugin applies it; this one sees to it that no run ignores it. */
+/* Declares --oci-runtime. The Docker and Podman plugins apply it. With any other runtime, this
+ * plugin fails the run or warns, so the setting is never silently ignored. */
 #include "common/engine/oci_setting.h"
 #include "util/entries.h"
 #include "util/text.h"
@@ -12,14 +13,15 @@ static int adjust(const ch_host *host, ch_plan *plan, ch_error *err)
     if (runtime->runtime->can & CH_IS_ENGINE)
         return CH_ADD(host, plan, err, ch_note, CH_FROM(wanted),
                       .text = host->keep(host, "OCI runtime: %s", wanted->text));
+    /* Only warn if the runtime was chosen in a higher settings layer than the OCI runtime. */
     const ch_value *named = host->value(host, "runtime.name");
     if (!named || named->layer <= wanted->layer)
         return ch_fail(err,
                        "the runtime %s cannot use the OCI runtime %s, which %s asks for; choose a "
-                       "container engine with --runtime, or take that out",
+                       "container engine with --runtime, or remove that setting",
                        runtime->name, wanted->text, wanted->origin);
     host->say(host, CH_LEVEL_WARNING,
-              "%s (from %s) is no container engine, so the OCI runtime %s (from %s) is not used",
+              "%s (from %s) is not a container engine, so the OCI runtime %s (from %s) is not used",
               runtime->name, named->origin, wanted->text, wanted->origin);
     return 0;
 }

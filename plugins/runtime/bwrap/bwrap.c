@@ -15,7 +15,7 @@
 enum {
     FIRST_HIGH_PORT = 1024,
     LOG_LIMIT = 1 << 20,
-    TRIAL_SECONDS = 30
+    CHECK_SECONDS = 30
 };
 
 /* The image of one sandbox, kept open so that the store does not remove it. */
@@ -46,7 +46,8 @@ static char *find_bwrap(ch_error *err)
     return program;
 }
 
-/* Whether namespaces work shows only by trying, and the launch is that trial: see explain(). */
+/* Only looks for the program. Testing user namespaces would cost an extra start, so explain() does
+ * that after a launch has failed. */
 static int probe(const ch_host *host CH_UNUSED, ch_error *err)
 {
     CH_AUTO char *program = find_bwrap(err);
@@ -75,7 +76,8 @@ static const stored_image *image_of(const ch_host *host, const ch_plan *plan, ch
     return &state->images->stored;
 }
 
-/* A first copy from an engine takes a while, so it is made before the banner. */
+/* Opens the image now, before the banner, since the first copy out of a container engine is
+ * slow. */
 static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     return CH_FIRST(ch_image, host, plan) && !image_of(host, plan, err) ? -1 : 0;
@@ -93,7 +95,8 @@ static int describe_root(const ch_host *host, const ch_plan *plan, ch_strvec *ar
     return 0;
 }
 
-/* Gives the network's program, or "none". */
+/* Returns the path of the program that connects the sandbox to the network, or "none" if it is
+ * offline. Returns NULL on failure. */
 static char *choose_uplink(bool online, ch_error *err)
 {
     const char *fix = NULL;
@@ -167,23 +170,24 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
 /* Fails unless bwrap can make the namespaces of a sandbox. */
 static int try_namespaces(const char *bwrap, ch_error *err)
 {
-    /* It gets as far as running the command only if all else has worked. */
+    /* bwrap runs the command, its own --version, only if it could set up the namespaces. */
     const char *const *argv = CH_LIST(bwrap, "--unshare-all", "--unshare-user", "--ro-bind", "/",
                                       "/", "--proc", "/proc", "--", bwrap, "--version");
-    if (ch_run(&(ch_process){.argv = argv}, TRIAL_SECONDS, NULL, err) == 0)
+    if (ch_run(&(ch_process){.argv = argv}, CHECK_SECONDS, NULL, err) == 0)
         return 0;
     return ch_fail_within(err, "bubblewrap cannot make user namespaces here");
 }
 
 static void explain(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
-    ch_error trial;
-    CH_AUTO char *bwrap = find_bwrap(&trial);
+    ch_error check_error;
+    CH_AUTO char *bwrap = find_bwrap(&check_error);
     CH_AUTO char *path = ch_path_join(host->place(plan)->folder, LOG_NAME);
     CH_AUTO_STRBUF ch_strbuf log = {0};
-    if (bwrap && try_namespaces(bwrap, &trial) < 0)
-        (void)ch_fail(err, "%.1000s\nTo fix it, %s", trial.message, userns_fix(""));
-    else if (ch_read_file(path, LOG_LIMIT, &log, &trial) > 0 && log.length && *ch_trim(log.data))
+    if (bwrap && try_namespaces(bwrap, &check_error) < 0)
+        (void)ch_fail(err, "%.1000s\nTo fix it, %s", check_error.message, userns_fix(""));
+    else if (ch_read_file(path, LOG_LIMIT, &log, &check_error) > 0 && log.length &&
+             *ch_trim(log.data))
         (void)ch_fail(err, "the sandbox did not start: %s\nRun copilot_here --doctor", log.data);
     if (strstr(ch_strbuf_text(&log), "Unknown option --overlay"))
         (void)ch_fail(err, "an image needs bubblewrap 0.11 or later; install that, or choose "
@@ -199,11 +203,11 @@ static int pause_sandbox(const ch_host *host, const ch_sandbox *sandbox, bool pa
 static void check_version(const ch_host *host, const char *bwrap)
 {
     ch_error ignored;
-    CH_AUTO_STRBUF ch_strbuf said = {0};
-    if (ch_run(&(ch_process){.argv = CH_LIST(bwrap, "--version")}, TRIAL_SECONDS, &said,
+    CH_AUTO_STRBUF ch_strbuf output = {0};
+    if (ch_run(&(ch_process){.argv = CH_LIST(bwrap, "--version")}, CHECK_SECONDS, &output,
                &ignored) != 0)
         return;
-    const char *version = ch_skip_prefix(ch_trim(said.data), "bubblewrap ");
+    const char *version = ch_skip_prefix(ch_trim(output.data), "bubblewrap ");
     if (version && strverscmp(version, "0.12") < 0)
         host->finding(
             host, CH_LEVEL_WARNING,

@@ -1,3 +1,4 @@
+/* Builds bwrap's arguments: namespaces, the root, and the plan's mounts. */
 #include "command.h"
 
 #include "common/engine/live.h"
@@ -40,11 +41,13 @@ static void add_skeleton(const struct system *system, ch_strvec *argv)
     add_file(argv, "--file", FD_HOSTS, "/etc/hosts");
     add_file(argv, "--file", FD_RESOLVER, "/etc/resolv.conf");
     add_file(argv, "--file", FD_NAME_SERVICES, "/etc/nsswitch.conf");
+    /* The list holds pairs: a symlink's target, and then its path. */
     for (size_t i = 0; i < system->links.count; i += 2)
         ch_strvec_push(argv, "--symlink", system->links.items[i], system->links.items[i + 1]);
 }
 
-/* Root owns these, and needs no capability to change the whole machine through them. */
+/* When root starts the sandbox, it owns these files, and could change or inspect the whole machine
+ * through them without any capability. So they are made read-only or empty. */
 static void add_root_precautions(ch_strvec *argv)
 {
     ch_strvec_push(argv, "--ro-bind", "/proc/sys", "/proc/sys");
@@ -58,7 +61,8 @@ static void add_root_precautions(ch_strvec *argv)
             ch_strvec_push(argv, "--ro-bind", "/dev/null", path);
 }
 
-/* No plugin contributes to a side plan, so it comes without them. */
+/* A side plan, which is a small sandbox for a plugin's own work, does not go through contribute().
+ * It therefore has no mounts for the system's folders, and this adds them. */
 static void add_system_folders(const struct system *system, ch_strvec *argv)
 {
     CH_EACH_STRING (path, ch_strvec_list(&system->shown))
@@ -67,7 +71,8 @@ static void add_system_folders(const struct system *system, ch_strvec *argv)
         ch_strvec_push(argv, "--tmpfs", path);
 }
 
-/* Gives how many mounts were nested in another. With `nested`, those go there and not to bwrap. */
+/* Returns how many mounts are inside another mount. If `nested` is not NULL, those are listed there
+ * for the program `remount`, and left out of bwrap's arguments. */
 static size_t add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
                          ch_strbuf *nested)
 {
@@ -125,7 +130,8 @@ static int add_network_file(const ch_host *host, const ch_plan *plan, int fd, co
         CH_AUTO_FD int point = ch_open_below(holder->source, ch_path_below(path, holder->target),
                                              O_RDONLY | O_CREAT, 0644, err);
         if (point < 0)
-            return ch_fail_within(err, "cannot mount at %s, so remove what is in the way", path);
+            return ch_fail_within(
+                err, "cannot mount at %s; remove the file or symlink that is in the way", path);
     }
     ch_strvec_push(argv, "--perms", "0644");
     add_file(argv, CH_FIRST(ch_image, host, plan)->changes ? "--bind-data" : "--ro-bind-data", fd,

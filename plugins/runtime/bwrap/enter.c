@@ -1,6 +1,7 @@
 /* bwrap-enter [--env NAME=VALUE]... PROGRAM [ARG...]
  *
- * Takes the last steps of a start, which bwrap cannot take. It is linked statically. */
+ * The first program inside the sandbox, linked statically. It sets the image's variables, waits
+ * until the supervisor is ready, closes inherited descriptors, and executes PROGRAM. */
 #include "descriptors.h"
 
 #include <dirent.h>
@@ -17,7 +18,7 @@ static bool wait_for_supervisor(void)
     return write(FD_CONTROL, &byte, 1) == 1 && read(FD_CONTROL, &byte, 1) == 1;
 }
 
-/* Whatever the user's shell left open would be a way to the host's files. */
+/* A descriptor inherited from the user's shell could give access to the host's files. */
 static bool keep_only_standard_streams(void)
 {
     DIR *folder = opendir("/proc/self/fd");

@@ -15,11 +15,11 @@ static const char *const forbidden[] = {
     /* Namespaces and mounts. */
     "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount", "fsopen",
     "fsconfig", "fsmount", "fspick", "mount_setattr", "open_by_handle_at",
-    /* What no namespace divides: the user's keyrings, the kernel's log, the machine itself. */
+    /* State that is not namespaced: the user's keyrings, the kernel's log, the machine itself. */
     "add_key", "keyctl", "request_key", "syslog", "acct", "quotactl", "quotactl_fd", "swapon",
     "swapoff", "reboot", "kexec_load", "kexec_file_load", "init_module", "finit_module",
     "delete_module", "settimeofday", "clock_settime", "iopl", "ioperm", "vhangup",
-    /* Large or old parts of the kernel that tools do without. */
+    /* Large or old parts of the kernel that development tools do not need. */
     "bpf", "perf_event_open", "userfaultfd", "fanotify_init", "lookup_dcookie", "uselib",
     "modify_ldt", "move_pages", "migrate_pages",
     NULL,
@@ -68,7 +68,7 @@ static void refuse_unusual_sockets(scmp_filter_ctx filter)
 int main(void)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    require(filter ? 0 : -ENOMEM, "its start");
+    require(filter ? 0 : -ENOMEM, "seccomp_init");
     require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "other ABIs");
     refuse(filter, forbidden, EPERM);
     refuse(filter, absent, ENOSYS);
@@ -77,11 +77,12 @@ int main(void)
     /* A new user namespace would bring capabilities back. */
     refuse_if(filter, "clone", SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER), EPERM);
     refuse_if(filter, "unshare", SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER), EPERM);
-    /* Typing into a terminal. The kernel reads only the low half of the request. */
+    /* These inject input into a terminal. The kernel reads only the low 32 bits of the request, so
+     * the filter must ignore the others too. */
     refuse_if(filter, "ioctl", SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI), EPERM);
     refuse_if(filter, "ioctl", SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX), EPERM);
 
-    require(seccomp_export_bpf(filter, STDOUT_FILENO), "its output");
+    require(seccomp_export_bpf(filter, STDOUT_FILENO), "seccomp_export_bpf");
     seccomp_release(filter);
     return EXIT_SUCCESS;
 }

@@ -1,8 +1,7 @@
-/*
- * The root is an overlay of the stored image and a folder of the run. bwrap makes mount points
- * while the host's files are still in its reach, so a symlink in the image must never be on its
- * way. The run's folder masks each such symlink with a real file or folder.
- */
+/* The sandbox's root is an overlay of the stored image and a folder of the run. bwrap creates mount
+ * points while it can still reach the host's files, so it must never follow a symlink in the image.
+ * The run's folder therefore masks any symlink on the path to a mount point with a real file or
+ * folder. */
 #include "image.h"
 
 #include "descriptors.h"
@@ -11,7 +10,8 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* The length of the first part of the target that the image has as the wrong kind of file, or 0. */
+/* Looks for a component of `target` that has the wrong file type in the image, such as a symlink.
+ * Returns the length of `target` up to the end of that component, or 0 if there is none. */
 static size_t find_obstacle(const char *root, const char *target, bool folder)
 {
     for (size_t length = 0; target[length];) {
@@ -26,8 +26,9 @@ static size_t find_obstacle(const char *root, const char *target, bool folder)
     return 0;
 }
 
-/* The point is made even where nothing is in the way, since the image's folder may be read-only. */
-static int make_point(const char *top, const char *target, bool folder, ch_error *err)
+/* Creates a mount point in the overlay's top layer. This is needed even if the image has nothing in
+ * the way, since the image's folder may be read-only. */
+static int make_mount_point(const char *top, const char *target, bool folder, ch_error *err)
 {
     CH_AUTO_FD int fd =
         ch_open_below(top, target + 1, O_RDONLY | O_CREAT | (folder ? O_DIRECTORY : 0),
@@ -39,10 +40,10 @@ static int make_mount_points(const ch_host *host, const ch_plan *plan, const cha
                              const char *top, ch_error *err)
 {
     CH_EACH_STRING (folder, CH_LIST("/proc", "/dev", "/tmp", "/run", "/var/tmp"))
-        if (make_point(top, folder, true, err) < 0)
+        if (make_mount_point(top, folder, true, err) < 0)
             return -1;
     CH_EACH_STRING (file, CH_LIST("/etc/hosts", "/etc/resolv.conf", ENTER_PATH))
-        if (make_point(top, file, false, err) < 0)
+        if (make_mount_point(top, file, false, err) < 0)
             return -1;
     const ch_mount *outermost = NULL;
     CH_EACH (ch_mount, mount, host, plan) {
@@ -55,9 +56,9 @@ static int make_mount_points(const ch_host *host, const ch_plan *plan, const cha
         if (obstacle && mount->target[obstacle] && ch_equal(mount->entry.role, CH_ROLE_EXTRA))
             return ch_fail(err,
                            "%s: cannot mount at %s, since %.*s is a symlink or a file in the "
-                           "image; choose another place",
+                           "image; choose another path in the sandbox",
                            mount->entry.origin, mount->target, (int)obstacle, mount->target);
-        if (make_point(top, mount->target, folder, err) < 0)
+        if (make_mount_point(top, mount->target, folder, err) < 0)
             return -1;
     }
     return 0;

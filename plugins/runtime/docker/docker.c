@@ -1,4 +1,4 @@
-/* The Docker runtime, and so OrbStack, Docker Desktop and Colima. */
+/* The Docker runtime, which also covers OrbStack, Docker Desktop and Colima. */
 #include "common/engine/engine.h"
 #include "util/digest.h"
 #include "util/path.h"
@@ -70,8 +70,9 @@ static gid_t inner_gid(const struct engine *engine)
     return engine->facts.rootless ? 0 : getgid();
 }
 
-/* The CLI copies the proxies of its settings, passwords and all, into each variable not named.
- * A bare name unsets one, unless the CLI has it in its own environment. */
+/* The Docker CLI copies the proxies in its config.json, with any passwords, into each of these
+ * variables that --env does not set. "--env=NAME" leaves the variable unset, unless the CLI's own
+ * environment has it. In that case "--env=NAME=" makes it empty. */
 static void withhold_proxies(ch_strvec *argv)
 {
     CH_EACH_STRING (name,

@@ -1,3 +1,4 @@
+/* Writes the OCI config.json that tells runsc what to run and what to mount. */
 #include "bundle.h"
 
 #include "common/kernel/layout.h"
@@ -12,7 +13,7 @@ static void add_list(cJSON *object, const char *name, const char *const *list)
     cJSON_AddItemToObject(object, name, cJSON_CreateStringArray(list, (int)ch_list_count(list)));
 }
 
-/* The capabilities are gVisor's own, and gvisor-enter gives them up before it runs the guest. */
+/* These capabilities apply only inside gVisor. gvisor-enter drops them before it runs the guest. */
 static void add_process(cJSON *config)
 {
     cJSON *process = cJSON_AddObjectToObject(config, "process");
@@ -40,8 +41,9 @@ static void add_mount(cJSON *mounts, const char *type, const char *source, const
     cJSON_AddItemToArray(mounts, mount);
 }
 
-/* The root has these files already. But gVisor caches what it reads through the root, and looks
- * for the host's changes only in other mounts. The tree itself says what is read-only. */
+/* The root already contains the plan's mounts, but gVisor caches what it reads through the root,
+ * and notices the host's changes only in separate mounts. So each is mounted again. None needs "ro"
+ * here, since the host's kernel enforces that. */
 static int add_mounts(cJSON *config, const struct tree *tree, const ch_strvec *targets,
                       ch_error *err)
 {

@@ -5,11 +5,12 @@
 #include "common/kernel/tree.h"
 
 #define BUNDLE_ENTER "/.start/enter" /* gvisor-enter, in the sandbox */
-/* In the tree's folder. It shows each mount that lies in no other again, named by its index. runsc
- * would follow an image's symlinks on the host if it were given paths in the root. */
+/* A folder in tree->folder, where each top-level mount is bound again under its index. runsc gets
+ * these paths as sources, because with paths below the root it would follow the image's symlinks on
+ * the host. */
 #define BUNDLE_SOURCES "sources"
 
-/* Writes config.json in the tree's folder. `targets` are the mounts that lie in no other. */
+/* Writes config.json in the tree's folder. `targets` are the top-level mounts. */
 int bundle_write(const struct tree *tree, const ch_strvec *targets, ch_error *err);
 
 #endif

@@ -1,8 +1,8 @@
 /*
- * gvisor-enter: the first program inside gVisor. Static.
+ * gvisor-enter: the first program inside gVisor. It is linked statically.
  *
  * Rootless runsc knows the user only as root, and shows the user's files as root's. A user
- * namespace inside gVisor gives both their true IDs back.
+ * namespace inside gVisor gives the process and the files the user's real IDs again.
  */
 #include "common/kernel/inside.h"
 #include "common/kernel/setup.h"

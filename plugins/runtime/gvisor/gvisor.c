@@ -7,16 +7,18 @@
 #include "util/spawn.h"
 #include "util/text.h"
 
-#define OLDEST "20240729"
-#define INSTALL "install the package runsc, " OLDEST " or later (Debian 12 has it in its backports)"
+#define OLDEST_RELEASE "20240729"
+#define INSTALL_HINT                                                                               \
+    "install the package runsc, " OLDEST_RELEASE " or later (Debian 12 has it in its backports)"
 
 enum {
     VERSION_SECONDS = 30,
     VERSION_LIMIT = 4096,
 };
 
-/* Starting runsc takes a good part of a whole run, so its answer is kept for each build of it. */
-static int read_version(const ch_host *host, const char *runsc, ch_strbuf *said, ch_error *err)
+/* Starting runsc is slow, so the output of --version is cached by the program's inode, size and
+ * change time. */
+static int read_version(const ch_host *host, const char *runsc, ch_strbuf *output, ch_error *err)
 {
     struct stat status;
     if (stat(runsc, &status) < 0)
@@ -24,12 +26,14 @@ static int read_version(const ch_host *host, const char *runsc, ch_strbuf *said,
     CH_AUTO char *name = ch_format("runsc/%ju-%ju-%jd", (uintmax_t)status.st_ino,
                                    (uintmax_t)status.st_size, (intmax_t)status.st_ctime);
     ch_error ignored;
-    if (ch_read_below(host->paths->cache, name, VERSION_LIMIT, said, &ignored) > 0 && said->length)
+    if (ch_read_below(host->paths->cache, name, VERSION_LIMIT, output, &ignored) > 0 &&
+        output->length)
         return 0;
-    if (ch_run(&(ch_process){.argv = CH_LIST(runsc, "--version")}, VERSION_SECONDS, said, err) != 0)
+    if (ch_run(&(ch_process){.argv = CH_LIST(runsc, "--version")}, VERSION_SECONDS, output, err) !=
+        0)
         return ch_fail_within(err, "%s --version failed", runsc);
     if (ch_make_folders(host->paths->cache, 0700, &ignored) == 0)
-        (void)ch_write_below(host->paths->cache, name, said->data, said->length, 0600, false,
+        (void)ch_write_below(host->paths->cache, name, output->data, output->length, 0600, false,
                              &ignored);
     return 0;
 }
@@ -37,17 +41,17 @@ static int read_version(const ch_host *host, const char *runsc, ch_strbuf *said,
 /* Gives the date of the release, which is in "release-20240729.0" and in "0.0~20240729.0". */
 static const char *check_version(const ch_host *host, const char *runsc, ch_error *err)
 {
-    CH_AUTO_STRBUF ch_strbuf said = {0};
-    if (read_version(host, runsc, &said, err) < 0)
+    CH_AUTO_STRBUF ch_strbuf output = {0};
+    if (read_version(host, runsc, &output, err) < 0)
         return NULL;
-    said.data[strcspn(said.data, "\n")] = '\0';
-    const char *date = said.data;
-    while (*date && strspn(date, "0123456789") != strlen(OLDEST))
+    output.data[strcspn(output.data, "\n")] = '\0';
+    const char *date = output.data;
+    while (*date && strspn(date, "0123456789") != strlen(OLDEST_RELEASE))
         date++;
-    if (*date && strncmp(date, OLDEST, strlen(OLDEST)) >= 0)
+    if (*date && strncmp(date, OLDEST_RELEASE, strlen(OLDEST_RELEASE)) >= 0)
         return host->keep(host, "%.8s", date);
     (void)ch_fail(err, "%s is %s: it says \"%.100s\"", runsc,
-                  *date ? "too old" : "of no known release", said.data);
+                  *date ? "too old" : "of an unknown version", output.data);
     return NULL;
 }
 
@@ -55,8 +59,8 @@ static int probe(const ch_host *host, ch_error *err)
 {
     CH_AUTO char *runsc = ch_find_program("runsc");
     if (!runsc)
-        return ch_fail(err, "runsc is not on the PATH; " INSTALL);
-    return check_version(host, runsc, err) ? 0 : ch_fail_adding(err, "; " INSTALL);
+        return ch_fail(err, "runsc is not on the PATH; " INSTALL_HINT);
+    return check_version(host, runsc, err) ? 0 : ch_fail_adding(err, "; " INSTALL_HINT);
 }
 
 static int describe_sandbox(CH_UNUSED const ch_host *host, CH_UNUSED const ch_plan *plan,
@@ -79,9 +83,9 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
         tree_add(&tree, "ro", enter, BUNDLE_ENTER, err) < 0 || tree_finish(&tree, err) < 0 ||
         bundle_write(&tree, &targets, err) < 0)
         return -1;
-    /* The "host" of runsc's network is the namespace that holds the uplink. Direct file access must
-     * stay off: it works from a namespace without the tree's mounts, where Linux lets a hidden or
-     * read-only file be renamed or removed. */
+    /* --network=host means the network namespace that runsc runs in, which is the sandbox's own and
+     * not the machine's. --directfs must stay off: it accesses files from a mount namespace without
+     * the sandbox's mounts, where Linux lets a hidden or read-only file be renamed or removed. */
     bool online = ch_network_of(host, plan) == CH_NETWORK_OPEN;
     CH_AUTO char *start = ch_path_join(host->paths->libexec, "gvisor-start");
     CH_AUTO char *runsc = ch_find_program("runsc");
@@ -100,9 +104,9 @@ static void doctor(const ch_host *host)
     const char *version = runsc ? check_version(host, runsc, &err) : NULL;
     if (!runsc)
         host->finding(host, CH_LEVEL_INFO,
-                      "gVisor is not installed; for --runtime gvisor, " INSTALL, NULL);
+                      "gVisor is not installed; for --runtime gvisor, " INSTALL_HINT, NULL);
     else if (!version)
-        host->finding(host, CH_LEVEL_WARNING, err.message, INSTALL);
+        host->finding(host, CH_LEVEL_WARNING, err.message, INSTALL_HINT);
     else
         kernel_doctor(host, "gVisor",
                       host->keep(host, "gVisor %s is ready for --runtime gvisor", version));

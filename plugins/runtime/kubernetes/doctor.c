@@ -37,7 +37,7 @@ static int has_right(const ch_host *host, const struct cluster *cluster, const s
     return ch_skip_prefix(ch_strbuf_text(&answer), "no") ? 0 : -1;
 }
 
-/* A cluster that kubectl merely knows of is not asked anything. */
+/* Contacts the cluster only if the user has chosen this runtime. */
 void kubernetes_doctor(const ch_host *host)
 {
     struct cluster cluster;
@@ -51,7 +51,7 @@ void kubernetes_doctor(const ch_host *host)
     const char *fix =
         host->keep(host, "ask the cluster's administrator for the Role in %s/kubernetes/role.yaml",
                    host->paths->data);
-    bool whole = true;
+    bool has_all = true;
     for (const struct right *right = rights; right < rights + CH_COUNT(rights); right++) {
         int has = has_right(host, &cluster, right, &err);
         if (has < 0) {
@@ -60,7 +60,7 @@ void kubernetes_doctor(const ch_host *host)
                           "see that `kubectl get pods` works");
             return;
         }
-        whole = whole && has;
+        has_all = has_all && has;
         if (!has)
             host->finding(host, right->needed_for ? CH_LEVEL_WARNING : CH_LEVEL_FAULT,
                           host->keep(host,
@@ -70,7 +70,7 @@ void kubernetes_doctor(const ch_host *host)
                                      right->needed_for ? right->needed_for : "every run"),
                           fix);
     }
-    if (whole)
+    if (has_all)
         host->finding(host, CH_LEVEL_INFO,
                       host->keep(host, "Kubernetes: you have every right needed in the context %s",
                                  cluster.context),

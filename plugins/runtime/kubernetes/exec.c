@@ -33,7 +33,8 @@ static size_t start_of_last_line(const ch_strbuf *text)
                : text->length;
 }
 
-/* Passes on all but that line, and leaves it in `held` if nothing came after it. */
+/* Copies kubectl's standard error to ours. If the text ends with KUBECTL_LINE and a number, that
+ * line is left in `held` instead. */
 static void pass_on(int errors, ch_strbuf *held)
 {
     static char chunk[CHUNK];
@@ -67,6 +68,8 @@ int main(int count, char **words)
     int code = ch_wait(pid);
     if (code == 0 && held.length)
         (void)ch_write_all(STDERR_FILENO, held.data, held.length);
+    /* A failure without kubectl's line is kubectl's own, and not the command's. A process that a
+     * signal killed has the code 128 + the signal. */
     bool lost = code != 0 && code != 128 + SIGPIPE && !held.length;
     if (lost || code == 128 + SIGKILL)
         (void)ch_write_file(words[1], "", 0600, false, &err);

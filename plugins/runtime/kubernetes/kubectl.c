@@ -1,4 +1,5 @@
-/* All that reaches the cluster goes through kubectl, so its contexts and sign-in plugins apply. */
+/* Runs kubectl, and records which cluster a sandbox is in. Every request goes through kubectl, so
+ * the user's contexts and credential plugins apply. */
 #include "kubernetes.h"
 
 #include "util/entries.h"
@@ -21,11 +22,10 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/*
- * Starting kubectl is slow, so this reads the current context where kubectl's first file has it on
- * a plain line of its own. Otherwise it gives "". So it does where kubectl is a symlink to another
- * program, such as k3s, which has files of its own.
- */
+/* Starting kubectl is slow, so this reads current-context directly from the first kubeconfig file.
+ * It returns "", and the caller asks kubectl, unless the value is a simple one on a line of its
+ * own. It also returns "" if kubectl is a symlink to another program, such as k3s, which has its
+ * own configuration files. */
 static const char *read_current_context(const ch_host *host, const char *kubeconfig)
 {
     CH_AUTO char *program = ch_find_program("kubectl");
@@ -116,7 +116,8 @@ void cluster_forget(const char *folder)
     (void)unlink(path);
 }
 
-/* The list's strings stay where they are when the array of lists grows. */
+/* Takes ownership of the list until the plugin is released. The returned pointer stays valid when
+ * state->lists is reallocated. */
 static const char *const *keep_list(const ch_host *host, ch_strvec *list)
 {
     struct kubernetes *state = host->state;
@@ -153,8 +154,9 @@ ch_process kubectl_exec(const ch_host *host, const struct cluster *cluster, cons
     return process;
 }
 
-/* kubectl logs each attempt to reach the cluster, and then says what went wrong. */
-static int fail_with_last_words(ch_error *err)
+/* kubectl logs each attempt to reach the cluster, and then says what went wrong. This removes the
+ * log lines, which name a Go source file, from the error. */
+static int fail_without_log_lines(ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec lines = {0};
     CH_AUTO_STRVEC ch_strvec kept = {0};
@@ -172,7 +174,7 @@ int kubectl_call(const ch_host *host, const struct cluster *cluster, const char 
     CH_AUTO_STRBUF ch_strbuf output = {0};
     ch_process process = kubectl_process(host, cluster, words);
     if (ch_run(&process, CALL_SECONDS, &output, err) != 0)
-        return fail_with_last_words(err);
+        return fail_without_log_lines(err);
     if (answer && !(*answer = cJSON_Parse(output.data)) && output.length)
         return ch_fail(err, "kubectl did not answer with JSON, but with: %.200s", output.data);
     return 0;

@@ -8,7 +8,8 @@
 
 #include <time.h>
 
-/* In a place's folder. */
+/* Marker files in the run's folder on the host. kubernetes-exec creates the first if the connection
+ * was lost or the command was killed. The second records that the run had an open network. */
 #define ENDED_BADLY "kubernetes-ended-badly"
 #define WAS_OPEN "kubernetes-open-network"
 
@@ -16,7 +17,8 @@ enum {
     SECONDS_A_DAY = 24 * 60 * 60
 };
 
-/* Takes the peer's program from the host unless the pod has it. $0 is the program's size. */
+/* Starts copy-peer, the program that copies files in and out of the pod. If the pod does not have
+ * it yet, the script prints "?" and reads it from standard input. $0 is its size in bytes. */
 static const char start_peer[] =
     "[ -x " PEER " ] || { printf '?'; head -c \"$0\" >" PEER ".$$ && chmod +x " PEER
     ".$$ && mv " PEER ".$$ " PEER "; } && exec " PEER " serve";
@@ -82,7 +84,8 @@ static int open_volume(const ch_host *host, const ch_plan *plan, const ch_volume
         cluster_save(place->folder, &cluster, err) < 0)
         return -1;
     if (kubectl_create(host, &cluster, place, wanted, &pod, err) < 0) {
-        /* Where the request may have been carried out, the record stays for close_volume(). */
+        /* Forget the pod only if it was surely not created. After any other error it may exist, and
+         * close_volume() needs the record to delete it. */
         CH_EACH_STRING (refusal, CH_LIST("Error from server", "refused", "no such host", "invalid"))
             if (strstr(err->message, refusal))
                 cluster_forget(place->folder);
@@ -120,8 +123,8 @@ static int find_volume(const ch_host *host, const ch_place *place, ch_error *err
     return pod_get(host, &cluster, place, &pod, err) < 0 ? -1 : pod_holds_files(pod);
 }
 
-/* The cluster removes the pod's NetworkPolicy after it. A volume must be free for the next start.
- */
+/* Deletes the pod, and the cluster then removes its NetworkPolicy. For a named sandbox this waits,
+ * since the next start needs the volume to be free. */
 static int close_volume(const ch_host *host, const ch_place *place, ch_error *err)
 {
     struct cluster cluster;
@@ -175,8 +178,10 @@ static int recover(const ch_host *host, const ch_place *dead, CH_UNUSED ch_error
     return 0;
 }
 
-/* A side plan, such as one that packs a clone's commits, asks for no network so that it has no more
- * than the run that it serves. If that run is open, it must work on a cluster that cannot seal. */
+/* Whether the pod must be cut off from the network. A side plan, such as one that packs a clone's
+ * commits, asks for no network only so that it never has more access than its run. If that run's
+ * network is open, the side plan is not cut off either, so it works on a cluster that does not
+ * enforce NetworkPolicy. */
 static bool needs_seal(const ch_host *host, const ch_plan *plan)
 {
     const struct kubernetes *state = host->state;
@@ -234,7 +239,7 @@ static void finish(const ch_host *host, const ch_plan *plan, CH_UNUSED bool forc
         host->say(host, CH_LEVEL_FAULT, "%s", cause.message);
 }
 
-/* ---- Images, which are the nodes' to pull ---------------------------------------------------- */
+/* ---- Images, which the cluster's nodes pull -------------------------------------------------- */
 
 static int describe_sandbox(const ch_host *host, CH_UNUSED const ch_plan *plan,
                             ch_sandbox_facts *facts, CH_UNUSED ch_error *err)
@@ -244,7 +249,8 @@ static int describe_sandbox(const ch_host *host, CH_UNUSED const ch_plan *plan,
     return 0;
 }
 
-/* What is learned of an image is cached by its ID. A tag can move, so its ID lasts for a day. */
+/* Facts about an image are cached by its ID, which is made up here. A tag can move to another
+ * image, so its ID changes every day. The ID of a reference with a digest never changes. */
 static int inspect_image(const ch_host *host, const char *reference, ch_image_facts *facts,
                          CH_UNUSED ch_error *err)
 {
@@ -304,7 +310,8 @@ static const ch_setting settings[] = {
                .help = "a Secret with which the node pulls the image"),
     GLOBAL_SETTING(.name = "kubernetes.runtime_class", .help = "the RuntimeClass of the pods"),
     GLOBAL_SETTING(.name = "kubernetes.architecture", .type = CH_CHOICE, .fallback = "amd64",
-                   .choices = CH_LIST("amd64", "arm64"), .help = "that of the nodes to run on"),
+                   .choices = CH_LIST("amd64", "arm64"),
+                   .help = "the architecture of the nodes to run on"),
     GLOBAL_SETTING(.name = "kubernetes.start_timeout", .type = CH_DURATION, .fallback = "10m",
                    .help = "how long a pod may be pending"),
     GLOBAL_SETTING(.name = "kubernetes.storage", .type = CH_SIZE, .fallback = "10g",

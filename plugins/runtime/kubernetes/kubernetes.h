@@ -10,11 +10,11 @@
 #define SANDBOX_CONTAINER "sandbox"
 #define FILES_CONTAINER "files"
 #define PEER_FOLDER "/copilot_here-tools"
-#define PEER PEER_FOLDER "/copy-peer"
+#define PEER PEER_FOLDER "/copy-peer" /* copies files in and out; see core/copy/peer.c */
 #define RUN_LABEL "copilot-here/run"
 
 enum {
-    CALL_SECONDS = 60
+    CALL_SECONDS = 60 /* the timeout for one call of kubectl */
 };
 
 /* Where a sandbox is. It is saved, since the user may choose another context meanwhile. */
@@ -31,7 +31,7 @@ int cluster_choose(const ch_host *host, struct cluster *cluster, ch_error *err);
 int cluster_load(const ch_host *host, const char *folder, struct cluster *cluster, ch_error *err);
 int cluster_save(const char *folder, const struct cluster *cluster, ch_error *err);
 void cluster_forget(const char *folder);
-/* Loads the record of a place that must have one. */
+/* Loads the record from the run's folder, and fails if there is none. */
 int cluster_of(const ch_host *host, const ch_place *place, struct cluster *cluster, ch_error *err);
 
 /* The process for kubectl with these words. Its lists last until the program ends. */
@@ -53,7 +53,7 @@ const char *pod_name(const ch_host *host, const ch_place *place);
 int pod_object(const ch_host *host, const ch_plan *plan, const struct cluster *cluster,
                const ch_volume *volume, cJSON **pod, ch_error *err);
 cJSON *claim_object(const ch_host *host, const char *name);
-/* Denies all traffic to and from the pod, and goes when the pod has gone. */
+/* A NetworkPolicy that denies all traffic to and from the pod, and is deleted with the pod. */
 cJSON *policy_object(const ch_host *host, const ch_place *place, const cJSON *pod);
 
 /* ---- status.c ---- */
@@ -80,12 +80,13 @@ void kubernetes_doctor(const ch_host *host);
 /* The plugin's state. */
 struct kubernetes {
     struct cluster chosen; /* its context is NULL until it has been looked up */
-    ch_strvec *lists;      /* of the processes that were handed out */
+    ch_strvec *lists;      /* the argv and env of each kubectl_process() */
     size_t list_count;
     const char *to_pull; /* an image that the node should pull again */
-    /* The network of the user's run. Neither is set if there is no such run. */
+    /* Whether the user's run has an open network, or is cut off ("sealed"). Neither is set if there
+     * is no such run. */
     bool run_is_open, run_is_sealed;
-    /* While a dead run is cleared away, side plans are for that one. */
+    /* The same for a run that was killed. While it is cleaned up, side plans work for that run. */
     bool after_open_run, after_sealed_run;
 };
 

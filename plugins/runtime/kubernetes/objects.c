@@ -1,4 +1,5 @@
-/* The objects that a sandbox has in the cluster. None holds a variable or a command of the plan. */
+/* Builds the JSON of a sandbox's Pod, PersistentVolumeClaim and NetworkPolicy. None of them
+ * contains the plan's environment variables or command. */
 #include "kubernetes.h"
 
 #include "util/entries.h"
@@ -11,7 +12,7 @@
 #define VOLUME "/copilot_here-volume"
 
 enum {
-    ID_FOR_ROOT = 1000, /* the level "restricted" allows no root */
+    ID_FOR_ROOT = 1000, /* replaces root, which the Pod Security level "restricted" forbids */
     ACCOUNTS_LIMIT = 1 << 20,
 };
 
@@ -24,12 +25,16 @@ static const char make_mount_points[] =
     "set -e; rm -f \"$0\"; while [ \"$1\" != -- ]; do [ -d \"$1\" ] || mkdir -p \"$1\"; shift; "
     "done; shift; for file; do [ -e \"$file\" ] || : >\"$file\"; done";
 
-/* Waits up to ten minutes for the peer's program, which then says when the pod may end. */
+/* The command of FILES_CONTAINER. It waits up to ten minutes (300 times 2 seconds) for copy-peer to
+ * arrive, and then runs it to decide when the pod may end. $0 is ch_volume.keep_seconds, and $1 is
+ * the folder for the file "ended". */
 static const char keep_files[] =
     "trap 'exit 0' TERM; n=0; until [ -x " PEER " ]; do n=$((n + 1)); if [ $n -gt 300 ]; then "
     ": >\"$1/ended\"; exit; fi; sleep 2 & wait; done; exec " PEER " keep \"$0\" \"$1\"";
 
-/* This runs before the pod is sealed. The image's PATH may lead into a named sandbox's home. */
+/* The command of SANDBOX_CONTAINER, which sleeps until the file "ended" appears. It starts before
+ * the network is cut off, so it sets its own PATH. The image's PATH may include a named sandbox's
+ * home, where an earlier run could have left programs. */
 static const char idle[] =
     "PATH=/usr/bin:/bin; trap 'exit 0' TERM; until [ -e " CH_SANDBOX_SHARE "/ended ]; do "
     "sleep 5 & wait $! || exit; done";
@@ -75,6 +80,7 @@ static cJSON *add_container(const ch_host *host, cJSON *containers, const char *
                             const char *image)
 {
     const struct kubernetes *state = host->state;
+    /* Only the pod's first container needs to pull the image again. */
     bool pulls = ch_equal(state->to_pull, image) && !containers->child;
     cJSON *container = add_item(containers);
     cJSON_AddStringToObject(container, "name", name);
@@ -223,7 +229,8 @@ static void add_security(cJSON *spec)
     cJSON_AddStringToObject(context, "fsGroupChangePolicy", "OnRootMismatch");
     cJSON_AddStringToObject(cJSON_AddObjectToObject(context, "seccompProfile"), "type",
                             "RuntimeDefault");
-    /* As Docker does, so that a gate can have port 53 or 443. The level "restricted" allows it. */
+    /* As Docker does, so that a gate can have port 53 or 443. The Pod Security level "restricted"
+     * allows it. */
     cJSON *low_ports = add_item(cJSON_AddArrayToObject(context, "sysctls"));
     cJSON_AddStringToObject(low_ports, "name", "net.ipv4.ip_unprivileged_port_start");
     cJSON_AddStringToObject(low_ports, "value", "0");
@@ -270,13 +277,14 @@ int pod_object(const ch_host *host, const ch_plan *plan, const struct cluster *c
     const char *image = CH_FIRST(ch_image, host, plan)->reference;
     *pod = new_object("v1", "Pod", pod_name(host, place));
     cJSON_AddStringToObject(cJSON_GetObjectItem(metadata_of(*pod), "labels"), RUN_LABEL, place->id);
-    /* The pod holds work that is nowhere else yet. */
+    /* The pod holds changes that have not been copied back, so it must not be evicted. */
     cJSON_AddStringToObject(cJSON_AddObjectToObject(metadata_of(*pod), "annotations"),
                             "cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
     cJSON *spec = cJSON_AddObjectToObject(*pod, "spec");
     cJSON_AddStringToObject(spec, "hostname", CH_SANDBOX_HOSTNAME);
     cJSON_AddStringToObject(spec, "restartPolicy", "Never");
-    /* With 0, the pod's object and so its NetworkPolicy would go before its processes. */
+    /* With 0, the pod's object and so its NetworkPolicy would be deleted while its processes still
+     * run. */
     cJSON_AddNumberToObject(spec, "terminationGracePeriodSeconds", 1);
     add_security(spec);
     add_placement(host, spec);

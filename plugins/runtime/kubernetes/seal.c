@@ -1,7 +1,6 @@
-/*
- * Many clusters accept a NetworkPolicy without enforcing it. So the pod first reaches the address
- * that the kubelet gives it for the API server, and must then fail to once the policy exists.
- */
+/* Cuts a pod off from the network ("seals" it) with a NetworkPolicy, and checks that this worked,
+ * since many clusters accept a policy without enforcing it. The pod must be able to connect to the
+ * API server before the policy exists, and unable to afterwards. */
 #include "kubernetes.h"
 
 #include "util/socket.h"
@@ -10,9 +9,9 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#define WAY_OUT "\nRun without --airlock and --offline, or "
+#define FIX_HINT "\nRun without --airlock and --offline, or "
 
-static bool meets(const cJSON *labels, const cJSON *expression)
+static bool matches_expression(const cJSON *labels, const cJSON *expression)
 {
     const char *test = engine_text(expression, "operator");
     const char *value = cJSON_GetStringValue(
@@ -30,7 +29,7 @@ static bool selects(const cJSON *policy, const cJSON *labels)
         if (!cJSON_Compare(item, cJSON_GetObjectItemCaseSensitive(labels, item->string), true))
             return false;
     cJSON_ArrayForEach (item, engine_member(policy, "spec.podSelector.matchExpressions"))
-        if (!meets(labels, item))
+        if (!matches_expression(labels, item))
             return false;
     return true;
 }
@@ -57,7 +56,7 @@ static int check_other_policies(const ch_host *host, const struct cluster *clust
     cJSON_ArrayForEach (policy, engine_member(list, "items"))
         if (allows_traffic(policy) && selects(policy, engine_member(pod, "metadata.labels")))
             return ch_fail(err,
-                           "the NetworkPolicy %s gives it a way out" WAY_OUT
+                           "the NetworkPolicy %s allows traffic to or from it" FIX_HINT
                            "have that policy leave out pods with the label " RUN_LABEL,
                            engine_text(policy, "metadata.name"));
     return 0;
@@ -77,8 +76,8 @@ static bool read_word(int fd, char *word, size_t size)
     return length > 0;
 }
 
-static int prove(const ch_host *host, const struct cluster *cluster, const ch_place *place,
-                 int watcher, ch_error *err)
+static int apply_and_verify_policy(const ch_host *host, const struct cluster *cluster,
+                                   const ch_place *place, int watcher, ch_error *err)
 {
     ENGINE_JSON cJSON *pod = NULL;
     char word[16];
@@ -90,15 +89,15 @@ static int prove(const ch_host *host, const struct cluster *cluster, const ch_pl
     if (!ch_equal(word, "open"))
         return ch_fail(err,
                        "it cannot reach the cluster's API server even without our "
-                       "NetworkPolicy, so nothing shows that the policy works" WAY_OUT
+                       "NetworkPolicy, so nothing shows that the policy works" FIX_HINT
                        "use a namespace whose policies leave out pods with the label " RUN_LABEL);
     ENGINE_JSON cJSON *policy = policy_object(host, place, pod);
     if (kubectl_create(host, cluster, place, policy, NULL, err) < 0)
         return -1;
     if (write(watcher, "\n", 1) != 1 || !read_word(watcher, word, sizeof word))
-        return ch_fail(err, "the check was cut off; try again");
+        return ch_fail(err, "the check in the pod was interrupted; try again");
     if (!ch_equal(word, "sealed"))
-        return ch_fail(err, "this cluster accepts a NetworkPolicy and does not enforce it" WAY_OUT
+        return ch_fail(err, "this cluster accepts a NetworkPolicy and does not enforce it" FIX_HINT
                             "use a cluster whose network plugin enforces policies");
     return 0;
 }
@@ -110,8 +109,8 @@ int pod_seal(const ch_host *host, const struct cluster *cluster, const ch_place 
     if (ch_socket_pair(SOCK_STREAM, ends, err) < 0)
         return -1;
     CH_AUTO_FD int ours = ends[0];
-    const struct timeval patience = {.tv_sec = CALL_SECONDS};
-    (void)setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const struct timeval timeout = {.tv_sec = CALL_SECONDS};
+    (void)setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     ch_process process = kubectl_exec(
         host, cluster, place, FILES_CONTAINER,
         CH_LIST("sh", "-c",
@@ -123,7 +122,7 @@ int pod_seal(const ch_host *host, const struct cluster *cluster, const ch_place 
     ch_close(&ends[1]);
     if (result < 0)
         return -1;
-    result = prove(host, cluster, place, ours, err);
+    result = apply_and_verify_policy(host, cluster, place, ours, err);
     kill(pid, SIGKILL);
     ch_wait(pid);
     return result < 0 ? ch_fail_within(err, "the pod cannot be cut off from the network") : 0;

@@ -1,4 +1,4 @@
-/* What the cluster says of a pod, in words that give the cause and the next step. */
+/* Reads a pod's status, and turns it into messages that give the cause and the next step. */
 #include "kubernetes.h"
 
 #include "util/text.h"
@@ -111,12 +111,13 @@ int pod_await(const ch_host *host, const struct cluster *cluster, const ch_place
 {
     const ch_value *limit = host->value(host, "kubernetes.start_timeout");
     const char *name = pod_name(host, place);
-    const char *said = NULL;
+    const char *last_cause = NULL;
     int64_t start = ch_now_ms();
     ch_process wait = kubectl_process(
         host, cluster, CH_LIST("wait", "--for=condition=Ready", "--timeout=8s", "pod", name));
     for (int code; (code = ch_run(&wait, CALL_SECONDS, NULL, err)) != 0;) {
         ENGINE_JSON cJSON *pod = NULL;
+        /* "orbidden" matches both "Forbidden" and "forbidden". */
         if (code < 0 || strstr(err->message, "orbidden") ||
             pod_get(host, cluster, place, &pod, err) < 0 || check_can_start(pod, err) < 0)
             return -1;
@@ -127,14 +128,16 @@ int pod_await(const ch_host *host, const struct cluster *cluster, const ch_place
                            "kubernetes.cpu_request and kubernetes.memory_request, check "
                            "kubernetes.node_selector, or raise kubernetes.start_timeout",
                            limit->text, cause);
-        if (!ch_equal(cause, said))
+        if (!ch_equal(cause, last_cause))
             host->say(host, CH_LEVEL_INFO, "the pod %s is pending: %s", name, cause);
-        said = host->keep(host, "%s", cause);
+        last_cause = host->keep(host, "%s", cause);
     }
     return 0;
 }
 
-/* Where the kernel kills one process and not the whole container, only the cgroup knows. */
+/* If the kernel kills one process and not the whole container, the pod's status does not show it.
+ * So this reads the oom_kill count of cgroup v2 or v1. If it cannot, the container has probably
+ * ended, and this waits for the kubelet to report why. */
 static bool process_ran_out_of_memory(const ch_host *host, const struct cluster *cluster,
                                       const ch_place *place)
 {

@@ -3,7 +3,8 @@
 #include "common/engine/userns.h"
 #include "util/text.h"
 
-/* A saved default connection, as on macOS, shows only in the facts. */
+/* Only the environment is read here. A saved default connection, as on macOS, is noticed later, in
+ * the output of `podman info`. */
 static int locate(const ch_host *host, struct engine *engine, ch_error *err CH_UNUSED)
 {
     engine->context = ch_getenv("CONTAINER_CONNECTION");

@@ -1,3 +1,4 @@
+/* Runs inside the virtual machine: loads modules, mounts the root, and sets up the network. */
 #include "boot.h"
 
 #include "common/kernel/inside.h"
@@ -17,7 +18,7 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
-#define SHARED "/shared" /* the tree as it is served */
+#define SHARED "/shared" /* the sandbox's files, from virtiofsd */
 #define ROOT "/root"     /* the same, with the machine's own mounts over it */
 
 enum {
@@ -68,8 +69,8 @@ static int mount_devices(ch_error *err)
     return 0;
 }
 
-/* Shows a mount of the plan that a temporary folder lies over. */
-static int show_again(const char *target, ch_error *err)
+/* Binds one of the plan's mounts again, after a tmpfs such as /tmp was mounted over it. */
+static int bind_again(const char *target, ch_error *err)
 {
     CH_AUTO char *source = ch_format(SHARED "%s", target);
     CH_AUTO char *point = ch_format(ROOT "%s", target);
@@ -88,7 +89,7 @@ static int mount_temporary_folders(ch_error *err)
         if (mount_at(point, "tmpfs", "tmpfs", MS_NOSUID | MS_NODEV, NULL, err) < 0)
             return -1;
         CH_EACH_STRING (target, ch_strvec_list(&targets))
-            if (ch_path_below(target, folder) && show_again(target, err) < 0)
+            if (ch_path_below(target, folder) && bind_again(target, err) < 0)
                 return -1;
     }
     return 0;

@@ -1,8 +1,9 @@
+/* Reads and writes the frames of frames.h. Both vm-start and vm-init use it. */
 #include "frames.h"
 
 #include "util/file.h"
 
-#define HEADER_SIZE offsetof(struct frame, bytes)
+_Static_assert(offsetof(struct frame, bytes) == FRAME_HEADER_SIZE, "see frames.h");
 
 static bool read_exactly(int fd, char *bytes, size_t length)
 {
@@ -18,13 +19,13 @@ static bool read_exactly(int fd, char *bytes, size_t length)
 
 bool frame_read(int port, struct frame *frame)
 {
-    return read_exactly(port, (char *)frame, HEADER_SIZE) && frame->kind <= FRAME_EXIT &&
+    return read_exactly(port, (char *)frame, FRAME_HEADER_SIZE) && frame->kind <= FRAME_EXIT &&
            frame->length <= sizeof frame->bytes && read_exactly(port, frame->bytes, frame->length);
 }
 
 bool frame_write(int port, const struct frame *frame)
 {
-    return ch_write_all(port, frame, HEADER_SIZE + frame->length) == 0;
+    return ch_write_all(port, frame, FRAME_HEADER_SIZE + frame->length) == 0;
 }
 
 bool frame_forward(int fd, enum frame_kind kind, int port)

@@ -1,7 +1,6 @@
-/*
- * vm-init [as-root] [online] [one-output]: the machine's first program, in its initrd. Static.
- * It boots, runs the guest, and carries the standard streams. Its own errors go to the console.
- */
+/* vm-init [as-root] [online] [one-output]: the virtual machine's first program, linked statically
+ * and stored in the initrd. It sets the machine up, runs the guest, and relays the standard streams
+ * to the host. Its own errors go to the console. */
 #include "boot.h"
 #include "common/kernel/inside.h"
 #include "common/kernel/layout.h"
@@ -40,7 +39,7 @@ static int stay_root(CH_UNUSED ch_error *err)
     return 0;
 }
 
-static void carry_input(int port, const int ends[3])
+static void relay_input(int port, const int ends[3])
 {
     struct frame frame;
     close(ends[FRAME_OUTPUT]);
@@ -50,7 +49,7 @@ static void carry_input(int port, const int ends[3])
         continue;
 }
 
-static void carry_output(int port, const int ends[3])
+static void relay_output(int port, const int ends[3])
 {
     struct pollfd waits[] = {[0] = {port, POLLIN},
                              [FRAME_OUTPUT] = {ends[FRAME_OUTPUT], POLLIN},
@@ -62,6 +61,7 @@ static void carry_output(int port, const int ends[3])
         for (enum frame_kind kind = FRAME_OUTPUT; kind <= FRAME_ERRORS; kind++)
             if (waits[kind].revents && !frame_forward(waits[kind].fd, kind, port))
                 ch_close(&waits[kind].fd);
+        /* The host sends a frame back when nobody reads that stream any more. */
         if (waits[0].revents && frame_read(port, &frame) && frame.kind < CH_COUNT(waits))
             ch_close(&waits[frame.kind].fd);
     }
@@ -73,27 +73,28 @@ static void close_all(int fds[3])
         ch_close(&fds[i]);
 }
 
-static pid_t fork_carrier(void (*carry)(int, const int[3]), int port, const int ours[3],
-                          int guests[3])
+static pid_t fork_relay(void (*relay)(int, const int[3]), int port, const int ours[3],
+                        int guest_ends[3])
 {
     pid_t child = fork();
     if (child == 0) {
-        close_all(guests);
-        carry(port, ours);
+        close_all(guest_ends);
+        relay(port, ours);
         _exit(0);
     }
     return child;
 }
 
 /* The pipes are the user's, so that a command can open /dev/stdout. */
-static int make_pipes(int ours[3], int guests[3], ch_error *err)
+static int make_pipes(int ours[3], int guest_ends[3], ch_error *err)
 {
     for (int i = 0; i < 3; i++) {
         int ends[2];
         if (ch_pipe(ends, err) < 0 || fchown(ends[0], uid, gid) < 0)
             return ch_fail_errno(err, "cannot make a pipe");
-        guests[i] = ends[i != FRAME_INPUT];
-        ours[i] = ends[i == FRAME_INPUT];
+        bool guest_reads = i == FRAME_INPUT;
+        guest_ends[i] = guest_reads ? ends[0] : ends[1];
+        ours[i] = guest_reads ? ends[1] : ends[0];
     }
     return 0;
 }
@@ -101,26 +102,27 @@ static int make_pipes(int ours[3], int guests[3], ch_error *err)
 /* Returns when the guest has ended and its exit code is on its way. */
 static int run(const char *const *words, ch_error *err)
 {
-    int input = -1, output = -1, stream = -1, ours[3], guests[3];
+    int input = -1, output = -1, stream = -1, ours[3], guest_ends[3];
     if (boot_files(err) < 0 || boot_network(ch_list_has(words, MACHINE_ONLINE), err) < 0 ||
-        inside_read_user(&uid, &gid, err) < 0 || make_pipes(ours, guests, err) < 0 ||
+        inside_read_user(&uid, &gid, err) < 0 || make_pipes(ours, guest_ends, err) < 0 ||
         (input = boot_open_port(MACHINE_INPUT, err)) < 0 ||
         (output = boot_open_port(MACHINE_OUTPUT, err)) < 0)
         return -1;
-    pid_t input_carrier = fork_carrier(carry_input, input, ours, guests);
-    if (input_carrier < 0 || fork_carrier(carry_output, output, ours, guests) < 0)
+    pid_t input_relay = fork_relay(relay_input, input, ours, guest_ends);
+    if (input_relay < 0 || fork_relay(relay_output, output, ours, guest_ends) < 0)
         return ch_fail_errno(err, "cannot start a process");
     close_all(ours);
-    int errors = guests[ch_list_has(words, MACHINE_ONE_OUTPUT) ? FRAME_OUTPUT : FRAME_ERRORS];
+    int errors = guest_ends[ch_list_has(words, MACHINE_ONE_OUTPUT) ? FRAME_OUTPUT : FRAME_ERRORS];
     if ((stream = boot_open_port(MACHINE_STREAM, err)) < 0)
         return -1;
-    pid_t guest = inside_start((int[]){guests[FRAME_INPUT], guests[FRAME_OUTPUT], errors}, stream,
-                               ch_list_has(words, MACHINE_AS_ROOT) ? stay_root : become_user, err);
+    pid_t guest =
+        inside_start((int[]){guest_ends[FRAME_INPUT], guest_ends[FRAME_OUTPUT], errors}, stream,
+                     ch_list_has(words, MACHINE_AS_ROOT) ? stay_root : become_user, err);
     if (guest < 0)
         return -1;
-    close_all(guests);
+    close_all(guest_ends);
     struct frame last = {FRAME_EXIT, 1, {(char)inside_wait(guest)}};
-    kill(input_carrier, SIGKILL);
+    kill(input_relay, SIGKILL);
     while (wait(NULL) > 0)
         continue;
     sync();
@@ -137,5 +139,5 @@ int main(CH_UNUSED int argc, char **argv)
             pause(); /* the host stops the machine */
     (void)fprintf(stderr, "%s\n", err.message);
     tcdrain(STDERR_FILENO);
-    return reboot(RB_AUTOBOOT); /* at which QEMU exits */
+    return reboot(RB_AUTOBOOT); /* QEMU runs with -no-reboot, so this makes it exit */
 }

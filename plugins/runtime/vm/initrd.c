@@ -11,14 +11,16 @@ enum {
     CONSOLE_MINOR = 1,
 };
 
+/* Adds the bytes, and then zeros up to the next multiple of four, as the format requires. */
 static void add_padded(ch_strbuf *archive, const void *bytes, size_t length)
 {
     ch_strbuf_add(archive, bytes, length);
     ch_strbuf_add(archive, "\0\0\0", -archive->length % 4);
 }
 
-/* The header's numbers: inode, mode, UID, GID, links, time, size, the device that holds the file,
- * the device that it is, the name's size and a checksum. The only device here is the console. */
+/* The header's numbers are: inode, mode, UID, GID, link count, time, size, major and minor of the
+ * file system's device, major and minor of a device file, the name's size, and a checksum. The only
+ * device file here is the console. */
 static void add_entry(ch_strbuf *archive, const char *name, unsigned mode, const ch_strbuf *content)
 {
     bool device = S_ISCHR(mode);
@@ -35,7 +37,7 @@ static void add_entry(ch_strbuf *archive, const char *name, unsigned mode, const
                               device ? CONSOLE_MINOR : 0,
                               strlen(name) + 1,
                               0};
-    ch_strbuf_puts(archive, "070701");
+    ch_strbuf_puts(archive, "070701"); /* the magic number of "newc" */
     for (size_t i = 0; i < CH_COUNT(numbers); i++)
         ch_strbuf_printf(archive, "%08zX", numbers[i]);
     add_padded(archive, name, strlen(name) + 1);
@@ -107,7 +109,7 @@ int vm_write_initrd(const ch_host *host, const struct vm_parts *parts, bool onli
     if (add_file(&archive, "init", init, err) < 0 ||
         (parts->modules && add_modules(&archive, parts->modules, online, err) < 0))
         return -1;
-    add_entry(&archive, "TRAILER!!!", 0, NULL);
+    add_entry(&archive, "TRAILER!!!", 0, NULL); /* ends a cpio archive */
     return ch_write_below(folder, ch_path_name(path), archive.data, archive.length, 0600, false,
                           err);
 }

@@ -11,7 +11,8 @@
 #define MACHINE_ONLINE "online"
 #define MACHINE_ONE_OUTPUT "one-output" /* standard output and error are one file */
 
-/* QEMU's own network. It must differ from the uplink's, through which its traffic leaves. */
+/* QEMU's user-mode network. Its addresses must differ from those of the network namespace that QEMU
+ * runs in, through which its traffic leaves. */
 #define MACHINE_NETWORK "10.0.3.0/24"
 #define MACHINE_GATEWAY "10.0.3.2"
 #define MACHINE_ADDRESS "10.0.3.15"
@@ -20,7 +21,7 @@
 /* QEMU's descriptors. The last three lead to virtio serial ports of the same numbers. */
 enum {
     MACHINE_FILES = 3, /* to virtiofsd */
-    MACHINE_STREAM,    /* the link's stream */
+    MACHINE_STREAM,    /* the connection between the monitor and the guest */
     MACHINE_INPUT,     /* these two carry the frames of frames.h */
     MACHINE_OUTPUT,
 };

@@ -15,18 +15,19 @@
 
 enum {
     MIB = 1 << 20,
-    LEAST_MEMORY_MIB = 256,
-    USUAL_MEMORY_MIB = 8192, /* or half of the host's; only what the machine touches is used */
-    MOST_PROCESSORS = 64,
-    ONE_PROCESSOR = 1000, /* in the unit of ch_limit */
+    MIN_MEMORY_MIB = 256,
+    /* The default, or half of the host's memory if that is less. Untouched pages cost nothing. */
+    DEFAULT_MEMORY_MIB = 8192,
+    MAX_PROCESSORS = 64,
+    ONE_PROCESSOR = 1000, /* ch_limit counts thousandths of a CPU */
 };
 
 int vm_check_limits(const ch_host *host, const ch_plan *plan, ch_error *err)
 {
     CH_EACH (ch_limit, limit, host, plan) {
-        if (limit->resource == CH_RESOURCE_MEMORY && limit->amount / MIB < LEAST_MEMORY_MIB)
+        if (limit->resource == CH_RESOURCE_MEMORY && limit->amount / MIB < MIN_MEMORY_MIB)
             return ch_fail(err, "a virtual machine needs at least %d MiB of memory; raise %s",
-                           LEAST_MEMORY_MIB, limit->entry.origin);
+                           MIN_MEMORY_MIB, limit->entry.origin);
         if (limit->resource == CH_RESOURCE_CPU && limit->amount < ONE_PROCESSOR)
             return ch_fail(err, "a virtual machine needs at least one whole CPU; raise %s",
                            limit->entry.origin);
@@ -44,8 +45,8 @@ static void add_resources(const ch_host *host, const ch_plan *plan, ch_strvec *a
 {
     uint64_t host_memory =
         (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / MIB;
-    uint64_t memory = smaller(host_memory / 2, USUAL_MEMORY_MIB);
-    uint64_t processors = smaller((uint64_t)sysconf(_SC_NPROCESSORS_ONLN), MOST_PROCESSORS);
+    uint64_t memory = smaller(host_memory / 2, DEFAULT_MEMORY_MIB);
+    uint64_t processors = smaller((uint64_t)sysconf(_SC_NPROCESSORS_ONLN), MAX_PROCESSORS);
     CH_EACH (ch_limit, limit, host, plan) {
         if (limit->resource == CH_RESOURCE_MEMORY)
             memory = smaller(host_memory, limit->amount / MIB);
@@ -56,7 +57,7 @@ static void add_resources(const ch_host *host, const ch_plan *plan, ch_strvec *a
     ch_strvec_pushf(argv, "%" PRIu64, processors);
     ch_strvec_push(argv, "-m");
     ch_strvec_pushf(argv, "%" PRIu64 "M", memory);
-    ch_strvec_push(argv, "-object"); /* virtiofsd works in the machine's memory */
+    ch_strvec_push(argv, "-object"); /* virtiofsd needs to share the machine's memory */
     ch_strvec_pushf(argv, "memory-backend-memfd,id=memory,share=on,size=%" PRIu64 "M", memory);
 }
 

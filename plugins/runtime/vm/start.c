@@ -1,7 +1,7 @@
 /*
  * vm-start FOLDER root|user VIRTIOFSD QEMU [ARG...]
  *
- * Runs virtiofsd on the sandbox's tree and QEMU in a tree of its own, and carries the standard
+ * Runs virtiofsd on the sandbox's tree and QEMU in a tree of its own, and relays the standard
  * streams. With "root", the user's files belong to root in the machine. See common/kernel/layout.h.
  * It ends by _exit(), since a leak checker cannot work in the first process of a PID namespace.
  */
@@ -40,6 +40,7 @@ static int pass_capabilities_on(void)
         sets[i].inheritable = sets[i].permitted;
     if (syscall(SYS_capset, &header, sets) < 0)
         return -1;
+    /* Raise every capability. The call fails with EINVAL after the last one. */
     for (int number = 0; prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, number, 0, 0) == 0; number++)
         continue;
     return errno == EINVAL ? 0 : -1;
@@ -71,7 +72,7 @@ static int prepare_qemu(const char *folder, ch_error *err)
     return setup_no_privileges(err) < 0 ? -1 : setup_no_capabilities(err);
 }
 
-/* Runs the program from a child that takes the preparation first, and that ends when it does. */
+/* Forks a child that calls `prepare`, starts the program, and exits when the program does. */
 static int spawn_prepared(preparation *prepare, const char *folder, ch_process process,
                           ch_error *err)
 {
@@ -86,7 +87,8 @@ static int spawn_prepared(preparation *prepare, const char *folder, ch_process p
     _exit(ch_wait(pid));
 }
 
-/* Gives the one connection that the server will ever take, or -1. */
+/* Starts virtiofsd. Returns a connection to it, or -1. The socket is unlinked at once, so nothing
+ * else can connect. */
 static int start_file_server(const char *folder, const char *program, ch_error *err)
 {
     CH_AUTO char *path = ch_path_join(folder, "virtiofsd.sock");
@@ -136,7 +138,7 @@ static int start_machine(const char *const *argv, int *input, int *output, ch_er
     return spawn_prepared(prepare_qemu, folder, process, err);
 }
 
-static void *carry_input(void *port)
+static void *relay_input(void *port)
 {
     while (frame_forward(STDIN_FILENO, FRAME_INPUT, *(int *)port))
         continue;
@@ -144,7 +146,7 @@ static void *carry_input(void *port)
 }
 
 /* Gives the exit code. A stream that nobody reads any more is closed in the machine too. */
-static int carry_output(int port)
+static int relay_output(int port)
 {
     struct frame frame;
     while (frame_read(port, &frame) && frame.kind != FRAME_INPUT) {
@@ -172,7 +174,7 @@ int main(int argc, char **argv)
     (void)signal(SIGCHLD, on_child_end);
     if (setup_no_capabilities(&err) < 0 || ch_confine(&(ch_confinement){0}, &err) < 0)
         _exit(start_failed(&err));
-    if (pthread_create(&thread, NULL, carry_input, &input) != 0)
+    if (pthread_create(&thread, NULL, relay_input, &input) != 0)
         _exit(START_FAILED);
-    _exit(carry_output(output));
+    _exit(relay_output(output));
 }

@@ -104,7 +104,7 @@ static int launch(const ch_host *host, const ch_plan *plan, const ch_launch *how
     return kernel_spawn(host, plan, how, ch_strvec_list(&argv), pid, err);
 }
 
-/* This runtime is optional, so what it lacks is a warning only for one who has chosen it. */
+/* This runtime is optional, so a missing part is a warning only if the user has chosen it. */
 static void doctor(const ch_host *host)
 {
     struct vm_parts parts;

@@ -16,7 +16,8 @@
 #define VM_KERNEL_INSIDE "/boot/kernel"
 #define VM_INITRD_INSIDE "/boot/initrd"
 
-/* What a machine is made of on this host. The strings last. */
+/* The host's programs and files that a virtual machine needs. The strings come from host->keep(),
+ * so the caller does not free them. */
 struct vm_parts {
     const char *qemu, *virtiofsd, *kernel;
     const char *modules; /* their folder, or NULL */
