@@ -24,11 +24,10 @@ static enum shape_class class_of(const struct value *value)
         return SHAPE_SILENT;
     if (value->public.layer == CH_LAYER_FLAG)
         return live ? SHAPE_SILENT : SHAPE_FLAG;
-    /* The flag of a boolean for which only the opposite value is a grant. */
-    uint32_t exempt = value->public.number ? CH_SETTING_GRANT_IF_OFF : CH_SETTING_GRANT_IF_ON;
-    if (setting->grant && !(setting->flags & exempt))
+    bool opposite = value_is_opposite_of_grant(value);
+    if (setting->grant && !opposite)
         return live ? SHAPE_LIVE_GRANT : SHAPE_GRANT;
-    return setting->flags & (CH_SETTING_PROTECTS | exempt) ? SHAPE_PROTECTION : SHAPE_OTHER;
+    return opposite || setting->flags & CH_SETTING_PROTECTS ? SHAPE_PROTECTION : SHAPE_OTHER;
 }
 
 static void describe_settings(ch_strvec *facts)

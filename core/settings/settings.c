@@ -120,15 +120,14 @@ static bool repeats_lower(const struct value *value)
 static void classify(struct value *value)
 {
     const ch_setting *setting = &value->declared->setting;
-    /* The flag of a boolean for which only the opposite value is a grant. */
-    uint32_t exempt = value->public.number ? CH_SETTING_GRANT_IF_OFF : CH_SETTING_GRANT_IF_ON;
-    bool widens = setting->grant && !(setting->flags & exempt);
+    bool opposite = value_is_opposite_of_grant(value);
+    bool widens = setting->grant && !opposite;
     bool harmless = widens && setting->harmless &&
                     setting->harmless(&value->declared->owner->host, value->public.text);
     value->grants = widens && !harmless && !repeats_lower(value);
     /* If one value of a boolean is a grant, the other is a protection: removing that line could
      * have the same effect as the grant. */
-    value->protects = (!widens || harmless) && (setting->flags & (CH_SETTING_PROTECTS | exempt));
+    value->protects = (!widens || harmless) && (opposite || setting->flags & CH_SETTING_PROTECTS);
 }
 
 static int read_value(struct reading *reading, const char *name, const char *text, int line,

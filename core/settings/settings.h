@@ -25,6 +25,13 @@ int settings_add_flag(const char *name, const char *text, const char *origin, ch
 /* Checks any source's text, and gives what it does to the sandbox. */
 int settings_describe(const struct source *source, ch_effects *effects, ch_error *err);
 
+/* Whether this is the value of a boolean for which only the opposite value is a grant. */
+static inline bool value_is_opposite_of_grant(const struct value *value)
+{
+    return value->declared->setting.flags &
+           (value->public.number ? CH_SETTING_GRANT_IF_OFF : CH_SETTING_GRANT_IF_ON);
+}
+
 static inline bool value_is_usable(const struct value *value)
 {
     return !value->grants || value->source->approved;

@@ -14,6 +14,12 @@ ch_network_mode ch_network_of(const ch_host *host, const ch_plan *plan)
     return network ? network->mode : CH_NETWORK_OPEN;
 }
 
+const ch_image *ch_image_of(const ch_host *host, const ch_plan *plan)
+{
+    bool takes_images = host->runtime(host)->runtime->can & CH_CAN_IMAGES;
+    return takes_images ? CH_FIRST(ch_image, host, plan) : NULL;
+}
+
 const ch_mount *ch_mount_holding(const ch_host *host, const ch_plan *plan, const char *path)
 {
     const ch_mount *deepest = NULL;

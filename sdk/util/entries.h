@@ -14,6 +14,8 @@
 int ch_add_variable(const ch_host *host, ch_plan *plan, const char *name, const char *value,
                     ch_error *err);
 ch_network_mode ch_network_of(const ch_host *host, const ch_plan *plan);
+/* The image that the plan will run in, or NULL if it has none or the runtime takes no images. */
+const ch_image *ch_image_of(const ch_host *host, const ch_plan *plan);
 /* The deepest mount that holds a path of the sandbox, or NULL. */
 const ch_mount *ch_mount_holding(const ch_host *host, const ch_plan *plan, const char *path);
 

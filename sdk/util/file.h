@@ -10,6 +10,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <time.h>
+
+/* The clock that the kernel uses for file timestamps. It can lag slightly behind CLOCK_REALTIME. */
+#ifdef CLOCK_REALTIME_COARSE
+#define CH_FILE_CLOCK CLOCK_REALTIME_COARSE
+#else
+#define CH_FILE_CLOCK CLOCK_REALTIME
+#endif
 
 bool ch_exists(const char *path); /* a dangling symlink counts */
 bool ch_is_folder(const char *path);
@@ -33,6 +41,11 @@ int ch_open_below(const char *root, const char *relative, int flags, mode_t mode
 int ch_write_file(const char *path, const char *text, mode_t mode, bool durable, ch_error *err);
 int ch_write_below(const char *root, const char *relative, const void *bytes, size_t length,
                    mode_t mode, bool durable, ch_error *err);
+
+/* The first line of a settings file that is written into the sandbox's home. A named sandbox keeps
+ * its home between starts, so replace such a file only while it still starts with this line. */
+#define CH_GENERATED_HEADER                                                                        \
+    "# Written by copilot_here at each start. Remove this line to keep your own changes.\n"
 
 int ch_make_folders(const char *path, mode_t mode, ch_error *err);
 /* Adds the folder's names, sorted. A missing folder is empty. */

@@ -56,6 +56,14 @@ const char *ch_path_below(const char *path, const char *folder)
     return *rest == '/' ? rest + 1 : NULL;
 }
 
+bool ch_path_in_any(const char *path, const char *const *folders)
+{
+    CH_EACH_STRING (folder, folders)
+        if (ch_path_below(path, folder))
+            return true;
+    return false;
+}
+
 char *ch_path_parent(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -14,6 +14,8 @@ char *ch_path_expand(const char *path, const char *home, const char *base);
 char *ch_path_resolve(const char *path);
 /* The rest of `path` below `folder`: "" for the folder itself, NULL if it is outside. */
 const char *ch_path_below(const char *path, const char *folder);
+/* Whether `path` is one of the folders, or below one. */
+bool ch_path_in_any(const char *path, const char *const *folders);
 /* The parent of an absolute path; that of "/" is "/". */
 char *ch_path_parent(const char *path);
 const char *ch_path_name(const char *path);

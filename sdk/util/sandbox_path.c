@@ -46,18 +46,12 @@ char *ch_usual_sandbox_path(const char *home, const char *path)
 
 bool ch_is_system_path(const char *path)
 {
-    CH_EACH_STRING (tree, system_trees)
-        if (ch_path_below(path, tree))
-            return true;
-    return ch_list_has(shared_folders, path);
+    return ch_path_in_any(path, system_trees) || ch_list_has(shared_folders, path);
 }
 
 bool ch_is_reserved_target(const char *target)
 {
-    CH_EACH_STRING (folder, CH_LIST(CH_SANDBOX_SHARE, "/proc"))
-        if (ch_path_below(target, folder))
-            return true;
-    return ch_equal(target, "/");
+    return ch_path_in_any(target, CH_LIST(CH_SANDBOX_SHARE, "/proc")) || ch_equal(target, "/");
 }
 
 bool ch_plan_shows(const ch_host *host, const ch_plan *plan, const char *path)

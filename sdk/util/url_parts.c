@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <strings.h>
 
 static bool is_loopback(const char *name)
@@ -37,4 +38,20 @@ int ch_url_split(const ch_host *host, const char *url, ch_url_parts *parts, ch_e
                             .secure = secure,
                             .loopback = is_loopback(name)};
     return 0;
+}
+
+char *ch_percent_decode(const char *text, size_t length)
+{
+    ch_strbuf plain = {0};
+    for (size_t i = 0; i < length; i++) {
+        bool escape = text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
+                      isxdigit((unsigned char)text[i + 2]);
+        char byte = text[i];
+        if (escape) {
+            byte = (char)strtol((const char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
+            i += 2;
+        }
+        ch_strbuf_add(&plain, &byte, 1);
+    }
+    return ch_strbuf_take(&plain);
 }

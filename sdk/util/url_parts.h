@@ -14,5 +14,7 @@ typedef struct ch_url_parts {
 } ch_url_parts;
 
 int ch_url_split(const ch_host *host, const char *url, ch_url_parts *parts, ch_error *err);
+/* A copy of the first `length` bytes with each %XX decoded. Any other percent sign stays. */
+char *ch_percent_decode(const char *text, size_t length);
 
 #endif

@@ -47,12 +47,6 @@ const agent_profile *agent_chosen(const ch_host *host)
     return agent_find(host, host->request->agent->name);
 }
 
-const ch_image *agent_image(const ch_host *host, const ch_plan *plan)
-{
-    return host->runtime(host)->runtime->can & CH_CAN_IMAGES ? CH_FIRST(ch_image, host, plan)
-                                                             : NULL;
-}
-
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
     if (agent_add_program(host, plan, err) < 0 || agent_add_state(host, plan, err) < 0 ||
@@ -80,7 +74,7 @@ static int note_downloads(const ch_host *host, ch_plan *plan, ch_error *err)
                    .text = host->keep(
                        host, "%s uses %s and cannot download it here; install the package %s %s",
                        profile->name, pair[0], pair[1],
-                       agent_image(host, plan) ? "in the image" : "on the host")) < 0)
+                       ch_image_of(host, plan) ? "in the image" : "on the host")) < 0)
             return -1;
     return 0;
 }

@@ -46,8 +46,6 @@ int agent_declare(const ch_host *host, const char *name, const char *path, ch_er
 /* NULL if the plugin has no profile of that name. */
 const agent_profile *agent_find(const ch_host *host, const char *name);
 const agent_profile *agent_chosen(const ch_host *host);
-/* The image that the plan will run in, or NULL. */
-const ch_image *agent_image(const ch_host *host, const ch_plan *plan);
 
 int agent_contribute(const ch_host *host, ch_plan *plan, ch_error *err);
 int agent_adjust(const ch_host *host, ch_plan *plan, ch_error *err);

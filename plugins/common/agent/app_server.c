@@ -4,6 +4,7 @@
 #include "common/agent/config.h"
 
 #include "common/store/side.h"
+#include "util/entries.h"
 #include "util/file.h"
 #include "util/socket.h"
 #include "util/text.h"
@@ -49,7 +50,7 @@ static int await_reply(int channel, cJSON **reply, ch_error *err)
 
 static int new_side_plan(const ch_host *host, const ch_plan *plan, ch_plan **side, ch_error *err)
 {
-    const ch_image *image = agent_image(host, plan);
+    const ch_image *image = ch_image_of(host, plan);
     if (image && side_get_image(host, image, err) < 0)
         return -1;
     if (side_plan(host, image ? image->reference : NULL,

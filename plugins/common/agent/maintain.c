@@ -2,6 +2,7 @@
 #include "common/agent/agent.h"
 
 #include "common/store/side.h"
+#include "util/entries.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -43,7 +44,7 @@ int agent_install(const ch_host *host, const ch_agent *agent, const char *versio
     ch_plan *plan;
     if (host->build_plan(host, &plan, err) < 0)
         return -1;
-    const ch_image *image = agent_image(host, plan);
+    const ch_image *image = ch_image_of(host, plan);
     if ((image && side_get_image(host, image, err) < 0) ||
         agent_probe(host, plan, profile, err) < 0 ||
         agent_check_fit(host, profile, image, err) < 0 ||

@@ -138,7 +138,7 @@ static int probe_commands(const ch_host *host, const ch_plan *plan, const cJSON 
     CH_AUTO_STRVEC ch_strvec commands = {0};
     for (const cJSON *server = servers->child; server; server = server->next)
         ch_strvec_push(&commands, command_of(server));
-    const ch_image *image = agent_image(host, plan);
+    const ch_image *image = ch_image_of(host, plan);
     if (!commands.count)
         return 0;
     if (image && side_get_image(host, image, err) < 0)

@@ -49,7 +49,7 @@ int agent_probe(const ch_host *host, const ch_plan *plan, const agent_profile *p
     ch_strvec_push(&programs, profile->package.command);
     for (size_t i = 0; i < profile->downloads.count; i += 2)
         ch_strvec_push(&programs, profile->downloads.items[i]);
-    if (platform_probe(host, agent_image(host, plan), ch_strvec_list(&programs), context->fragments,
+    if (platform_probe(host, ch_image_of(host, plan), ch_strvec_list(&programs), context->fragments,
                        &context->facts, err) < 0)
         return -1;
     CH_EACH_STRING (need, ch_strvec_list(&programs))
@@ -179,7 +179,7 @@ int agent_supply(const ch_host *host, ch_plan *plan, ch_error *err)
     store_release(&context->version); /* a command may supply more than one side plan */
     const agent_profile *profile = agent_chosen(host);
     const char *command = profile->package.command, *source = ch_setting_text(host, "agent.source");
-    const ch_image *image = agent_image(host, plan);
+    const ch_image *image = ch_image_of(host, plan);
     const ch_entry *pending = host->find(plan, ch_mount_kind, CH_ROLE_AGENT);
     if (pending)
         host->remove(plan, pending);

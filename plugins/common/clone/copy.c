@@ -13,10 +13,7 @@ enum {
 bool draft_hides(const draft *clone, const char *folder, const char *relative)
 {
     CH_AUTO char *path = ch_path_join(folder, relative);
-    CH_EACH_STRING (hidden, clone->options->hidden)
-        if (ch_path_below(path, hidden))
-            return true;
-    return false;
+    return ch_path_in_any(path, clone->options->hidden);
 }
 
 static int copy_symlink(int from, int to, const char *name)

@@ -11,7 +11,7 @@ enum {
     RECORD_LIMIT = 64 << 20
 };
 
-const char *store_root(const ch_host *host)
+const char *branch_store_root(const ch_host *host)
 {
     return host->keep(host, "%s/branches", host->paths->state);
 }
@@ -20,7 +20,7 @@ branch store_branch(const ch_host *host, const char *repository, const char *nam
 {
     CH_AUTO char *key = ch_format("%s\n/%s", repository, name);
     CH_AUTO char *id = ch_folder_id(key);
-    const char *folder = host->keep(host, "%s/%s", store_root(host), id);
+    const char *folder = host->keep(host, "%s/%s", branch_store_root(host), id);
     return (branch){.name = host->keep(host, "%s", name),
                     .repository = host->keep(host, "%s", repository),
                     .folder = folder,
@@ -38,7 +38,7 @@ bool store_load(const ch_host *host, const char *folder, branch *item)
 
 int store_list(const ch_host *host, ch_strvec *folders, ch_error *err)
 {
-    const char *root = store_root(host);
+    const char *root = branch_store_root(host);
     CH_AUTO_STRVEC ch_strvec names = {0};
     if (ch_list_folder(root, &names, err) < 0)
         return -1;

@@ -26,7 +26,7 @@ typedef struct branch {
 #define RECORD_WITH_CHANGES "with-changes" /* set if it started from uncommitted work */
 #define RECORD_EARLIER "earlier"           /* set if a new repository has replaced the project */
 
-const char *store_root(const ch_host *host);
+const char *branch_store_root(const ch_host *host);
 branch store_branch(const ch_host *host, const char *repository, const char *name);
 /* Reads back the branch in a folder of the store. False if it holds no clone. */
 bool store_load(const ch_host *host, const char *folder, branch *item);

@@ -42,10 +42,7 @@ static const char *const wanted[] = {
 
 static bool is_within(const ch_strvec *folders, const char *path)
 {
-    CH_EACH_STRING (folder, ch_strvec_list(folders))
-        if (ch_path_below(path, folder))
-            return true;
-    return false;
+    return ch_path_in_any(path, ch_strvec_list(folders));
 }
 
 /* A symlink into a mounted folder stays a symlink and gets no mount of its own, so that a path

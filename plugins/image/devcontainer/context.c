@@ -23,14 +23,6 @@ struct copy {
     uint64_t bytes, files;
 };
 
-static bool is_hidden(const char *const *hidden, const char *path)
-{
-    CH_EACH_STRING (folder, hidden)
-        if (ch_path_below(path, folder))
-            return true;
-    return false;
-}
-
 static int copy_bytes(struct copy *copy, int from, int to)
 {
     char block[1 << 16];
@@ -82,7 +74,7 @@ static int copy_folder(struct copy *copy, int from, const char *path, const char
     for (const struct dirent *entry; result == 0 && (entry = readdir(folder));) {
         CH_AUTO char *source = ch_path_join(path, entry->d_name);
         CH_AUTO char *destination = ch_path_join(into, entry->d_name);
-        if (ch_list_has(CH_LIST(".", ".."), entry->d_name) || is_hidden(copy->hidden, source))
+        if (ch_list_has(CH_LIST(".", ".."), entry->d_name) || ch_path_in_any(source, copy->hidden))
             continue;
         if (++copy->files > FILE_LIMIT || copy->bytes > BYTE_LIMIT || depth > DEPTH_LIMIT)
             result = ch_fail(err,
@@ -125,7 +117,7 @@ int context_list_hidden(const ch_host *host, const ch_plan *plan, const struct c
         return -1;
     /* Skip the first file. It is devcontainer.json itself, which the build does not need. */
     for (const struct project_file *file = config->files->next; file; file = file->next)
-        if (is_hidden(ch_strvec_list(hidden), file->path))
+        if (ch_path_in_any(file->path, ch_strvec_list(hidden)))
             return ch_fail(err, "the build needs %s, which is hidden from the sandbox", file->path);
     return 0;
 }

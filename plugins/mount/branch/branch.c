@@ -190,10 +190,9 @@ static int prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     const branch *item = &run->item;
     if (!item->name)
         return 0;
-    const ch_image *image = CH_FIRST(ch_image, host, plan);
-    bool has_image = image && host->runtime(host)->runtime->can & CH_CAN_IMAGES;
+    const ch_image *image = ch_image_of(host, plan);
     CH_AUTO_STRVEC ch_strvec refs = {0};
-    if (record_set(item, RECORD_IMAGE, has_image ? image->reference : NULL, err) < 0 ||
+    if (record_set(item, RECORD_IMAGE, image ? image->reference : NULL, err) < 0 ||
         exchange_prepare(host, item, err) < 0 || project_refs(item, &refs, err) < 0)
         return -1;
     ch_error behind;
@@ -286,7 +285,7 @@ static int read_marker(const ch_host *host, const char *folder, branch *item, bo
 {
     CH_AUTO_STRBUF ch_strbuf text = {0};
     int found = ch_read_below(folder, MARKER, MARKER_LIMIT, &text, err);
-    if (found <= 0 || !ch_path_below(text.data, store_root(host)))
+    if (found <= 0 || !ch_path_below(text.data, branch_store_root(host)))
         return found < 0 ? -1 : 0;
     *cloned = store_load(host, text.data, item);
     item->name = item->name ? item->name : "";
@@ -431,7 +430,7 @@ static int remove_all(const ch_host *host, bool only_check, ch_error *err)
                            item.tree);
         }
     }
-    return only_check ? 0 : ch_remove_tree(store_root(host), err);
+    return only_check ? 0 : ch_remove_tree(branch_store_root(host), err);
 }
 
 static int can_uninstall(const ch_host *host, bool purge, ch_error *err)

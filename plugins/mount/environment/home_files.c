@@ -6,11 +6,6 @@
 #include "util/path.h"
 #include "util/text.h"
 
-/* The first line of each file that we write. A named sandbox keeps its home between starts, and we
- * replace a file there only if it still has this line, or is empty. */
-#define HEADER                                                                                     \
-    "# Written by copilot_here at each start. Remove this line to keep your own changes.\n"
-
 enum {
     FILE_LIMIT = 1 << 20
 };
@@ -26,7 +21,7 @@ void home_files_add(const ch_host *host, const char *relative, const char *text)
 {
     environment *state = host->state;
     ch_strvec_push(&state->home_paths, relative);
-    ch_strvec_pushf(&state->home_texts, "%s%s", *text ? HEADER : "", text);
+    ch_strvec_pushf(&state->home_texts, "%s%s", *text ? CH_GENERATED_HEADER : "", text);
 }
 
 int home_files_write(const ch_host *host, const ch_plan *plan, ch_error *err)
@@ -37,7 +32,7 @@ int home_files_write(const ch_host *host, const ch_plan *plan, ch_error *err)
         const char *path = state->home_paths.items[i], *text = state->home_texts.items[i];
         CH_AUTO_STRBUF ch_strbuf old = {0};
         int found = ch_read_below(home, path, FILE_LIMIT, &old, err);
-        bool ours = found > 0 && (!old.length || ch_skip_prefix(old.data, HEADER));
+        bool ours = found > 0 && (!old.length || ch_skip_prefix(old.data, CH_GENERATED_HEADER));
         if ((ours || (!found && *text)) &&
             ch_write_below(home, path, text, strlen(text), 0644, false, err) < 0)
             return -1;

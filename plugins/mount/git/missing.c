@@ -36,12 +36,6 @@ static const struct {
 
 /* ---- What the sandbox has -------------------------------------------------------------------- */
 
-static const ch_image *image_of(const ch_host *host, const ch_plan *plan)
-{
-    return host->runtime(host)->runtime->can & CH_CAN_IMAGES ? CH_FIRST(ch_image, host, plan)
-                                                             : NULL;
-}
-
 static bool is_mounted(const ch_host *host, const ch_plan *plan, const char *path)
 {
     CH_AUTO char *real = ch_path_resolve(path);
@@ -123,8 +117,8 @@ static unsigned long git_minor_version(const ch_host *host, const ch_plan *plan)
     if (git && holder && ch_equal(holder->entry.role, CH_ROLE_SYSTEM))
         (void)ch_run(&(ch_process){.argv = CH_LIST(git, "--version")}, GIT_SECONDS, &answer,
                      &unknown);
-    else if (!git && image_of(host, plan))
-        (void)ask_image_for_version(host, image_of(host, plan), &answer, &unknown);
+    else if (!git && ch_image_of(host, plan))
+        (void)ask_image_for_version(host, ch_image_of(host, plan), &answer, &unknown);
     const char *minor = ch_skip_prefix(ch_strbuf_text(&answer), "git version 2.");
     return minor ? strtoul(minor, NULL, 10) : 0;
 }
@@ -245,8 +239,9 @@ static int check_programs(const ch_host *host, const ch_plan *plan, ch_error *er
     CH_CLEANUP(platform_facts_free) platform_facts image = {0};
     for (size_t i = 0; i < needs.count; i += FIELDS)
         ch_strvec_push(&asked, needs.items[i + PROGRAM]);
-    if (asked.count && image_of(host, plan) &&
-        platform_probe(host, image_of(host, plan), ch_strvec_list(&asked), NULL, &image, err) < 0)
+    if (asked.count && ch_image_of(host, plan) &&
+        platform_probe(host, ch_image_of(host, plan), ch_strvec_list(&asked), NULL, &image, err) <
+            0)
         return -1;
     for (size_t i = 0; i < needs.count; i += FIELDS)
         if (!has_program(host, plan, &image.found, needs.items[i + PROGRAM]) &&

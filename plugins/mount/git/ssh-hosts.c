@@ -11,9 +11,6 @@ enum {
     FILE_LIMIT = 16 << 20,
 };
 
-static const char header[] = "# Written by copilot_here at each start. Remove this line to keep "
-                             "your own changes.\n";
-
 /* The name comes from the repository, and ssh may put it into a shell command from the user's ssh
  * config, such as `Match exec`. */
 static bool is_plain_name(const char *name)
@@ -106,12 +103,12 @@ int ssh_write_hosts(const ch_host *host, const ch_plan *plan, ch_error *err)
     ch_error ignored;
     if (!ssh || !ch_exists(own) ||
         (ch_read_below(home, ".ssh/config", FILE_LIMIT, &text, &ignored) > 0 &&
-         !ch_skip_prefix(text.data, header)))
+         !ch_skip_prefix(text.data, CH_GENERATED_HEADER)))
         return 0;
     CH_AUTO_STRVEC ch_strvec names = {0};
     list_hosts(host->state, &names);
     ch_strbuf_truncate(&text, 0);
-    ch_strbuf_puts(&text, header);
+    ch_strbuf_puts(&text, CH_GENERATED_HEADER);
     CH_EACH_STRING (name, ch_strvec_list(&names)) {
         CH_AUTO_STRBUF ch_strbuf output = {0};
         CH_AUTO_STRVEC ch_strvec lines = {0};

@@ -16,13 +16,6 @@
 #define st_ctim st_ctimespec
 #endif
 
-/* The clock that the kernel uses for file timestamps. It can lag slightly behind CLOCK_REALTIME. */
-#ifdef CLOCK_REALTIME_COARSE
-#define FILE_CLOCK CLOCK_REALTIME_COARSE
-#else
-#define FILE_CLOCK CLOCK_REALTIME
-#endif
-
 typedef struct report_state {
     struct timespec start; /* zero until the command starts */
     ch_strvec servers;     /* report_list_servers() of each state mount, at that time */
@@ -153,7 +146,7 @@ static int attach(const ch_host *host, ch_sandbox *sandbox, CH_UNUSED ch_error *
     report_state *state = host->state;
     if (!ch_setting_on(host, "report.enabled"))
         return 0;
-    clock_gettime(FILE_CLOCK, &state->start);
+    clock_gettime(CH_FILE_CLOCK, &state->start);
     CH_EACH (ch_mount, mount, host, host->plan_of(sandbox))
         if (ch_equal(mount->entry.role, CH_ROLE_STATE))
             report_list_servers(mount->source, &state->servers);

@@ -154,8 +154,8 @@ int private_check(CH_UNUSED const ch_host *host, const char *path, ch_error *err
  * installed in one may not run in another. */
 static const char *system_name(const ch_host *host, const ch_plan *plan)
 {
-    const ch_image *image = CH_FIRST(ch_image, host, plan);
-    return image && host->runtime(host)->runtime->can & CH_CAN_IMAGES ? image->reference : "";
+    const ch_image *image = ch_image_of(host, plan);
+    return image ? image->reference : "";
 }
 
 static int add_private(const ch_host *host, ch_plan *plan, const ch_value *value, ch_error *err)

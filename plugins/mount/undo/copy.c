@@ -295,11 +295,10 @@ int copy_prepare(const ch_host *host, ch_plan *plan, ch_error *err)
     const undo_state *state = host->state;
     if (!state->review.name)
         return 0;
-    const ch_image *image = CH_FIRST(ch_image, host, plan);
-    bool has_image = image && host->runtime(host)->runtime->can & CH_CAN_IMAGES;
+    const ch_image *image = ch_image_of(host, plan);
     branch clone;
     if (review_clone(host, &state->review, &clone) &&
-        record_set(&clone, RECORD_IMAGE, has_image ? image->reference : NULL, err) < 0)
+        record_set(&clone, RECORD_IMAGE, image ? image->reference : NULL, err) < 0)
         return -1;
     CH_EACH (ch_mount, mount, host, plan) {
         if (!(mount->entry.flags & CH_ENTRY_PENDING) ||

@@ -7,14 +7,6 @@ enum {
     RECORD_LIMIT = 64 << 20
 };
 
-static bool is_in_any(const char *path, const ch_strvec *roots)
-{
-    CH_EACH_STRING (root, ch_strvec_list(roots))
-        if (ch_path_below(path, root))
-            return true;
-    return false;
-}
-
 /* Appends each file in `from` to the file of the same name in `to`. If `roots` is not NULL, it
  * skips any record whose git dir, the record's first string, is outside those folders. */
 static int append_records(const char *from, const char *to, const ch_strvec *roots, ch_error *err)
@@ -26,7 +18,7 @@ static int append_records(const char *from, const char *to, const ch_strvec *roo
         CH_AUTO_STRBUF ch_strbuf record = {0};
         if (ch_read_below(from, name, RECORD_LIMIT, &record, err) < 0)
             return -1;
-        if (!record.length || (roots && !is_in_any(record.data, roots)))
+        if (!record.length || (roots && !ch_path_in_any(record.data, ch_strvec_list(roots))))
             continue;
         if (ch_make_folders(to, 0700, err) < 0)
             return -1;

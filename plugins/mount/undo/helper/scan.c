@@ -16,13 +16,6 @@
 #include <limits.h>
 #include <time.h>
 
-/* The clock that the kernel uses for file timestamps. It can lag slightly behind CLOCK_REALTIME. */
-#ifdef CLOCK_REALTIME_COARSE
-#define FILE_CLOCK CLOCK_REALTIME_COARSE
-#else
-#define FILE_CLOCK CLOCK_REALTIME
-#endif
-
 #define SECOND INT64_C(1000000000)
 
 enum {
@@ -343,7 +336,7 @@ int scan(const scan_request *request, manifest *result, ch_error *err)
 {
     const scope *covered = request->scope;
     struct timespec now;
-    clock_gettime(FILE_CLOCK, &now);
+    clock_gettime(CH_FILE_CLOCK, &now);
     scanner s = {.request = request,
                  .result = result,
                  .started = nanoseconds(now),

@@ -55,18 +55,10 @@ static bool is_named(const char *name, const char *wanted)
     return ch_equal_any_case(plain, wanted);
 }
 
-static bool is_below_any(const char *path, const ch_strvec *folders)
-{
-    CH_EACH_STRING (folder, ch_strvec_list(folders))
-        if (ch_path_below(path, folder))
-            return true;
-    return false;
-}
-
 static const char *refusal_for_path(const rules *r, const change *item)
 {
     CH_AUTO char *path = ch_path_join(item->root, item->path);
-    if (!is_below_any(path, &r->writable))
+    if (!ch_path_in_any(path, ch_strvec_list(&r->writable)))
         return "outside the folder that the run started in";
     ch_lower(path);
     CH_EACH_STRING (protected, ch_strvec_list(&r->protected))
@@ -91,7 +83,7 @@ static const char *refusal_for_change(const rules *r, const change *item)
 
 static bool is_unsearched_work_tree(const rules *r, const node *folder, const char *path)
 {
-    return node_child(folder, ".git") && is_below_any(path, &r->unsearched);
+    return node_child(folder, ".git") && ch_path_in_any(path, ch_strvec_list(&r->unsearched));
 }
 
 /* Gives the reason why nothing in the folder may change, or NULL. */

@@ -7,8 +7,7 @@
 #include "util/file.h"
 #include "util/path.h"
 #include "util/text.h"
-
-#include <ctype.h>
+#include "util/url_parts.h"
 
 enum {
     REGISTRY_LIMIT = 200
@@ -43,22 +42,6 @@ static void answer_state_free(answer_state *self)
     ch_strbuf_free(&self->settings);
 }
 
-static char *percent_decode(const char *text, size_t length)
-{
-    ch_strbuf plain = {0};
-    for (size_t i = 0; i < length; i++) {
-        bool escape = text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
-                      isxdigit((unsigned char)text[i + 2]);
-        char byte = text[i];
-        if (escape) {
-            byte = (char)strtol((const char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        ch_strbuf_add(&plain, &byte, 1);
-    }
-    return ch_strbuf_take(&plain);
-}
-
 /* A copy with no USER:PASSWORD@ in any URL. `login`, unless it is NULL, gets the first of those. */
 static char *without_logins(const char *text, char **login)
 {
@@ -70,7 +53,7 @@ static char *without_logins(const char *text, char **login)
         for (const char *at = authority; *at && !strchr("/ ", *at); at++)
             text = *at == '@' ? at + 1 : text;
         if (text != authority && login && !*login)
-            *login = percent_decode(authority, (size_t)(text - 1 - authority));
+            *login = ch_percent_decode(authority, (size_t)(text - 1 - authority));
     }
     ch_strbuf_puts(&clean, text);
     return ch_strbuf_take(&clean);

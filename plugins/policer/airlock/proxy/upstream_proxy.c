@@ -3,8 +3,8 @@
 #include "../rules/address.h"
 #include "credentials.h"
 #include "util/text.h"
+#include "util/url_parts.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 static const char *first_set(const char *const *names)
@@ -17,19 +17,9 @@ static const char *first_set(const char *const *names)
 
 static char *authorization_of(const char *user, size_t length)
 {
-    CH_AUTO_STRBUF ch_strbuf pair = {0};
-    for (size_t i = 0; i < length; i++) {
-        char byte = user[i];
-        if (byte == '%' && isxdigit((unsigned char)user[i + 1]) &&
-            isxdigit((unsigned char)user[i + 2])) {
-            byte = (char)strtol((const char[]){user[i + 1], user[i + 2], 0}, NULL, 16);
-            i += 2;
-        }
-        ch_strbuf_add(&pair, &byte, 1);
-    }
-    if (!memchr(user, ':', length))
-        ch_strbuf_puts(&pair, ":");
-    return credentials_basic(pair.data);
+    CH_AUTO char *plain = ch_percent_decode(user, length);
+    CH_AUTO char *pair = ch_format("%s%s", plain, memchr(user, ':', length) ? "" : ":");
+    return credentials_basic(pair);
 }
 
 /* The error never shows the value, which may hold a password. */
