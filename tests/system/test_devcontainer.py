@@ -180,6 +180,14 @@ def test_hiding_a_file_makes_a_new_image_without_it(box, runtime):
     assert run(box, script, "--offline", "--mount-deny", "secret.env").stdout == ""
 
 
+@DOCKER
+def test_a_context_past_the_size_limit_is_refused_and_not_cut_short(box, runtime):
+    box.write(FILE, {"build": {"dockerfile": "Dockerfile", "context": "../data"}})
+    box.write(".devcontainer/Dockerfile", f"FROM {IMAGE}\nCOPY . /data\n")
+    os.truncate(box.write("data/large", ""), 5 << 30)
+    assert "more than 4 GiB" in run(box, "true", "--offline", status=125).stderr
+
+
 def test_a_repository_of_the_whole_home_does_not_widen_the_context(box):
     box.host("git", "init", "-q", box.home)
     box.write(FILE, {"build": {"dockerfile": "Dockerfile", "context": str(box.home / ".ssh")}})

@@ -23,16 +23,27 @@ struct copy {
     uint64_t bytes, files;
 };
 
-static int copy_bytes(struct copy *copy, int from, int to)
+static int fail_too_large(ch_error *err)
+{
+    return ch_fail(err,
+                   "the build's context has more than 4 GiB, %d files or %d levels; "
+                   "give \"build\" a smaller \"context\"",
+                   FILE_LIMIT, DEPTH_LIMIT);
+}
+
+/* Counts the bytes as it reads them, because a running sandbox can make the file grow. */
+static int copy_bytes(struct copy *copy, int from, int to, const char *path, ch_error *err)
 {
     char block[1 << 16];
     ssize_t length;
-    while ((length = read(from, block, sizeof block)) > 0 && copy->bytes <= BYTE_LIMIT) {
-        if (ch_write_all(to, block, (size_t)length) < 0)
-            return -1;
+    while ((length = read(from, block, sizeof block)) > 0) {
         copy->bytes += (uint64_t)length;
+        if (copy->bytes > BYTE_LIMIT)
+            return fail_too_large(err);
+        if (ch_write_all(to, block, (size_t)length) < 0)
+            break;
     }
-    return length < 0 ? -1 : 0;
+    return length == 0 ? 0 : ch_fail_errno(err, "cannot copy %s", path);
 }
 
 static int copy_folder(struct copy *copy, int from, const char *path, const char *into, int depth,
@@ -56,10 +67,12 @@ static int copy_entry(struct copy *copy, int parent, const char *path, const cha
         return ch_fail_errno(err, "cannot read %s", path);
     if (S_ISDIR(status.st_mode))
         return copy_folder(copy, from, path, into, depth + 1, err);
+    if ((uint64_t)status.st_size > BYTE_LIMIT - copy->bytes)
+        return fail_too_large(err);
     CH_AUTO_FD int to = open(into, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (to < 0 || fchmod(to, status.st_mode & 0777) < 0 || copy_bytes(copy, from, to) < 0)
+    if (to < 0 || fchmod(to, status.st_mode & 0777) < 0)
         return ch_fail_errno(err, "cannot copy %s", path);
-    return 0;
+    return copy_bytes(copy, from, to, path, err);
 }
 
 static int copy_folder(struct copy *copy, int from, const char *path, const char *into, int depth,
@@ -76,11 +89,8 @@ static int copy_folder(struct copy *copy, int from, const char *path, const char
         CH_AUTO char *destination = ch_path_join(into, entry->d_name);
         if (ch_list_has(CH_LIST(".", ".."), entry->d_name) || ch_path_in_any(source, copy->hidden))
             continue;
-        if (++copy->files > FILE_LIMIT || copy->bytes > BYTE_LIMIT || depth > DEPTH_LIMIT)
-            result = ch_fail(err,
-                             "the build's context has more than 4 GiB, %d files or %d levels; "
-                             "give \"build\" a smaller \"context\"",
-                             FILE_LIMIT, DEPTH_LIMIT);
+        if (++copy->files > FILE_LIMIT || depth > DEPTH_LIMIT)
+            result = fail_too_large(err);
         else
             result = copy_entry(copy, from, source, destination, depth, err);
     }
