@@ -37,6 +37,9 @@ static int execute(ch_strvec *argv)
     execvp(argv->items[0], argv->items);
     int code = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
     guest_fail("cannot run %s in the sandbox", argv->items[0]);
+    if (code == NOT_FOUND && !strchr(argv->items[0], '/'))
+        (void)fputs("copilot_here: --help=image shows how to choose a system that has it\n",
+                    stderr);
     return code;
 }
 

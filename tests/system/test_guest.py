@@ -26,6 +26,7 @@ def test_the_guest_reaps_orphans_guards_its_memory_and_serves_as_a_tool(box, run
 
 @pytest.mark.parametrize("command, status, words", [
     (["no-such-program"], 127, "cannot run no-such-program"),
+    (["no-such-program"], 127, "--help=image"),
     (["/etc/passwd"], 126, "cannot run /etc/passwd"),
     (["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1, ""),
 ])
