@@ -92,10 +92,8 @@ static int run(struct connection *client, enum plain_streams streams, ch_error *
  * longer raw. The client closes the connection when that is so. */
 static void release_client(struct connection *client, bool await)
 {
-    if (client->fd >= 0) {
-        loop_watch(NULL, client->fd, NULL, NULL);
+    if (client->fd >= 0)
         protocol_tell(client->fd, WIRE_EXITED, 0);
-    }
     char unread[sizeof(struct wire_header)];
     while (await && client->fd >= 0 && loop_await(client->fd) &&
            read(client->fd, unread, sizeof unread) > 0)
@@ -110,6 +108,9 @@ int plain_monitor(ch_plan *plan, int client, enum plain_streams streams)
     int result = life_cycle_prepare(plan, &sandbox, &err);
     if (result == 0)
         result = run(&connection, streams, &err);
+    /* A request that arrives while the sandbox closes must not start a command. */
+    if (connection.fd >= 0)
+        loop_watch(NULL, connection.fd, NULL, NULL);
     sandbox_close(sandbox);
     ui_restore_terminal();
     if (runtimes_errors >= 0)

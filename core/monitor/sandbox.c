@@ -213,10 +213,20 @@ static void end_child(pid_t *pid)
     *pid = 0;
 }
 
+/* An engine goes on creating a container after its client was killed, and does not find that
+ * container by name until it has finished. So removing it now may miss it. */
+static bool engine_may_still_create(ch_sandbox *sandbox)
+{
+    return sandbox->launched && (sandbox->runtime->runtime->can & CH_IS_ENGINE) &&
+           sandbox->state == LINK_WAITING &&
+           (!sandbox_has_ended(sandbox) || sandbox->exit_code > 128);
+}
+
 void sandbox_close(ch_sandbox *sandbox)
 {
     if (!sandbox || !sandbox->link)
         return;
+    sandbox->plan->needs_recovery = engine_may_still_create(sandbox);
     bool gone = end_guest(sandbox);
     end_child(&sandbox->pid);
     end_child(&sandbox->stream_pid);

@@ -152,9 +152,9 @@ int place_create(ch_plan *plan, ch_error *err)
 
 void place_remove(ch_plan *plan)
 {
-    /* If a volume of copied files is still open, only unlock. A later run then finds this one dead,
-     * and finishes the clean-up. */
-    if (plan->lock >= 0 && copy_is_open(&plan->place))
+    /* If something may be left, such as an open volume of copied files, only unlock. A later run
+     * then finds this one dead, and finishes the clean-up. */
+    if (plan->lock >= 0 && (plan->needs_recovery || copy_is_open(&plan->place)))
         ch_close(&plan->lock);
     if (plan->lock < 0)
         return;

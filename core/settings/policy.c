@@ -343,15 +343,20 @@ int policy_check_side_plan(const ch_plan *plan, const ch_plugin *runtime, ch_wal
     return refuse_shared_kernel("a side sandbox", runtime, err);
 }
 
+static int check_sandbox_flags(ch_error *err)
+{
+    if (path && ch_getenv("SANDBOX_FLAGS") && !allows(ALLOW_SANDBOX_FLAGS, false))
+        return refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
+    return 0;
+}
+
 int policy_check_plan(const ch_plan *plan, const ch_request *request, const ch_plugin *runtime,
                       ch_error *err)
 {
     if (!path)
         return 0;
-    if (ch_getenv("SANDBOX_FLAGS") && !allows(ALLOW_SANDBOX_FLAGS, false))
-        return refuse(ALLOW_SANDBOX_FLAGS, "SANDBOX_FLAGS", err);
-    if (check_yolo(plan, request->agent, err) < 0 || check_image(plan, runtime, err) < 0 ||
-        check_separate_kernel(plan, runtime, err) < 0)
+    if (check_sandbox_flags(err) < 0 || check_yolo(plan, request->agent, err) < 0 ||
+        check_image(plan, runtime, err) < 0 || check_separate_kernel(plan, runtime, err) < 0)
         return -1;
     return check_network(plan, err) < 0 ? -1 : check_engines(plan, err);
 }
@@ -376,6 +381,9 @@ static int hide(const ch_host *host, ch_plan *plan, const char *pattern, ch_erro
 
 int policy_contribute(const ch_host *host, ch_plan *plan, ch_error *err)
 {
+    /* Refuse here already, so that no message first suggests a runtime that takes those flags. */
+    if (check_sandbox_flags(err) < 0)
+        return -1;
     CH_EACH_STRING (pattern, ch_strvec_list(&rules[HIDE].items)) {
         if (hide(host, plan, pattern, err) < 0)
             return -1;

@@ -13,6 +13,7 @@ import pytest
 from airlock_support import echo, rule, set_global_rules
 from daemons import OwnDaemon, import_skeleton
 from support import PROGRAM, RUNTIMES, Process, as_root, need_runtime, wait_until
+from support.named import sandboxes_folder
 from test_cleanup import assert_nothing_is_left, processes, temporary_files
 
 # "engine" is the process that the monitor starts: the engine's client, or bubblewrap.
@@ -79,7 +80,8 @@ def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box
     victim = list(VICTIMS)[seed % len(VICTIMS)]
     box.runtime = RUNTIMES[seed % len(RUNTIMES)]
     box.write(box.config / "model.conf", "old\n")
-    run = start_work(box, origin, *(["--dind"] if victim == "broker" else []))
+    run = start_work(box, origin, *(["--dind"] if victim == "broker" else []),
+                     *(["--snapshot"] if seed % 2 else []))
     pid = wait_until(lambda: find_victim(box, run.pid, VICTIMS[victim]), f"the {victim} to start")
     time.sleep(chance.random() ** 3)  # mostly early, while the run is still being set up
     with suppress(ProcessLookupError):  # a client that only asked the engine something
@@ -128,17 +130,36 @@ def test_a_full_disk_is_named_and_loses_no_setting(box, small_disk):
             filler.write(bytes(4096))
     assert "No space left" in box.run("--set-model", "new", status=125).stderr
     assert "No space left" in box.sh("echo started", "--airlock", status=125).stderr
-    assert sorted(os.listdir(box.project / ".copilot_here")) == ["model.conf", "runtime.conf"]
+    assert sorted(os.listdir(box.project / ".copilot_here")) == [
+        "model-agent.conf", "model.conf", "runtime.conf"]
     (box.project / "filler").unlink()
     assert box.sh("cat edit.txt .copilot_here/model.conf").stdout == "kept\nold\n"
     assert temporary_files(box) == []
 
 
+def test_a_full_disk_costs_a_named_sandbox_neither_its_home_nor_a_snapshot(box, small_disk):
+    named = ("--offline", "--in", "work")
+    box.write("edit.txt", "first\n")
+    box.sh("echo kept >~/note; echo second >edit.txt", *named, "--snapshot")
+    box.sh("cat /dev/zero >~/filler", *named, status=1)
+    box.sh("echo third >edit.txt", *named, "--snapshot", status=125)
+    box.run("--stop-sandbox", "work")
+    assert "No space left" in box.sh("true", *named, status=125).stderr
+    next(sandboxes_folder(box).rglob("filler")).unlink()
+    assert box.sh("cat ~/note edit.txt", *named).stdout == "kept\nsecond\n"
+    box.run("--stop-sandbox", "work")
+    box.run("--undo")
+    assert box.read("edit.txt") == "first\n"
+
+
 def test_twenty_sandboxes_run_at_once(box):
+    """Each has a snapshot, and every second one has a name."""
     runs = []
+    names = {number: f"job{number}" for number in range(0, 20, 2)}
     for number in range(20):
-        box.runtime = RUNTIMES[number] if number < len(RUNTIMES) else "bwrap"
-        runs.append(box.start(*box.flags, "--airlock", "--exec", "sh", "-c",
+        box.runtime = RUNTIMES[number // 2] if number < 2 * len(RUNTIMES) else "bwrap"
+        named = ["--in", names[number]] if number in names else []
+        runs.append(box.start(*box.flags, *named, "--airlock", "--snapshot", "--exec", "sh", "-c",
                               f"echo up; read -r word; echo $word >{number}.txt"))
     for run in runs:
         run.expect("up")
@@ -147,4 +168,7 @@ def test_twenty_sandboxes_run_at_once(box):
     for number, run in enumerate(runs):
         run.wait()
         assert box.read(f"{number}.txt") == f"run-{number}\n"
+    for name in names.values():
+        box.run("--stop-sandbox", name)
+    assert len(box.run("--list-snapshots").stdout.splitlines()) == 20
     assert temporary_files(box) == []

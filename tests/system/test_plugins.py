@@ -131,7 +131,7 @@ def test_a_bundled_runtime_proves_what_it_claims(box, runtime):
     report = box.launch("--check-plugin", BUNDLED[runtime]).stdout
     for claim in ("read-only and hidden mounts hold", "a read-only mount is so all the way down",
                   "a closed network has no route", "an open network has a default route",
-                  "system calls are filtered"):
+                  "system calls are filtered, or go to another kernel"):
         assert re.search(rf"^ok +{claim}$", report, re.MULTILINE), report
 
 
@@ -153,7 +153,7 @@ def test_the_kit_fails_a_runtime_that_claims_read_only_mounts_and_does_not_enfor
     honest = build(box, text, box.project / "honest.so")
     assert box.flags
     report = box.run("--check-plugin", honest).stdout
-    assert "conforms" in report and "system calls are filtered: no" in report
+    assert "conforms" in report and "or go to another kernel: no" in report
     careless = build(box, "#define CARELESS\n" + text, box.project / "careless.so")
     report = box.run("--check-plugin", careless, status=1).stdout
     for claim in ("read-only and hidden mounts hold", "memory is limited",

@@ -51,7 +51,7 @@ def test_a_token_that_will_do_is_checked_once(box, base, network, scopes):
         assert TOKEN in box.launch().stdout
     assert len(github.requests) == 1
     kept = [path for path in (box.home / ".local").rglob("*") if path.is_file()]
-    assert kept and not any(TOKEN in f"{path}{path.read_text()}" for path in kept)
+    assert kept and not any(TOKEN.encode() in bytes(path) + path.read_bytes() for path in kept)
 
 
 def test_a_missing_scope_is_mentioned_once_and_stops_nothing(box, base, network):

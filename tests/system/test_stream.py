@@ -101,7 +101,8 @@ def test_a_broken_stream_stops_the_sandbox(vm, victim):
     sandbox = vm.start(*vm.flags, "--exec", "sh", "-c",
                        "trap '' HUP; echo; while :; do sleep 1; done")
     sandbox.expect(r"\n")
-    children = children_of(sandbox.pid)
+    monitor, = children_of(sandbox.pid)
+    children = children_of(monitor)
     run = next(line for line in children.values() if " await " in line).split()[-1]
     targets = {sandbox.pid: "launcher", **children}
     os.kill(next(pid for pid, line in targets.items() if victim in line), signal.SIGKILL)

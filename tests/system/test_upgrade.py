@@ -31,7 +31,8 @@ def files_below(*folders):
             if path.is_file() and path.suffix != ".lock"}
 
 
-def test_settings_and_approvals_still_hold(box, old):
+def test_settings_and_approvals_still_hold(box, old, install_agent):
+    install_agent()
     make_repository(box, files={".env": "SECRET\n"})
     git(box, "remote", "add", "origin", "https://github.com/ada/engine.git")
     box.write(box.home / "notes/idea.txt", "an idea\n")
@@ -45,6 +46,7 @@ def test_settings_and_approvals_still_hold(box, old):
     old("--trust")
     script = ("--exec", "sh", "-c", "pwd; cat .env ~/notes/idea.txt; echo $MOOD $HTTPS_PROXY")
     before = old(*script).stdout
+    old("--tool", "github-copilot", *script, env={"GH_TOKEN": "gho_0"})  # records the origin
     saved = files_below(box.config, box.project / ".copilot_here")
 
     assert box.run(*script).stdout == before and "an idea\nbold http" in before
@@ -52,7 +54,9 @@ def test_settings_and_approvals_still_hold(box, old):
     assert "feed.example.com" in box.run("--show-airlock-rules").stdout
     assert files_below(box.config, box.project / ".copilot_here") == saved
     git(box, "remote", "set-url", "origin", "https://github.com/eve/engine.git")
-    assert "--trust" in box.run(*script, status=125).stderr
+    for run in old, box.run:
+        refusal = run("--tool", "github-copilot", *script, env={"GH_TOKEN": "gho_0"}, status=125)
+        assert "eve/engine" in refusal.stderr and "--trust" in refusal.stderr
 
 
 def test_a_branch_goes_on_with_its_uncommitted_work(box, old):
