@@ -34,7 +34,7 @@ def husky(version):
 def make_signing_key(box):
     """Makes the user sign with an SSH key, and returns its path."""
     key = box.folder(box.home / ".ssh") / "id_ed25519"
-    box.host("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    box.host(need_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key)
     signers = box.write(box.home / "signers", "ada@example.com " + box.read(f"{key}.pub"))
     for name, value in {"gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true",
                         "gpg.ssh.allowedSignersFile": signers}.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import wait_until
+from support import need_program, wait_until
 
 COMMIT = "echo {0} > {0}; git add {0}; git commit -qm {0}"
 WAIT = "echo ready; read go"
@@ -344,6 +344,7 @@ def test_a_dry_run_shows_the_clone_and_makes_none(box):
 
 
 def test_with_changes_starts_from_the_uncommitted_work_but_for_what_is_hidden(box):
+    need_program("git-lfs")
     box.host("sh", "-ec", """git lfs install; git lfs track '*.bin'; echo '*.log' > .gitignore
         for name in gone both retyped tracked.env large.bin same.bin; do echo old > $name; done
         mkdir folder; echo old > folder/file; git add -A; git commit -qm more
@@ -370,6 +371,7 @@ name'; chmod +x first; touch same.bin; git update-index --split-index""")
 
 @pytest.mark.parametrize("setup, name", [("lfs install", "lfs"), ("crypt init", "git-crypt")])
 def test_a_file_that_skipped_its_filter_is_not_delivered(box, setup, name):
+    need_program(f"git-{setup.split()[0]}")
     box.host("sh", "-ec", f"""git {setup}; echo '*.key filter={name}' > .gitattributes
         echo old > old.key; git add -A; git commit -qm filter""")
     result = on_branch(box, "topic", """cat old.key; echo clear > a.key

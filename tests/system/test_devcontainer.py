@@ -203,10 +203,11 @@ def test_the_approval_names_every_variable_and_covers_where_each_file_is(box):
     box.write("tool/examples/step.sh", "true\n")
     asked = box.launch("--devcontainer", "--exec", "true", status=125).stderr
     assert "read your variable TOKEN" in asked
-    box.run("--devcontainer", "--trust")
+    box.launch("--devcontainer", "--trust")
     box.plan("--devcontainer")
     (box.project / "tool/examples").rename(box.project / "tool/install.d")
-    assert "needs your approval" in box.run("--devcontainer", "--exec", "true", status=125).stderr
+    asked = box.launch("--devcontainer", "--exec", "true", status=125).stderr
+    assert "needs your approval" in asked
 
 
 def test_a_symlink_left_in_a_volume_is_not_followed_at_the_next_start(box):

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from mocks import Response
-from support import PROGRAM, as_root, need_program, need_testbed, tool
+from support import PROGRAM, as_root, need, need_program, need_testbed, tool
 from support.agents import entries_of, settings
 
 SECRET = "hunter2hunter2"
@@ -22,6 +22,7 @@ def variables(plan):
 
 
 def test_a_process_inherits_what_it_would_on_the_host(box, runtime):
+    need(os.path.exists("/usr/share/zoneinfo/Asia/Kolkata"), "the time zone database")
     result = box.host("sh", "-c", 'umask 027; ulimit -Sn 2000; ulimit -Ss 16384; exec "$@"', "sh",
                       PROGRAM, *box.flags, "--offline", "--exec", "sh", "-ec", """
         date -d 2026-07-01T12:00Z +%H:%M%Z; umask; ulimit -n; ulimit -s
@@ -72,6 +73,7 @@ def test_a_companys_authority_is_trusted_on_an_open_network(box, runtime, networ
 
 
 def test_mirrors_carry_in_without_credentials_and_a_projects_own_still_wins(box):
+    need_program("npm")
     box.write(box.home / ".npmrc",
               f"\ufeff; mine\r\nregistry = \"https://me:{SECRET}@npm.corp.test/all/\"\r\n"
               f"@corp:registry=https://feed.corp.test:8443/npm?token={SECRET}\r\n"

@@ -196,6 +196,7 @@ def test_the_host_signs_commits_and_tags_and_nothing_else(box):
 
 
 def test_the_host_signs_with_an_openpgp_key(box):
+    need_program("gpg-agent")
     make_repository(box)
     box.host(need_program("gpg"), "--batch", "--passphrase", "", "--quick-generate-key",
              "Ada Lovelace <ada@example.com>", "ed25519")

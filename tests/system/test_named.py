@@ -11,7 +11,7 @@ import pytest
 
 from airlock_support import rule, set_global_rules
 from mocks import Response
-from support import PROGRAM, wait_until
+from support import PROGRAM, need_runtime, wait_until
 from support.named import listed, monitor_of, sandboxes_folder
 from test_cleanup import assert_nothing_is_left
 
@@ -108,6 +108,7 @@ def test_a_rule_that_was_narrowed_is_noticed_and_an_allowed_host_is_no_obstacle(
 
 
 def test_what_the_broker_no_longer_allows_is_noticed(box):
+    need_runtime("docker")
     rules = '{"enabled": true, "body_inspection": {"allowed_images": [%s]}}'
     box.write(box.config / "docker-broker.json", rules % '"alpine:*", "redis:*"')
     box.sh("true", *IN)
@@ -229,7 +230,10 @@ def test_a_foreground_command_ends_with_its_client_and_the_sandbox_does_not(box)
     assert listed(box)["work"]["state"] == "running"
 
 
-DIALOGUE = (r"printf '\033[?1049h\033[6n\033[1mfirst\033[0m\n'; while read -r line; do "
+# A new size and typed input travel apart, so the background loop says when the size has arrived.
+DIALOGUE = ('until [ "$(stty size </dev/tty)" = "40 120" ]; do sleep 0.05; done && '
+            "echo now 40 120 & "
+            r"printf '\033[?1049h\033[6n\033[1mfirst\033[0m\n'; while read -r line; do "
             r'[ "$line" = end ] && exit 7; echo "heard $line $(stty size)"; done')
 
 
@@ -244,6 +248,7 @@ def test_a_detached_command_is_attached_to_left_and_finished(box, gates):
     terminal = box.terminal("--attach-sandbox", "work")
     terminal.expect("first")
     terminal.resize(40, 120)
+    terminal.expect("now 40 120")
     terminal.send("one\r")
     terminal.expect("heard one 40 120")
     terminal.send("\x1c")
