@@ -79,10 +79,27 @@ static int bind_again(const char *target, ch_error *err)
     return mount_at(point, source, NULL, MS_BIND, NULL, err);
 }
 
+/* Lists the plan's mounts by where they really are, since a symlink such as /var/run can lead one
+ * into a temporary folder. */
+static int read_real_targets(ch_strvec *real, ch_error *err)
+{
+    CH_AUTO_STRVEC ch_strvec targets = {0};
+    CH_AUTO_FD int initrd = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (inside_read_strings(SHARED LAYOUT_TARGETS, &targets, err) < 0)
+        return -1;
+    if (chroot(SHARED) < 0)
+        return ch_fail_errno(err, "cannot enter " SHARED);
+    CH_EACH_STRING (target, ch_strvec_list(&targets)) {
+        CH_AUTO char *path = realpath(target, NULL);
+        ch_strvec_push(real, path ? path : target);
+    }
+    return fchdir(initrd) < 0 || chroot(".") < 0 ? ch_fail_errno(err, "cannot leave " SHARED) : 0;
+}
+
 static int mount_temporary_folders(ch_error *err)
 {
     CH_AUTO_STRVEC ch_strvec targets = {0};
-    if (inside_read_strings(SHARED LAYOUT_TARGETS, &targets, err) < 0)
+    if (read_real_targets(&targets, err) < 0)
         return -1;
     CH_EACH_STRING (folder, LAYOUT_TEMPORARY_FOLDERS) {
         CH_AUTO char *point = ch_format(ROOT "%s", folder);

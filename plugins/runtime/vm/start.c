@@ -171,7 +171,9 @@ int main(int argc, char **argv)
     (void)signal(SIGPIPE, SIG_IGN);
     if (start_machine((const char *const *)argv, &input, &output, &err) < 0)
         _exit(start_failed(&err));
-    (void)signal(SIGCHLD, on_child_end);
+    /* The guard pauses these children whenever it covers a file again. */
+    struct sigaction action = {.sa_handler = on_child_end, .sa_flags = SA_NOCLDSTOP};
+    (void)sigaction(SIGCHLD, &action, NULL);
     if (setup_no_capabilities(&err) < 0 || ch_confine(&(ch_confinement){0}, &err) < 0)
         _exit(start_failed(&err));
     if (pthread_create(&thread, NULL, relay_input, &input) != 0)
