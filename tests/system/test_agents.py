@@ -26,6 +26,8 @@ AGENTS = {
 }
 # Driving a full-screen program is slow, so `make check-agents` does it for the other three.
 DRIVEN = AGENTS if os.environ.get("TEST_EVERY_AGENT") else ["claude", "codex"]
+# The model streams its answer in pieces, and a spinner may be drawn between them.
+END_OF_ANSWER = DONE[-4:]
 ENTER, UP, DOWN = "\r", "\x1b[A", "\x1b[B"
 # What each shows at its first start, with the keys to press; then its prompt, and its question.
 SCREENS = {
@@ -102,7 +104,7 @@ def test_an_agent_asks_first_then_runs_the_command_and_knows_where_it_is(box, se
     screen.wait_for(question)
     assert not (box.project / "proof.txt").exists()
     screen.press(ENTER)
-    screen.wait_for(DONE)
+    screen.wait_for(END_OF_ANSWER)
     assert box.read("proof.txt") == "hello\n"
     told = b"".join(request.body for request in api.requests)
     assert all(words in told for words in (

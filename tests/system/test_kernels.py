@@ -25,7 +25,7 @@ from support import IMAGE, need_runtime, wait_until
 from support.host import PLUGINDIR
 from support.kernels import use_kernel, vm_settings
 from support.repository import finish, git, make_repository, start_shell
-from test_agents import ENTER, Screen
+from test_agents import END_OF_ANSWER, ENTER, Screen
 
 EVERYTHING = bool(os.environ.get("TEST_EVERY_KERNEL"))
 WALLS = {"gvisor": "user-space-kernel", "runsc": "user-space-kernel", "vm": "virtual-machine"}
@@ -106,6 +106,16 @@ def test_the_conformance_kit_passes(box, kernel):
 ], ids=lambda check: check.__name__[5:45])
 def test_what_holds_on_every_runtime_holds_here(box, kernel, check):
     check(box, box.runtime)
+
+
+@on("gvisor", "runsc", slow=["vm"])
+def test_a_file_in_a_read_only_mount_cannot_be_emptied(box, kernel):
+    files = [box.write(box.home / name, "kept\n") for name in ("odd, \"shelf\"/book", "single")]
+    result = box.sh("""for file in ~/odd*/book ~/single; do true > "$file"; cat "$file"; done
+                       echo works > new""", "--offline", "--mount", files[0].parent,
+                    "--mount", files[1])
+    assert result.stdout == "kept\nkept\n" and box.read("new") == "works\n"
+    assert [box.read(file) for file in files] == ["kept\n", "kept\n"]
 
 
 @on("gvisor", slow=["runsc", "vm"])
@@ -194,7 +204,7 @@ def test_copilot_does_so_interactively_too(box, kernel, network, install_agent):
         screen.press(ENTER)
         screen.wait_for("commands")
     screen.press("go" + ENTER)
-    wait_until(lambda: DONE.replace(" ", "") in screen.text(), "the answer", 200)
+    wait_until(lambda: END_OF_ANSWER in screen.text(), "the answer", 200)
     assert box.read("seen").startswith("gho_") and token not in box.read("seen")
 
 

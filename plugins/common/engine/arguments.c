@@ -54,6 +54,27 @@ void engine_add_bind(ch_strvec *argv, const char *source, const char *target, bo
     ch_strvec_adopt(argv, ch_strbuf_take(&line));
 }
 
+/* gVisor empties a file in a read-only folder when it is opened with O_TRUNC, and only then refuses
+ * the call. So such a folder is given as a nameless volume, which Docker binds read-only on the
+ * host. `source` is the engine's path of what is `local` here. */
+static void add_mount(const ch_host *host, const ch_plan *plan, const char *local,
+                      const char *source, const char *target, bool writable, ch_strvec *argv)
+{
+    const struct engine *engine = host->state;
+    if (writable || engine->dialect->gvisor_read_only_flag || !engine_uses_gvisor(host, plan) ||
+        !ch_is_folder(local)) {
+        engine_add_bind(argv, source, target, writable);
+        return;
+    }
+    ch_strbuf line = {0};
+    ch_strbuf_puts(&line, "type=volume,volume-nocopy,volume-driver=local,volume-opt=type=none,"
+                          "\"volume-opt=o=bind,ro\"");
+    add_field(&line, "volume-opt=device", source);
+    add_field(&line, "target", target);
+    ch_strvec_push(argv, "--mount");
+    ch_strvec_adopt(argv, ch_strbuf_take(&line));
+}
+
 static bool is_writable_mount(const char *point)
 {
     struct statvfs facts;
@@ -77,7 +98,7 @@ static void add_submounts(const ch_host *host, const ch_plan *plan, const ch_mou
         CH_AUTO char *target = ch_path_join(mount->target, rest);
         bool hidden_by_later_mount = access(point, F_OK) < 0 && errno == ENOENT;
         if (!hidden_by_later_mount && ch_mount_holding(host, plan, target) == mount)
-            engine_add_bind(argv, point, target, writable && is_writable_mount(point));
+            add_mount(host, plan, point, point, target, writable && is_writable_mount(point), argv);
     }
 }
 
@@ -99,8 +120,8 @@ static int add_mounts(const ch_host *host, const ch_plan *plan, ch_strvec *argv,
                            ch_is_utf8(mount->source) ? mount->target : mount->source,
                            mount->entry.origin);
         CH_AUTO char *copy = mount->in_volume ? engine_copy_path(host, mount) : NULL;
-        engine_add_bind(argv, copy ? copy : mount->source, mount->target,
-                        mount->access == CH_ACCESS_READ_WRITE);
+        add_mount(host, plan, mount->source, copy ? copy : mount->source, mount->target,
+                  mount->access == CH_ACCESS_READ_WRITE, argv);
         if (!copy)
             add_submounts(host, plan, mount, &points, argv);
     }
@@ -172,6 +193,8 @@ int engine_run_arguments(const ch_host *host, const ch_plan *plan, const ch_laun
     engine_add_account(host, plan, argv);
     if (engine_oci_runtime(host, plan))
         ch_strvec_pushf(argv, "--runtime=%s", engine_oci_runtime(host, plan));
+    if (engine_uses_gvisor(host, plan))
+        ch_strvec_push(argv, engine->dialect->gvisor_read_only_flag);
     if (needs_writable_run(host, plan))
         engine->dialect->add_writable_run(engine, argv);
     if (add_mounts(host, plan, argv, err) < 0)

@@ -37,6 +37,9 @@ struct engine_dialect {
     const char *const *connections; /* CLI arguments that list its saved connections, or NULL */
     /* `build --network` takes a namespace's path, not a container. */
     bool build_joins_by_path;
+    /* The flag of `run` that makes gVisor's file server enforce read-only mounts, or NULL if the
+     * engine cannot pass one. */
+    const char *gvisor_read_only_flag;
     bool progress_on_stderr; /* `pull` writes its progress to standard error */
     /* Sets `endpoint`, `context` and `selector` as the CLI would, without running it. */
     int (*locate)(const ch_host *host, struct engine *engine, ch_error *err);

@@ -66,6 +66,13 @@ static bool find_wall(const struct engine *engine, const char *asked, ch_wall *w
     return i < CH_COUNT(known);
 }
 
+bool engine_uses_gvisor(const ch_host *host, const ch_plan *plan)
+{
+    ch_wall wall;
+    return find_wall(host->state, name_asked_for(host, plan), &wall) &&
+           wall == CH_WALL_USER_SPACE_KERNEL;
+}
+
 int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
                             ch_error *err)
 {

@@ -48,6 +48,7 @@ bool engine_shares_folder(pid_t pid, const char *path);
 
 /* The OCI runtime that the settings ask for this plan, or NULL. */
 const char *engine_oci_runtime(const ch_host *host, const ch_plan *plan);
+bool engine_uses_gvisor(const ch_host *host, const ch_plan *plan);
 int engine_describe_sandbox(const ch_host *host, const ch_plan *plan, ch_sandbox_facts *facts,
                             ch_error *err);
 

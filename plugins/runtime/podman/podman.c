@@ -86,6 +86,7 @@ static const struct engine_dialect podman = {
     .remove = CH_LIST("rm", "--force", "--volumes", "--time=0", "--ignore"),
     .selectors = CH_LIST("CONTAINER_HOST", "CONTAINER_CONNECTION"),
     .connections = CH_LIST("system", "connection", "list", "--format=json"),
+    .gvisor_read_only_flag = "--runtime-flag=directfs=false",
     .progress_on_stderr = true,
     .locate = locate,
     .read_facts = read_facts,
