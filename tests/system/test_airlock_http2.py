@@ -5,13 +5,13 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
-
 from airlock_support import (Shell, echo, peak_megabytes, proxy_of, rule, set_global_rules,
                              start_nginx, traffic)
 from mocks import Response
-from support.host import PROGRAM
+from support.host import PROGRAM, need_module
 from vm import NEEDS_HOST_PROGRAMS
+
+grpc = need_module("grpc")
 
 pytestmark = NEEDS_HOST_PROGRAMS
 

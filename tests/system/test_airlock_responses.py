@@ -11,13 +11,14 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-import brotli
-import grpc
-import zstandard
-
 from airlock_support import Shell, rule, set_global_rules, start_nginx, traffic
 from mocks import Response
+from support.host import need_module
 from vm import NEEDS_HOST_PROGRAMS
+
+brotli = need_module("brotli")
+grpc = need_module("grpc")
+zstandard = need_module("zstandard")
 
 TOKEN = "gho_" + "Real0Token" * 3 + "abcdef"
 ODD = 'p@ss/w"rd+1'

@@ -1,6 +1,7 @@
 """What the machine offers to tests: the program, the testbed, engines and fetched tools."""
 
 import fcntl
+import importlib
 import os
 import shutil
 import subprocess
@@ -29,6 +30,11 @@ def need(condition, what):
     """Skips the test for want of `what`. The testbed promises everything, so there it fails."""
     if not condition:
         (pytest.fail if TESTBED else pytest.skip)(f"needs {what}")
+
+
+def need_module(name):
+    """Imports a Python module, for want of which the whole test file is skipped."""
+    return importlib.import_module(name) if TESTBED else pytest.importorskip(name)
 
 
 def need_testbed():
