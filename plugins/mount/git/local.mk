@@ -17,7 +17,7 @@ dist_gitscripts_DATA = %D%/check-switch.sh %D%/sign.sh %D%/wrapper.sh
 
 # This library runs inside the sandbox, so the guest's compilers build it.
 CONFIG_WRITER_BUILD = -std=gnu11 -D_GNU_SOURCE $(WARNING_CFLAGS) -O2 -fPIC -fno-stack-protector \
-	-c -o $@.o $<
+	$(filter -g -ffile-prefix-map=%,$(GUEST_CFLAGS)) -c -o $@.o $<
 CONFIG_WRITER_LINK = -shared -nostdlib -o $@ $@.o && rm $@.o
 configwriterexecdir = $(pkglibexecdir)
 configwriterexec_SCRIPTS = %D%/config-writer-$(HOST_ARCH).so
