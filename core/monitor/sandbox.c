@@ -82,6 +82,11 @@ int sandbox_step(ch_sandbox *sandbox, int64_t deadline, ch_error *err)
     return linked ? link_receive(sandbox->link, &sandbox->state, err) : 0;
 }
 
+static bool is_on_engine(const ch_sandbox *sandbox)
+{
+    return sandbox->runtime->runtime->can & CH_IS_ENGINE;
+}
+
 static int start_stream(ch_sandbox *sandbox, ch_error *err)
 {
     const char *const *argv;
@@ -132,7 +137,7 @@ int sandbox_launch(ch_sandbox *sandbox, const int streams[3], bool terminal, ch_
     if ((sandbox->streams && start_stream(sandbox, err) < 0) || await_guest(sandbox, err) < 0)
         return -1;
     PLAN_EACH (ch_mount, mount, sandbox->plan)
-        if ((runtime->runtime->can & CH_IS_ENGINE) && !mount->in_volume &&
+        if (is_on_engine(sandbox) && !mount->in_volume &&
             link_check_mount(sandbox->link, mount, err) < 0)
             return -1;
     return 0;
@@ -192,14 +197,16 @@ int sandbox_wait(ch_sandbox *sandbox, ch_error *err)
 static bool end_guest(ch_sandbox *sandbox)
 {
     ch_error ignored;
-    bool can_answer = sandbox->state != LINK_WAITING && !sandbox->paused;
+    /* A runtime that is killed while it starts a sandbox can leave idle processes behind. So it may
+     * finish: the guest then finds the socket closed, and exits. */
+    bool will_end = (sandbox->state != LINK_WAITING || !sandbox->streams) && !sandbox->paused;
     if (sandbox_has_ended(sandbox) && sandbox->state == LINK_UP)
         (void)link_receive(sandbox->link, &sandbox->state, &ignored);
     bool gone = sandbox_has_ended(sandbox) && sandbox->state == LINK_CLOSED;
     link_close(CH_TAKE(sandbox->link));
     sandbox->state = LINK_CLOSED;
     int64_t deadline = ch_now_ms() + EXIT_LIMIT_MS;
-    while (can_answer && !sandbox_has_ended(sandbox) && ch_now_ms() < deadline)
+    while (will_end && !sandbox_has_ended(sandbox) && ch_now_ms() < deadline)
         (void)sandbox_step(sandbox, deadline, &ignored);
     return gone;
 }
@@ -213,21 +220,16 @@ static void end_child(pid_t *pid)
     *pid = 0;
 }
 
-/* An engine goes on creating a container after its client was killed, and does not find that
- * container by name until it has finished. So removing it now may miss it. */
-static bool engine_may_still_create(ch_sandbox *sandbox)
-{
-    return sandbox->launched && (sandbox->runtime->runtime->can & CH_IS_ENGINE) &&
-           sandbox->state == LINK_WAITING &&
-           (!sandbox_has_ended(sandbox) || sandbox->exit_code > 128);
-}
-
 void sandbox_close(ch_sandbox *sandbox)
 {
     if (!sandbox || !sandbox->link)
         return;
-    sandbox->plan->needs_recovery = engine_may_still_create(sandbox);
+    bool starting = sandbox->launched && sandbox->state == LINK_WAITING;
     bool gone = end_guest(sandbox);
+    /* An engine goes on creating a container after its client was killed, and does not find that
+     * container by name until it has finished. So removing it now may miss it. */
+    bool client_killed = !sandbox_has_ended(sandbox) || sandbox->exit_code > 128;
+    sandbox->plan->needs_recovery = starting && is_on_engine(sandbox) && client_killed;
     end_child(&sandbox->pid);
     end_child(&sandbox->stream_pid);
     const struct plugin *runtime = sandbox->runtime;

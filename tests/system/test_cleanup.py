@@ -29,6 +29,18 @@ def processes(box):
     return found
 
 
+def wait_for_processes_to_end(box, podman_was_killed=False):
+    """A podman that is killed while it creates a container forgets its conmon and crun, which then
+    wait for ever and never start the guest."""
+    def left():
+        return [command for command in processes(box) if not podman_was_killed or
+                not command.split(b"\0")[0].endswith((b"/conmon", b"/crun"))]
+
+    with suppress(AssertionError):
+        wait_until(lambda: not left(), timeout=120)
+    assert left() == []
+
+
 def containers(box):
     if box.runtime == "bwrap":
         return []
@@ -52,9 +64,9 @@ def start_work(box):
     return run
 
 
-def assert_nothing_is_left(box):
+def assert_nothing_is_left(box, podman_was_killed=False):
     assert temporary_files(box) == []
-    wait_until(lambda: not processes(box), "the run's processes to end", timeout=60)
+    wait_for_processes_to_end(box, podman_was_killed)
     assert containers(box) == []
 
 

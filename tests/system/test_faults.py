@@ -14,7 +14,7 @@ from airlock_support import echo, rule, set_global_rules
 from daemons import OwnDaemon, import_skeleton
 from support import PROGRAM, RUNTIMES, Process, as_root, need_runtime, wait_until
 from support.named import sandboxes_folder
-from test_cleanup import assert_nothing_is_left, processes, temporary_files
+from test_cleanup import assert_nothing_is_left, temporary_files, wait_for_processes_to_end
 
 # "engine" is the process that the monitor starts: the engine's client, or bubblewrap.
 VICTIMS = {"launcher": ["copilot_here"], "guest": ["guest"], "proxy": ["airlock-proxy"],
@@ -61,17 +61,17 @@ def start_work(box, origin, *flags):
                      origin.name)
 
 
-def assert_no_harm(box, origin, run):
+def assert_no_harm(box, origin, run, **killed):
     announced = run.wait(status=None).stdout.split()
     assert not announced or box.read("edits.txt").split()[:len(announced)] == announced
     assert origin.requests == []
-    wait_until(lambda: not processes(box), "the sandbox to stop by itself")
+    wait_for_processes_to_end(box, **killed)
 
 
-def assert_the_next_run_works_and_clears_up(box, origin, *flags):
+def assert_the_next_run_works_and_clears_up(box, origin, *flags, **killed):
     box.sh(f"curl -sf http://{origin.name}/listed", *flags)
     assert len(origin.requests) == 1
-    assert_nothing_is_left(box)
+    assert_nothing_is_left(box, **killed)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -94,9 +94,10 @@ def test_a_kill_at_any_moment_loses_nothing_opens_nothing_and_leaves_nothing(box
     time.sleep(0.2)  # a sandbox that outlives the kill gets some more tries at the network
     box.write("finish", "")
 
-    assert_no_harm(box, origin, run)
+    podman_was_killed = (victim, box.runtime) == ("engine", "podman")
+    assert_no_harm(box, origin, run, podman_was_killed=podman_was_killed)
     assert (box.config / "model.conf").read_text() in ("old\n", "new\n")
-    assert_the_next_run_works_and_clears_up(box, origin)
+    assert_the_next_run_works_and_clears_up(box, origin, podman_was_killed=podman_was_killed)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::10])

@@ -14,7 +14,7 @@ from mocks import DONE
 from support import PROGRAM, RUNTIMES, wait_until
 from support.named import listed, monitor_of
 from support.repository import git, make_repository
-from test_cleanup import assert_nothing_is_left, processes
+from test_cleanup import assert_nothing_is_left, wait_for_processes_to_end
 from test_faults import SEEDS, find_victim
 from test_terminal import IDLE, tmux  # noqa: F401
 
@@ -179,7 +179,7 @@ def test_a_kill_loses_no_home_and_no_commit_and_leaves_nothing_unguarded(box, ne
     with suppress(ProcessLookupError):  # a client that only asked the engine something
         os.kill(pid, signal.SIGKILL)
     if victim == "monitor":
-        wait_until(lambda: not processes(box), "the sandbox to stop by itself")
+        wait_for_processes_to_end(box)
     box.run("--stop-sandbox", "work", status=None)
     steps = run.wait(status=None).stdout.split()
 
@@ -187,4 +187,4 @@ def test_a_kill_loses_no_home_and_no_commit_and_leaves_nothing_unguarded(box, ne
     box.run("--stop-sandbox", "work")
     assert kept[:len(steps)] == steps and origin.requests == []
     assert not steps or f"step {steps[-1]}" in git(box, "log", "--format=%s", "job").splitlines()
-    assert_nothing_is_left(box)
+    assert_nothing_is_left(box, podman_was_killed=(victim, box.runtime) == ("engine", "podman"))

@@ -5,8 +5,13 @@
 #include "util/path.h"
 #include "util/text.h"
 
+#include <poll.h>
+#include <sys/file.h>
+
 enum {
-    MARK_LIMIT = 65536
+    MARK_LIMIT = 65536,
+    CLI_EXIT_LIMIT_MS = 5000,
+    RETRY_MS = 50,
 };
 
 static char *mark_path(const struct engine *engine, const ch_place *place)
@@ -14,11 +19,19 @@ static char *mark_path(const struct engine *engine, const ch_place *place)
     return ch_format("%s/%s.engine", place->folder, engine->dialect->name);
 }
 
+static int lock_cli(const ch_place *place, int operation, ch_error *err)
+{
+    CH_AUTO char *path = ch_path_join(place->folder, "engine-cli.lock");
+    return ch_lock_file(path, operation, err);
+}
+
 int engine_mark(const ch_host *host, const ch_place *place, ch_error *err)
 {
     const struct engine *engine = host->state;
     CH_AUTO char *path = mark_path(engine, place);
-    return ch_write_file(path, engine->selector ? engine->selector : "", 0600, false, err);
+    if (ch_write_file(path, engine->selector ? engine->selector : "", 0600, false, err) < 0)
+        return -1;
+    return lock_cli(place, LOCK_SH, err);
 }
 
 int engine_remove(const ch_host *host, const ch_place *place, const char *selector, ch_error *err)
@@ -61,5 +74,12 @@ int engine_recover(const ch_host *host, const ch_place *dead, ch_error *err)
     int found = ch_read_file(path, MARK_LIMIT, &selector, err);
     if (found <= 0 || has_stopped(ch_strbuf_text(&selector)))
         return found < 0 ? -1 : 0;
-    return engine_remove(host, dead, ch_strbuf_text(&selector), err);
+    /* The dead run's CLI holds the lock. While it lives, it may still create the container. */
+    for (int64_t deadline = ch_now_ms() + CLI_EXIT_LIMIT_MS;; poll(NULL, 0, RETRY_MS)) {
+        CH_AUTO_FD int lock = lock_cli(dead, LOCK_EX | LOCK_NB, err);
+        if (engine_remove(host, dead, ch_strbuf_text(&selector), err) < 0)
+            return -1;
+        if (lock >= 0 || ch_now_ms() > deadline)
+            return 0;
+    }
 }

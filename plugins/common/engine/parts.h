@@ -78,7 +78,8 @@ void engine_finish(const ch_host *host, const ch_plan *plan, bool force);
 
 /* ---- clear.c ---- */
 
-/* Notes in the place which engine is about to get a container, for engine_recover(). */
+/* Notes in the place which engine is about to get a container, for engine_recover(). Gives
+ * the descriptor of a lock, which the CLI must hold as long as it runs, or -1. */
 int engine_mark(const ch_host *host, const ch_place *place, ch_error *err);
 /* Removes the place's container, if there is one. `selector` may be NULL. */
 int engine_remove(const ch_host *host, const ch_place *place, const char *selector, ch_error *err);

@@ -51,9 +51,10 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
     CH_AUTO_STRVEC ch_strvec argv = {0};
     int ends[2] = {-1, -1};
     if (engine_learn(host, false, err) < 0 ||
-        engine_run_arguments(host, plan, launch, &argv, err) < 0 ||
-        engine_mark(host, host->place(plan), err) < 0 ||
-        (plan == engine->main_plan && ch_pipe(ends, err) < 0))
+        engine_run_arguments(host, plan, launch, &argv, err) < 0)
+        return -1;
+    CH_AUTO_FD int mark = engine_mark(host, host->place(plan), err);
+    if (mark < 0 || (plan == engine->main_plan && ch_pipe(ends, err) < 0))
         return -1;
     CH_AUTO_FD int held = ends[0];
     CH_AUTO_FD int holding = ends[1];
@@ -68,6 +69,8 @@ int engine_launch(const ch_host *host, const ch_plan *plan, const ch_launch *lau
                           .in = CH_FD(launch->in),
                           .out = CH_FD(launch->out),
                           .err = CH_FD(holding >= 0 ? holding : launch->err),
+                          .more = &mark,
+                          .more_count = 1,
                           .own_session = true};
     if (ch_spawn(&process, pid, err) < 0)
         return -1;
