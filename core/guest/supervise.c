@@ -222,8 +222,15 @@ void guest_kill_descendants(void)
 /* The relay dies with us, so let it first pass on what the command last wrote to a gate. */
 static void drain_relay(int link)
 {
-    if (shutdown(link, SHUT_WR) == 0)
-        (void)poll(&(struct pollfd){.fd = link, .events = POLLRDHUP}, 1, GUEST_GRACE_MS);
+    if (shutdown(link, SHUT_WR) < 0)
+        return;
+    /* This reads up to the end, because gVisor does not wake a poll for POLLRDHUP alone. */
+    char unread[256];
+    int64_t deadline = ch_now_ms() + GUEST_GRACE_MS;
+    for (int64_t left; (left = deadline - ch_now_ms()) > 0;)
+        if (poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, (int)left) <= 0 ||
+            read(link, unread, sizeof unread) <= 0)
+            return;
 }
 
 int guest_supervise(int link, bool relayed)
