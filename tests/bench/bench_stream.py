@@ -37,6 +37,7 @@ def bench_stream_to_a_host_port(box, runtime, compare):
     with traffic.Server() as server:
         words = f"python3 traffic.py download {server.port} {MEBIBYTES}", "--host-port", server.port
         compare(f"{MEBIBYTES} MiB from a host port, stream, {runtime}",
-                ours=rounds_in_a_sandbox(box, "stream", *words), at_most=2, rounds=7,
+                ours=rounds_in_a_sandbox(box, "stream", *words), rounds=7,
+                at_most={f"bare {runtime} exec": 1.11},
                 beside={"direct gate": rounds_in_a_sandbox(box, None, *words),
                         f"bare {runtime} exec": bare_exec})
