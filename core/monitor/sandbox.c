@@ -22,6 +22,11 @@ enum {
 
 static struct list opened;
 
+static bool is_on_engine(const ch_sandbox *sandbox)
+{
+    return sandbox->runtime->runtime->can & CH_IS_ENGINE;
+}
+
 static int choose_link(ch_sandbox *sandbox, struct link_setup *setup, ch_error *err)
 {
     const ch_runtime_ops *ops = sandbox->runtime->runtime;
@@ -34,7 +39,7 @@ static int choose_link(ch_sandbox *sandbox, struct link_setup *setup, ch_error *
         return -1;
     setup->architecture = sandbox->architecture = facts.architecture;
     facts.same_kernel &= !runtimes_needs_copies(sandbox->runtime);
-    bool is_engine = (ops->can & CH_IS_ENGINE) && ops->describe_engine;
+    bool is_engine = is_on_engine(sandbox) && ops->describe_engine;
     setup->stream = sandbox->streams = !facts.same_kernel || (forced && (is_engine || ops->stream));
     if (setup->stream && !ops->stream)
         return ch_fail(err, "the runtime %s has no stream to reach its sandbox by",
@@ -80,11 +85,6 @@ int sandbox_step(ch_sandbox *sandbox, int64_t deadline, ch_error *err)
                   err) < 0)
         return -1;
     return linked ? link_receive(sandbox->link, &sandbox->state, err) : 0;
-}
-
-static bool is_on_engine(const ch_sandbox *sandbox)
-{
-    return sandbox->runtime->runtime->can & CH_IS_ENGINE;
 }
 
 static int start_stream(ch_sandbox *sandbox, ch_error *err)

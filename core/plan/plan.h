@@ -14,8 +14,8 @@ struct ch_plan {
     bool frozen;
     ch_place place;
     int lock; /* held while the place exists; else -1 */
-    bool
-        needs_recovery; /* the place is left for a later run, which calls each plugin's `recover` */
+    /* The place is left for a later run, which calls each plugin's `recover`. */
+    bool needs_recovery;
 };
 
 #define PLAN_FIRST(type, plan) ((const type *)plan_next((plan), type##_kind, NULL))

@@ -57,9 +57,8 @@ static const char *replaceable_folder_above(const char *path)
     /* Root's home is in every image, and may hold its tools. */
     if (ch_path_below(parent, paths.home) && !ch_is_system_path(paths.home))
         return paths.home;
-    CH_EACH_STRING (folder, CH_LIST("/opt", "/usr", "/var/lib", "/var/www"))
-        if (ch_path_below(parent, folder))
-            return NULL;
+    if (ch_path_in_any(parent, CH_LIST("/opt", "/usr", "/var/lib", "/var/www")))
+        return NULL;
     return ch_is_system_path(parent) || ch_path_below(CH_SANDBOX_HOME, parent) ? NULL : parent;
 }
 

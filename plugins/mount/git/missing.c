@@ -112,13 +112,14 @@ static unsigned long git_minor_version(const ch_host *host, const ch_plan *plan)
     CH_AUTO_STRBUF ch_strbuf answer = {0};
     const ch_mount *holder = NULL;
     CH_AUTO char *git = find_in_mounts(host, plan, "git", &holder);
+    const ch_image *image = ch_image_of(host, plan);
     ch_error unknown;
     /* A program from any mount but the system's may be the project's, and is not run. */
     if (git && holder && ch_equal(holder->entry.role, CH_ROLE_SYSTEM))
         (void)ch_run(&(ch_process){.argv = CH_LIST(git, "--version")}, GIT_SECONDS, &answer,
                      &unknown);
-    else if (!git && ch_image_of(host, plan))
-        (void)ask_image_for_version(host, ch_image_of(host, plan), &answer, &unknown);
+    else if (!git && image)
+        (void)ask_image_for_version(host, image, &answer, &unknown);
     const char *minor = ch_skip_prefix(ch_strbuf_text(&answer), "git version 2.");
     return minor ? strtoul(minor, NULL, 10) : 0;
 }
@@ -239,9 +240,8 @@ static int check_programs(const ch_host *host, const ch_plan *plan, ch_error *er
     CH_CLEANUP(platform_facts_free) platform_facts image = {0};
     for (size_t i = 0; i < needs.count; i += FIELDS)
         ch_strvec_push(&asked, needs.items[i + PROGRAM]);
-    if (asked.count && ch_image_of(host, plan) &&
-        platform_probe(host, ch_image_of(host, plan), ch_strvec_list(&asked), NULL, &image, err) <
-            0)
+    const ch_image *to_probe = asked.count ? ch_image_of(host, plan) : NULL;
+    if (to_probe && platform_probe(host, to_probe, ch_strvec_list(&asked), NULL, &image, err) < 0)
         return -1;
     for (size_t i = 0; i < needs.count; i += FIELDS)
         if (!has_program(host, plan, &image.found, needs.items[i + PROGRAM]) &&

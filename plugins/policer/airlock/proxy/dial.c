@@ -215,9 +215,9 @@ static void on_resolved(const resolved *result, void *data)
             return;
         }
     }
+    /* Behind a proxy, public names often do not resolve here at all. */
     if (job->via)
-        connect_through_proxy(
-            job); /* behind a proxy, public names often do not resolve here at all */
+        connect_through_proxy(job);
     else if (job->found.count)
         try_next(job, 0);
     else
